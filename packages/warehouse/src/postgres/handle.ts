@@ -54,7 +54,7 @@ export async function createHandle(
     deadLetters: (table, limit) => reading([], (session) => books.letters.read(session, table, limit)),
     scratch: (data, options) => scratch.create(data, options.schema, options.signal),
     unload: (sql, options) => unloadPages(query(server, sql, options), options),
-    reach: async (other) => (locations.get(other) === server.location ? tableSql : undefined),
+    reach: async (other) => (locations.get(other) === server.options.location ? tableSql : undefined),
     async lease(tables, options) {
       await using((session) => scratch.sweep(session));
       return place.leases.take(tables, options);
@@ -64,7 +64,7 @@ export async function createHandle(
     note: (notes) => using((session) => books.ledger.append(session, notes.map(recordedNote))),
     close: () => scratch.close().then(() => server.close()),
   };
-  locations.set(handle, server.location);
+  locations.set(handle, server.options.location);
   return handle;
 }
 

@@ -1,8 +1,7 @@
-import { PipelineError } from "@segmentstream/schema";
 import type { Client } from "pg";
-import type { from as CopyFrom } from "pg-copy-streams";
+import type { from as CopyFrom, to as CopyTo } from "pg-copy-streams";
 import { optionalPeers } from "../load/optional-peers.js";
-import { postgresError } from "./errors.js";
+import type { LinkOptions } from "./link-types.js";
 import type { ParseArray } from "./rows/decode.js";
 import type { FoundType } from "./sql/found-types.js";
 import { literal } from "./sql/spelling.js";
@@ -15,6 +14,8 @@ const SETTINGS = {
   TimeZone: "UTC",
   DateStyle: "ISO, YMD",
   client_encoding: "UTF8",
+  IntervalStyle: "postgres",
+  bytea_output: "hex",
   extra_float_digits: "1",
   standard_conforming_strings: "on",
   default_transaction_isolation: "read committed",
@@ -36,10 +37,10 @@ export interface Connection {
   isDropped: boolean;
 }
 
-const loadDriver = () =>
-  optionalPeers("postgres()", "pg pg-copy-streams", async () => ({
+const loadDriver = (needer: string) =>
+  optionalPeers(needer, "pg pg-copy-streams", async () => ({
     pg: (await import("pg")).default,
-    copyFrom: (await import("pg-copy-streams")).default.from,
+    copy: (await import("pg-copy-streams")).default,
   }));
 
 /** The connections of one handle. There are as many as its steps need at once. */
@@ -47,6 +48,7 @@ export class Server {
   /** Types that only the catalog knows, by id. */
   readonly types: Map<number, FoundType> = new Map();
   readonly copyFrom: typeof CopyFrom;
+  readonly copyTo: typeof CopyTo;
   readonly parseArray: ParseArray;
   readonly #pg: Awaited<ReturnType<typeof loadDriver>>["pg"];
   readonly #url: string;
@@ -55,17 +57,16 @@ export class Server {
   readonly #stopping = new Set<Promise<unknown>>();
 
   private constructor(
-    { pg, copyFrom }: Awaited<ReturnType<typeof loadDriver>>,
+    { pg, copy }: Awaited<ReturnType<typeof loadDriver>>,
     url: string,
-    readonly location: string,
-    private readonly holder: string,
+    readonly options: LinkOptions,
   ) {
-    [this.#pg, this.#url, this.copyFrom] = [pg, url, copyFrom];
+    [this.#pg, this.#url, this.copyFrom, this.copyTo] = [pg, url, copy.from, copy.to];
     this.parseArray = pg.types.getTypeParser(TEXT_ARRAY as never);
   }
 
-  static async at(url: string, location: string, holder: string): Promise<Server> {
-    return new Server(await loadDriver(), url, location, holder);
+  static async at(url: string, options: LinkOptions): Promise<Server> {
+    return new Server(await loadDriver(options.needer), url, options);
   }
 
   async take(signal?: AbortSignal): Promise<Connection> {
@@ -109,6 +110,7 @@ export class Server {
       client = new this.#pg.Client({
         connectionString: this.#url,
         types,
+        ...(this.options.replicates && { replication: "database" }),
         keepAlive: true,
         keepAliveInitialDelayMillis: 15_000,
         connectionTimeoutMillis: CONNECT_MS,
@@ -122,7 +124,7 @@ export class Server {
       return connection;
     } catch (error) {
       abort();
-      throw signal?.aborted ? signal.reason : postgresError(error, this.location);
+      throw signal?.aborted ? signal.reason : this.options.explain(error);
     } finally {
       signal?.removeEventListener("abort", abort);
     }
@@ -130,18 +132,15 @@ export class Server {
 
   /** Gives the server's id for the connection. */
   async #configure(client: Client): Promise<string> {
-    const settings = Object.entries({ ...SETTINGS, application_name: this.holder.replaceAll("\\", "") });
+    const settings = Object.entries({ ...SETTINGS, application_name: this.options.holder.replaceAll("\\", "") });
     const { rows } = await client.query(
       `select pg_backend_pid() as pid, current_setting('server_encoding') as encoding, current_setting('server_version') as version,
          case when current_setting('server_version_num')::int >= 140000 then concat(${settings.map(([name, value]) => `set_config('${name}', ${literal(value)}, false)`)},
            case when version() !~* 'visual|mingw|msvc' then set_config('client_connection_check_interval', '1000', false) end) end as configured`,
     );
     const { pid, encoding, version, configured } = rows[0];
-    if (configured !== null && encoding === "UTF8") return pid;
-    throw new PipelineError({
-      code: "invalid_warehouse",
-      message: `Postgres at ${this.location} is version ${version}, with the encoding ${encoding}.`,
-      remedy: "Use version 14 or later, and a database whose encoding is UTF8.",
-    });
+    const refusal = this.options.refuse({ version, isRecent: configured !== null, encoding });
+    if (refusal) throw refusal;
+    return pid;
   }
 }

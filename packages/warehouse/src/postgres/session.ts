@@ -6,7 +6,6 @@ import { untilAborted } from "../load/abort.js";
 import type { Measurer } from "../publish/content.js";
 import type { Transaction } from "../publish/transaction.js";
 import type { Found } from "../sql/conform.js";
-import { postgresError } from "./errors.js";
 import { rowDecoder } from "./rows/decode.js";
 import type { Connection, Server } from "./server.js";
 import { contentVersion } from "./sql/content-version.js";
@@ -113,6 +112,19 @@ export class Session implements Transaction, Measurer {
     return stream.rowCount;
   }
 
+  /** The bytes of a `COPY … TO STDOUT`, at the pace of their taker. */
+  async *copyOut(sql: string): AsyncGenerator<Buffer> {
+    const stream = this.connection.client.query(this.server.copyTo(sql));
+    // The library has let go of its buffers by then, and would throw at the next read.
+    stream.on("error", () => stream.destroy());
+    const chunks = stream[Symbol.asyncIterator]();
+    const next = () => this.#call(() => chunks.next());
+    // Until it ends well the connection counts as busy, and closing it is what stops the copy.
+    this.#calls++;
+    for (let chunk = await next(); !chunk.done; chunk = await next()) yield chunk.value;
+    this.#calls--;
+  }
+
   async close(): Promise<void> {
     if (this.#closed) return;
     this.#closed = true;
@@ -141,7 +153,7 @@ export class Session implements Transaction, Measurer {
     try {
       return await (signal && interruptible ? untilAborted(running, signal) : running);
     } catch (error) {
-      throw signal?.aborted && interruptible ? signal.reason : postgresError(error, this.server.location);
+      throw signal?.aborted && interruptible ? signal.reason : this.server.options.explain(error);
     }
   }
 

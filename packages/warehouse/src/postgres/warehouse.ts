@@ -1,7 +1,10 @@
 import { PipelineError } from "@segmentstream/schema";
 import { prefixOf, type WarehouseOptions } from "../contract/prefix.js";
 import type { Warehouse } from "../contract/warehouse.js";
+import { postgresError } from "./errors.js";
 import { createHandle } from "./handle.js";
+import type { LinkOptions } from "./link-types.js";
+import { locationOf } from "./location.js";
 import { problemsOf } from "./names.js";
 import { Server } from "./server.js";
 import { postgresDialect } from "./sql/dialect.js";
@@ -24,7 +27,8 @@ export function postgres(url: string | undefined, options: WarehouseOptions = {}
     capabilities: ["json", "arrays", "nestedArrays", "structs"],
     problemsOf,
     async open(opening) {
-      if (url && location) return createHandle(await Server.at(url, location, opening.holder), prefix, opening);
+      if (url && location)
+        return createHandle(await Server.at(url, serverOptions(location, opening.holder)), prefix, opening);
       // The URL is not shown, since it may hold a password.
       throw new PipelineError({
         code: "invalid_warehouse",
@@ -36,10 +40,17 @@ export function postgres(url: string | undefined, options: WarehouseOptions = {}
   };
 }
 
-/** The server and the database, without the user and the password. */
-function locationOf(text: string | undefined): string | undefined {
-  const url = URL.parse(String(text).replace("@/", "@localhost/"));
-  // An @ further on is the end of a password with a slash in it.
-  if (!url || !/^postgres(ql)?:$/.test(url.protocol) || (url.pathname + url.hash).includes("@")) return undefined;
-  return `${url.searchParams.get("host") ?? url.hostname}:${url.searchParams.get("port") ?? (url.port || 5432)}${url.pathname}`;
-}
+const serverOptions = (location: string, holder: string): LinkOptions => ({
+  needer: "postgres()",
+  location,
+  holder,
+  explain: (error) => postgresError(error, location),
+  refuse: ({ version, isRecent, encoding }) =>
+    isRecent && encoding === "UTF8"
+      ? undefined
+      : new PipelineError({
+          code: "invalid_warehouse",
+          message: `Postgres at ${location} is version ${version}, with the encoding ${encoding}.`,
+          remedy: "Use version 14 or later, and a database whose encoding is UTF8.",
+        }),
+});

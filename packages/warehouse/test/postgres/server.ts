@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, mkdtempSync, rmSync } from "node:fs";
+import { chownSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -12,13 +12,15 @@ const isInstalled = spawnSync("initdb", ["--version"]).status === 0;
 /** Postgres will not run as root. */
 const NOBODY = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : undefined;
 
+type Settings = Readonly<Record<string, string | number>>;
+
 export interface Database {
   readonly url: string;
   /** Runs statements as another program would, and gives the last one's rows. */
   sql(text: string): Promise<Record<string, unknown>[]>;
 }
 
-async function start() {
+async function start(more: Settings) {
   const folder = mkdtempSync(join(tmpdir(), "segmentstream-postgres-"));
   if (NOBODY) chownSync(folder, NOBODY.uid, NOBODY.gid);
   const options = { ...NOBODY, cwd: folder };
@@ -28,6 +30,9 @@ async function start() {
     options,
   );
   if (made.status !== 0) throw new Error(`initdb failed: ${made.stderr}`);
+  // Only a user of this name is asked for a password.
+  const access = ["guarded 127.0.0.1/32 scram-sha-256", "all 127.0.0.1/32 trust"];
+  writeFileSync(join(folder, "pg_hba.conf"), access.map((line) => `host all ${line}\n`).join(""));
   const probe = createServer();
   await once(probe.listen(0, "127.0.0.1"), "listening");
   const { port } = probe.address() as AddressInfo;
@@ -41,6 +46,7 @@ async function start() {
     fsync: "off",
     timezone: "Pacific/Chatham",
     datestyle: "German",
+    ...more,
   };
   const child = spawn(
     "postgres",
@@ -73,14 +79,14 @@ export function databaseAt(url: string): Database {
 }
 
 /** A `test` that gets an empty `database` on a real server, which its file shares. It skips where Postgres is not installed. */
-export function postgresTest() {
+export function postgresTest(settings: Settings = {}) {
   let starting: ReturnType<typeof start> | undefined;
   let count = 0;
   afterAll(async () => (await starting)?.stop());
   return base.extend<{ database: Database }>({
     async database({ skip }, use) {
       skip(!isInstalled, "PostgreSQL is not installed: initdb and postgres must be on the PATH");
-      starting ??= start();
+      starting ??= start(settings);
       const [origin, name] = [`postgres://tester@127.0.0.1:${(await starting).port}`, `test_${++count}`];
       await databaseAt(`${origin}/postgres`).sql(`create database ${name}`);
       await use(databaseAt(`${origin}/${name}`));
