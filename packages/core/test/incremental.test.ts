@@ -211,6 +211,46 @@ it("commits a reader's checkpoints with its state, acknowledges them afterwards,
   expect(log).toEqual(["a: 1,2", "b: 1,2,3", "a: 3,4", "b: 4"]);
 });
 
+describe("a merging reader", () => {
+  const built = (open: Reader["open"]) =>
+    pipeline("p").source("rows", (s) =>
+      s
+        .schema({ id: t.int32(), n: t.int8() })
+        .mergeOn("id")
+        .incremental()
+        .deadLetters({ max: 3 })
+        .load({ describe: () => "feed", open }),
+    );
+  const piece = (...rows: [id: number, n: number][]) => ({ data: { rows: rows.map(([id, n]) => ({ id, n })) } });
+
+  it("replaces the rows and letters of earlier commits and pieces with a piece that says so", async () => {
+    const place = inMemory();
+    const feed = built(async function* ({ reject }) {
+      yield { ...piece([1, 1], [2, 999]), checkpoint: () => 1 };
+      yield piece([3, 1], [4, 999]);
+      reject?.({ raw: "its own", origin: "here", reason: "bad" });
+      yield { ...piece([5, 1]), replacesAll: true };
+      yield { ...piece([6, 1]), checkpoint: () => 2 };
+    });
+    await feed.run(place);
+    expect((await feed.read("rows", place)).map(({ id }) => id)).toEqual([5, 6]);
+    expect((await feed.listDeadLetters(place)).map(({ raw }) => raw)).toEqual(["its own"]);
+  });
+
+  it("is given the committed rows of some keys, but none that a letter has outdated", async () => {
+    const seen: unknown[] = [];
+    const keys = [1, 2, 4].map((id) => ({ id }));
+    await built(async function* ({ stored }) {
+      seen.push(await stored(keys, ["n"]));
+      yield { ...piece([1, 1], [2, 1], [3, 1]), checkpoint: () => 1 };
+      yield { ...piece([2, 999]), checkpoint: () => 2 };
+      yield piece([1, 2]);
+      seen.push(await stored(keys, ["n"]));
+    }).run(inMemory());
+    expect(seen).toEqual([[], [{ id: 1, n: 1 }]]);
+  });
+});
+
 it("reads an input's distinct values in batches", async () => {
   const batches: unknown[] = [];
   await pipeline()

@@ -72,11 +72,12 @@ async function discoverFile(path: string, given: FileOptions, limit: number, con
   const { fromFiles } = await import("@segmentstream/io/files");
   const reader = fromFiles(path, given);
   const { dialect } = (await import("@segmentstream/warehouse/duckdb")).duckdb();
-  const source = { schema: { any: t.json() }, raw: false, dialect, daily: false, each: undefined, params: [] };
-  const [problem] = reader.problems?.(source) ?? [];
+  const roles = { key: [], partition: undefined, cursor: undefined, each: undefined };
+  const plain = { raw: false, daily: false, incremental: false, each: undefined, roles, bind: String };
+  const [problem] = reader.problems?.({ ...plain, schema: { any: t.json() }, dialect, params: [] }) ?? [];
   if (problem) throw new UsageError(problem);
 
-  const about = { partition: undefined, each: undefined, params: {}, limit, signal: context.signal };
+  const about = { partition: undefined, each: undefined, params: {}, bind: String, limit, signal: context.signal };
   const found = (await reader.discover?.(about)) as Discovery;
   const discovery = { ...found, options: { ...given, ...found.options } as Discovery["options"] };
   const name = sourceName(path);

@@ -17,9 +17,29 @@ export interface Rejection {
   readonly values?: Readonly<Record<string, unknown>> | undefined;
 }
 
+/** The columns that a source's methods name. */
+export interface ColumnRoles {
+  /** Those of `mergeOn`. Empty if it has none. */
+  readonly key: readonly string[];
+  readonly partition: string | undefined;
+  readonly cursor: string | undefined;
+  readonly each: string | undefined;
+}
+
+/**
+ * Gives one statement with each `$name` as a literal of `dialect`: the values that a `shape` has, or else the SQL in
+ * `instead`. It throws for a name that has no value.
+ */
+export type BindSql = (sql: string | URL, dialect: Dialect, instead?: Readonly<Record<string, string>>) => string;
+
 export interface ReaderContext {
+  /** Who reads, as `pipeline/asset`. It is the same in every run. */
+  readonly owner: string;
+  /** The run's target, if it has one. */
+  readonly target: string | null;
   /** The source's declared columns. With `raw`, the one `json` column `record`. */
   readonly schema: Schema;
+  readonly roles: ColumnRoles;
   /** Whether the source has a `shape`, and so wants each record whole. */
   readonly raw: boolean;
   /** The warehouse's SQL, for a reader that gives `warehouseSql`. */
@@ -39,6 +59,12 @@ export interface ReaderContext {
    * throws once there are too many.
    */
   readonly reject: ((rejection: Rejection) => void) | undefined;
+  /**
+   * Under `mergeOn`: the keys and these columns of the committed rows that have one of `keys`. It leaves out a row that a
+   * dead letter has outdated, and all in a full refresh.
+   */
+  stored(keys: readonly object[], columns: readonly string[]): Promise<Record<string, unknown>[]>;
+  readonly bind: BindSql;
   /** A client for each of the source's connections, by key. */
   readonly connections: Readonly<Record<string, unknown>>;
   readonly params: Readonly<Record<string, unknown>>;
@@ -55,6 +81,8 @@ export interface Piece {
   readonly day?: string;
   /** In an incremental source, what the rows come from, such as a file. They replace its earlier rows. */
   readonly origin?: string;
+  /** Under `mergeOn`, its rows take the place of all that came before, in earlier commits and in this one. */
+  readonly replacesAll?: boolean;
   /** In an incremental source, commits the pieces so far together with the state that it returns. */
   checkpoint?(): Json;
   /** Called once that commit is durable. */
@@ -89,11 +117,16 @@ export interface Reader {
     /** The column of the source's `each`. */
     readonly each: string | undefined;
     readonly params: readonly string[];
+    readonly roles: ColumnRoles;
+    /** Whether the source has `incremental()` with no column. */
+    readonly incremental: boolean;
+    /** With stand-ins for the step's values. */
+    readonly bind: BindSql;
   }): readonly Problem[];
   open(context: ReaderContext): AsyncIterable<Piece>;
   /** For `discover`: a schema for what it would read, from about `limit` records. */
   discover?(
-    context: Pick<ReaderContext, "partition" | "each" | "params" | "signal"> & { readonly limit: number },
+    context: Pick<ReaderContext, "partition" | "each" | "params" | "bind" | "signal"> & { readonly limit: number },
   ): Promise<Discovery>;
   /** For a replay: the row that each record that it once rejected gives today, or undefined if it still gives none. */
   reread?(

@@ -12,6 +12,7 @@ import { readPublished } from "../plan/freshness/read-published.js";
 import { missingParam } from "../plan/params.js";
 import type { Project } from "../plan/project.js";
 import { selectKeys } from "../plan/select-keys.js";
+import { binderOf } from "../plan/source-sql.js";
 import { partitionOf } from "../plan/tables.js";
 import type { Discovering } from "./discover-asset.js";
 import { fromRows, typeOfValues } from "./from-rows.js";
@@ -47,7 +48,9 @@ export async function discoverSource(
   const { body, shape } = source;
   if ("reader" in body && body.reader.discover && !shape) {
     const partition = calendar && keys && partitionOf(calendar, keys);
-    return untilAborted(body.reader.discover({ partition, each, params: setting.params, limit, signal }), signal);
+    const values = { partition, each, params: setting.params };
+    const bind = binderOf(project, source, { ...values, cursor: undefined });
+    return untilAborted(body.reader.discover({ ...values, bind, limit, signal }), signal);
   }
 
   const inputs = source.inputs.map((name) => graph.asset(name));

@@ -6,7 +6,7 @@ import { violationsSql } from "../plan/check-sql.js";
 import { compileModel, undeclaredInput } from "../plan/compile-query.js";
 import { routeConditions } from "../plan/export-sql.js";
 import type { Project } from "../plan/project.js";
-import { shapeSql } from "../plan/shape-sql.js";
+import { shapeSql } from "../plan/source-sql.js";
 import { givenSchemaOf, hasPrevious, partitionOf } from "../plan/tables.js";
 import { problem, queryProblem } from "../plan/validate/problems.js";
 

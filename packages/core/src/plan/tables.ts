@@ -3,7 +3,8 @@ import { type Schema, t } from "@segmentstream/schema";
 import type { Days, WriteMode } from "@segmentstream/warehouse";
 import { VALID_FROM, VALID_TO } from "@segmentstream/warehouse/internal";
 import type { Partition } from "../define/context.js";
-import type { OwnTable, TableDefinition } from "../define/definitions.js";
+import type { OwnTable, SourceDefinition, TableDefinition } from "../define/definitions.js";
+import type { ColumnRoles } from "../define/reader.js";
 
 // What a table's definition comes to in the warehouse.
 
@@ -21,6 +22,17 @@ export function givenSchemaOf({ schema, write }: TableDefinition): Schema {
   if (write?.kind !== "history") return schema;
   return Object.fromEntries(Object.entries(schema).filter(([name]) => name !== VALID_FROM && name !== VALID_TO));
 }
+
+export const rolesOf = ({ write, partition, incremental, each }: SourceDefinition): ColumnRoles => ({
+  key: write?.kind === "merge" ? write.key : [],
+  partition: partition?.column,
+  cursor: incremental?.column,
+  each: each?.column,
+});
+
+/** Whether it has `incremental()` with no column, and so commits at its reader's checkpoints. */
+export const hasCheckpoints = ({ incremental }: SourceDefinition): boolean =>
+  incremental !== undefined && incremental.column === undefined;
 
 export function writeModeOf(table: OwnTable, at: Date): WriteMode {
   const { write } = table;

@@ -58,6 +58,10 @@ export class Trial {
       ...this.context,
       ...{ raw: wanted === "raw", schema: wanted === "raw" ? { record: { kind: "json", nullable: true } } : wanted },
       ...{
+        owner: "discover",
+        target: null,
+        roles: { key: [], partition: undefined, cursor: undefined, each: undefined },
+        stored: async () => [],
         connections: {},
         dialect: duckdb().dialect,
         cursor: undefined,

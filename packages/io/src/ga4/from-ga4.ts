@@ -4,7 +4,7 @@ import { invalidOption } from "../files/check-options.js";
 import { checkArguments, columnProblems, type Ga4Options } from "./options.js";
 import { selectEvents } from "./select-events.js";
 
-type Source = Parameters<NonNullable<Reader["problems"]>>[0];
+type Source = Pick<Parameters<NonNullable<Reader["problems"]>>[0], "schema" | "raw" | "dialect" | "daily" | "each">;
 
 /**
  * Reads the days of a Google Analytics 4 export inside BigQuery: no row passes through Node.
@@ -27,7 +27,7 @@ export function fromGa4(dataset: string, options: Ga4Options = {}): Reader {
     describe: () => ({ kind: "ga4", dataset: String(dataset), ...settings }) as Json,
     problems: problemsOf,
     async *open({ schema, raw, dialect, partition }) {
-      const [problem] = problemsOf({ schema, raw, dialect, daily: Boolean(partition), each: undefined, params: [] });
+      const [problem] = problemsOf({ schema, raw, dialect, daily: Boolean(partition), each: undefined });
       if (problem) throw new PipelineError(problem);
       yield { data: { warehouseSql: selectEvents(dialect, dataset, schema, partition?.keys ?? [], settings) } };
     },

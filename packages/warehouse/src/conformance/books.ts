@@ -110,4 +110,24 @@ export const bookCases: Cases = {
     await rig.publish([], { mode: { kind: "replace" } });
     assert.deepEqual(await letters(), []);
   },
+
+  async "a merge that clears keeps neither rows nor letters, but its state"(rig) {
+    rig.defaults.mode = { kind: "merge", key: ["id"] };
+    await rig.publish([{ id: 1 }, { id: 2 }], {
+      letters: () => ({ add: [letter("a", { key: '["3"]' })] }),
+      state: async () => 1,
+    });
+    const rows = ["a", "b"].map((text) => ({ id: 2, text }));
+    const { entries } = await rig.publish([], {
+      async stage(stage) {
+        stage.clear({});
+        await stage.write({ rows });
+      },
+    });
+    await rig.expect(rows.slice(1));
+    assert.deepEqual(
+      [entries[0]?.rows, await rig.handle.deadLetters(rig.table), (await rig.handle.state(rig.table, {}))?.value],
+      [1, [], 1],
+    );
+  },
 };

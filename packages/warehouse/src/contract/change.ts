@@ -54,7 +54,10 @@ export interface WriteOptions {
 export interface Stage {
   /** Validates rows against the schema and puts them where no reader sees them. One call at a time. */
   write(data: Data, options?: WriteOptions): Promise<void>;
-  /** Under `replaceBy`, replaces the rows with these values even if none is staged. */
+  /**
+   * Under `replaceBy`, replaces the rows with these values even if none is staged. A merge gives no values, and then keeps
+   * none of the rows that the table had.
+   */
   clear(values: Readonly<Record<string, unknown>>): void;
 }
 

@@ -69,9 +69,10 @@ export async function followLetters(
     return `row_key is not null and exists (select 1 from (${touched}) as _ss_new where ${same.join(" and ")})`;
   };
 
+  const isEmptied = mode.kind === "merge" && touched === undefined;
   if (resolve.length > 0) await drop(`${about} and id in (${(await among?.(resolve)) ?? resolve.map(literal)})`);
   else if (anew) await drop(about);
-  else if (mode.kind === "replace" || mode.kind === "history") await drop(inSlice);
+  else if (mode.kind === "replace" || mode.kind === "history" || isEmptied) await drop(inSlice);
   else if (mode.kind === "replaceBy") await drop(`${inSlice} and ${isTouched(mode.columns)}`);
   // An inclusive cursor reads a bad record again, and it is still one record.
   const again = add
@@ -80,7 +81,7 @@ export async function followLetters(
   if (again.length > 0) await drop(`${inSlice} and raw in (${(await among?.(again)) ?? again.map(literal)})`);
   if (add.length > 0) await append(add.map((letter) => rowOf(table, letter)));
   // A replay is of older records, so it supersedes nothing.
-  if (mode.kind === "merge" && resolve.length === 0) {
+  if (mode.kind === "merge" && !isEmptied && resolve.length === 0) {
     await transaction.run(`update ${letters.sql} set superseded = true where ${inScope} and ${isTouched(mode.key)}`);
   }
 }

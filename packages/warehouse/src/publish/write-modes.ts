@@ -14,6 +14,8 @@ export interface Incoming {
   readonly table: string;
   /** For a merge, a column that grows in the order that they came. */
   readonly order: string;
+  /** Whether `Stage.clear` was called. */
+  readonly isCleared: boolean;
   /** For `replaceBy`, stores the values that `Stage.clear` was given, and gives their table. */
   cleared(columns: Schema): Promise<string>;
 }
@@ -24,7 +26,7 @@ export interface Exchange {
   readonly removes: string;
   /** A `SELECT` of the table's columns. */
   readonly adds: string;
-  /** A `SELECT` of the keys or values whose rows it replaces. */
+  /** A `SELECT` of the keys or values whose rows it replaces. Absent for a merge that replaces them all. */
   readonly touched?: string;
 }
 
@@ -63,11 +65,9 @@ export async function exchangeFor(
     const touched = select(mode.key);
     const deletes = mode.deleteWhen ? `(${DELETED} or ${dialect.identifier(mode.deleteWhen)} is true)` : DELETED;
     const isLast = `${order} in (select max(${order}) from ${table} group by ${columnList(dialect, mode.key)})`;
-    return {
-      touched,
-      removes: matching(touched, agree(dialect, mode.key)),
-      adds: `${adds} where ${isLast} and not ${deletes}`,
-    };
+    const latest = `${adds} where ${isLast} and not ${deletes}`;
+    if (incoming.isCleared) return { removes: inSlice(dialect, change), adds: latest };
+    return { touched, removes: matching(touched, agree(dialect, mode.key)), adds: latest };
   }
   if (mode.kind === "replaceBy") {
     const cleared = await incoming.cleared(

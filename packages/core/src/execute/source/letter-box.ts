@@ -136,11 +136,11 @@ export class LetterBox {
     return length;
   }
 
-  /** Forgets what was rejected since the last commit. */
-  discard(): void {
-    this.#pending.length = 0;
+  /** Forgets what was rejected since the last commit, or with `keepsUnfiled` only up to the end of the last piece. */
+  discard({ keepsUnfiled }: { keepsUnfiled: boolean }): void {
+    if (!keepsUnfiled) this.#pending.length = 0;
     this.#letters = [];
-    this.#count = this.#committedCount;
+    this.#count = this.#committedCount + this.#pending.length;
   }
 
   #countOne({ origin, column, reason }: Rejection): void {

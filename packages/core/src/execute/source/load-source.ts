@@ -4,7 +4,7 @@ import type { Stage, Staged } from "@segmentstream/warehouse";
 import { untilAborted } from "@segmentstream/warehouse/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
 import type { Piece } from "../../define/reader.js";
-import { ORIGIN, tracksOrigins, writeModeOf } from "../../plan/tables.js";
+import { hasCheckpoints, ORIGIN, tracksOrigins, writeModeOf } from "../../plan/tables.js";
 import { snapshotInputs } from "../step/provenance.js";
 import { publishTable } from "../step/publish-table.js";
 import type { StepContext } from "../step/step-context.js";
@@ -41,7 +41,7 @@ interface Windowing {
   stateAfter(staged: Staged): Promise<Json | undefined>;
 }
 
-/** Abandons a commit whose pieces the reader will give again. */
+/** Abandons a commit whose pieces the reader will give again, or has replaced. */
 class StartOver extends Error {}
 
 /** One attempt's commits to a source. */
@@ -70,14 +70,21 @@ class Load {
     });
     const pieces = opened[Symbol.asyncIterator]();
     context.linger(() => pieces.return?.());
-    const heedsCheckpoints = source.incremental !== undefined && !windowing;
+    const heedsCheckpoints = hasCheckpoints(source);
+    const pull = () => untilAborted(pieces.next(), context.signal);
+    /** The first piece of the next commit. */
+    let ahead: IteratorResult<Piece> | undefined;
 
     for (let done = false; !done; ) {
       let cut: Piece | undefined;
+      // Such a reader may wait for the warehouse's open transactions, as Postgres does to make a replication slot.
+      if (heedsCheckpoints) ahead ??= await pull();
       const stage = async (target: Stage) => {
         this.#stage = target;
-        while (!cut && !done) {
-          const next = await untilAborted(pieces.next(), context.signal);
+        for (let isFirst = true; !cut && !done; isFirst = false) {
+          const next = ahead ?? (await pull());
+          ahead = !isFirst && next.value?.replacesAll ? next : undefined;
+          if (ahead) throw new StartOver();
           if (next.done) done = true;
           else await this.#write(target, next.value);
           if (heedsCheckpoints && next.value?.checkpoint) cut = next.value;
@@ -85,11 +92,14 @@ class Load {
       };
       const state = windowing?.stateAfter ?? (async () => cut?.checkpoint?.());
       try {
-        // A commit that an earlier attempt made reads nothing.
-        if (!(await this.#commit(stage, state, () => done && (windowing?.last ?? true)))) return;
+        // A commit that an earlier attempt made loads nothing.
+        if (!(await this.#commit(stage, state, () => done && (windowing?.last ?? true)))) {
+          await pieces.return?.();
+          return;
+        }
       } catch (error) {
         if (!(error instanceof StartOver)) throw error;
-        this.#box?.discard();
+        this.#box?.discard({ keepsUnfiled: ahead !== undefined });
       }
       await cut?.committed?.();
     }
@@ -129,6 +139,7 @@ class Load {
     const { origin } = piece;
     const isTracked = tracksOrigins(this.source) && origin !== undefined;
     if (isTracked) stage.clear({ [ORIGIN]: origin });
+    if (piece.replacesAll && this.source.write?.kind === "merge") stage.clear({});
     // Rows with no origin are only ever added, so each commit's get one of their own.
     const constants = tracksOrigins(this.source)
       ? { [ORIGIN]: origin ?? `${this.context.commitId}/${this.checkpoints}` }

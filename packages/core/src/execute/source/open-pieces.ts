@@ -5,10 +5,12 @@ import type { Cursor } from "../../define/context.js";
 import type { SourceDefinition } from "../../define/definitions.js";
 import type { Piece, ReaderContext } from "../../define/reader.js";
 import { clientsOf } from "../../plan/connections.js";
-import { givenSchemaOf, partitionOf } from "../../plan/tables.js";
+import { binderOf } from "../../plan/source-sql.js";
+import { givenSchemaOf, hasCheckpoints, partitionOf, rolesOf } from "../../plan/tables.js";
 import type { StepContext } from "../step/step-context.js";
 import { userContext } from "../step/user-context.js";
 import { shapePieces } from "./shape.js";
+import { storedRows } from "./stored-rows.js";
 
 export interface Opening {
   readonly cursor?: Cursor<unknown> | undefined;
@@ -24,7 +26,7 @@ export function openPieces(
   { cursor, state, reject, clear }: Opening,
 ): AsyncIterable<Piece> {
   const { project, keys, step, params, log, signal } = context;
-  const { body, incremental, shape } = source;
+  const { body, shape } = source;
   const partition = source.partition && keys ? partitionOf(source.partition.calendar, keys) : undefined;
   const each = project.scopesOf(source)?.find(({ value }) => String(value) === step.each)?.value;
 
@@ -32,10 +34,15 @@ export function openPieces(
     if ("reader" in body) {
       const schema: Schema = shape ? { record: t.json() } : givenSchemaOf(source);
       const wants = {
+        owner: `${project.name}/${source.name}`,
+        target: project.setting.target,
         schema,
+        roles: rolesOf(source),
         dialect: project.dialect,
         raw: shape !== undefined,
-        incremental: incremental !== undefined && incremental.column === undefined,
+        incremental: hasCheckpoints(source),
+        stored: (keys: readonly object[], columns: readonly string[]) => storedRows(source, context, keys, columns),
+        bind: binderOf(project, source, { params, partition, each, cursor }),
       };
       const connections = clientsOf(source, context);
       yield* await context.call(() =>

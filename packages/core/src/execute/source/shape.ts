@@ -5,7 +5,7 @@ import { deletedKey, type LocalEngine, openLocalEngine } from "@segmentstream/wa
 import type { SourceDefinition } from "../../define/definitions.js";
 import type { Piece } from "../../define/reader.js";
 import { inContext } from "../../errors.js";
-import { type ShapeValues, shapeSql } from "../../plan/shape-sql.js";
+import { type StepValues, shapeSql } from "../../plan/source-sql.js";
 import type { StepContext } from "../step/step-context.js";
 
 type Page = readonly unknown[];
@@ -18,7 +18,7 @@ export async function* shapePieces(
   pieces: AsyncIterable<Piece>,
   source: SourceDefinition,
   context: StepContext,
-  values: ShapeValues,
+  values: StepValues,
 ): AsyncGenerator<Piece> {
   const { project, handle, keys, signal } = context;
   const sql = shapeSql(project, source, values);

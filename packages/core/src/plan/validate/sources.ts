@@ -3,9 +3,9 @@ import { exactValue, Misfit, messageOf, preview, schemaFaults } from "@segmentst
 import type { SourceDefinition } from "../../define/definitions.js";
 import { LETTER_COLUMNS } from "../dead-letter-columns.js";
 import type { Project } from "../project.js";
-import { shapeSql } from "../shape-sql.js";
+import { binderOf, type StepValues, shapeSql } from "../source-sql.js";
 import { isSql } from "../sql-text.js";
-import { givenSchemaOf, partitionOf } from "../tables.js";
+import { givenSchemaOf, hasCheckpoints, partitionOf, rolesOf } from "../tables.js";
 import {
   ANYTHING,
   adopted,
@@ -60,6 +60,9 @@ export function* sourceProblems(project: Project, source: SourceDefinition): Pro
         daily: Boolean(source.partition),
         each: source.each?.column,
         params,
+        roles: rolesOf(source),
+        incremental: hasCheckpoints(source),
+        bind: (...given) => binderOf(project, source, standIns(project, source))(...given),
       }),
     );
   }
@@ -186,11 +189,15 @@ function* shapeProblems(project: Project, source: SourceDefinition): Problems {
       "Rename that asset.",
     );
   }
-  const calendar = project.graph.calendarOf(source);
   try {
-    const partition = calendar && partitionOf(calendar, [calendar.first]);
-    shapeSql(project, source, { params: project.setting.params, partition, each: undefined, cursor: undefined });
+    shapeSql(project, source, standIns(project, source));
   } catch (error) {
     yield queryProblem(source, error);
   }
+}
+
+function standIns({ graph, setting }: Project, source: SourceDefinition): StepValues {
+  const calendar = graph.calendarOf(source);
+  const partition = calendar && partitionOf(calendar, [calendar.first]);
+  return { params: setting.params, partition, each: undefined, cursor: undefined };
 }

@@ -38,7 +38,7 @@ export async function exchangeOf(scratch: Scratch, change: Change, incoming: Inc
   const { mode } = change;
   const exchange = await exchangeFor({ dialect, all: async () => [] }, change, incoming);
   if (mode.kind === "history") return historyOf(scratch, change, mode, exchange.adds, old);
-  if (mode.kind !== "merge" && mode.kind !== "replaceBy") return exchange;
+  if ((mode.kind !== "merge" && mode.kind !== "replaceBy") || !exchange.touched) return exchange;
   const columns = mode.kind === "merge" ? mode.key : mode.columns;
   // Not correlated, so that BigQuery takes it in any condition.
   const isTouched = `${asText(columns, "_ss_old")} in (select ${asText(columns, "_ss_new")} from (${exchange.touched}) as _ss_new)`;

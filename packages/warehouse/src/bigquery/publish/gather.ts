@@ -46,6 +46,7 @@ export async function gather(scratch: Scratch, change: Change): Promise<Incoming
     return {
       table: `(${parts.map((part) => `select ${columns} from ${part}`).join(" union all ")})`,
       order: ORDER,
+      isCleared: cleared.length > 0,
       cleared: (named) => (clearedSql ??= scratch.select(named, cleared).then((select) => `(${select})`)),
     };
   } finally {

@@ -121,7 +121,12 @@ async function writeStaged(commit: Commit): Promise<Receipt> {
     return tableSql(temporary("cleared"));
   }
   const incoming = tableSql(temporary("incoming"));
-  const exchange = await exchangeFor(session, change, { table: incoming, order: "rowid", cleared });
+  const exchange = await exchangeFor(session, change, {
+    table: incoming,
+    order: "rowid",
+    isCleared: rows.length > 0,
+    cleared,
+  });
 
   return database.turnAt(table).through(async () => {
     const stored = await books.ledger.shapeOf(session, table);

@@ -157,7 +157,12 @@ async function writeStaged({ session, books, change, table, signal }: Attempt): 
     await new TableWriter(session, named, { schema: columns, signal }).write({ rows });
     return named;
   }
-  const exchange = await exchangeFor(session, change, { table: incoming, order: "_ss_order", cleared });
+  const exchange = await exchangeFor(session, change, {
+    table: incoming,
+    order: "_ss_order",
+    isCleared: rows.length > 0,
+    cleared,
+  });
 
   await session.run(`select pg_advisory_xact_lock(${lockOn("turn", tableKey(change.table))})`);
   const existing = await inspect(session, books, change.table);
