@@ -1,5 +1,17 @@
 import { pipeline, t } from "@segmentstream/core";
 import { fromFiles, toFiles } from "@segmentstream/io/files";
+import { fromS3, toS3 } from "@segmentstream/io/s3";
+
+// To read one bucket and send the paid invoices to another, set these in the environment or in a .env file:
+//   INVOICES_FROM=s3://inbox/invoices/*.csv
+//   INVOICES_TO=s3://books/paid.jsonl
+// The AWS SDK finds the credentials. For a store other than Amazon's, set S3_ENDPOINT too.
+const { INVOICES_FROM, INVOICES_TO, S3_ENDPOINT } = process.env;
+const store = { endpoint: S3_ENDPOINT || undefined };
+const inOrder = { sortBy: ["invoice_no"] } as const;
+
+const inbox = INVOICES_FROM ? fromS3(INVOICES_FROM, store) : fromFiles("data/invoices.csv");
+const books = INVOICES_TO ? toS3(INVOICES_TO, { ...store, ...inOrder }) : toFiles("out/paid.jsonl", inOrder);
 
 const invoice = {
   invoice_no: t.string().notNull(),
@@ -21,7 +33,7 @@ export default pipeline("invoices")
     s
       .schema(invoice)
       .deadLetters({ max: 10, to: toFiles("out/rejects.csv") })
-      .load(fromFiles("data/invoices.csv")),
+      .load(inbox),
   )
   .model("invoices", (m) =>
     m
@@ -33,6 +45,6 @@ export default pipeline("invoices")
     e
       .from("invoices")
       .primaryKey("invoice_no")
-      .route((eb) => eb("paid", "=", true), toFiles("out/paid.jsonl", { sortBy: ["invoice_no"] }))
+      .route((eb) => eb("paid", "=", true), books)
       .otherwise(toFiles("out/unpaid.csv", { sortBy: [{ column: "gross", descending: true }] })),
   );

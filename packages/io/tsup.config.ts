@@ -1,3 +1,3 @@
 import { packageBuild } from "../../tsup.base.js";
 
-export default packageBuild(["files", "ga4"]);
+export default packageBuild(["files", "ga4", "s3"]);

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
+import { credentials, minioTest } from "../../io/test/s3/minio.js";
 import { Project, REPOSITORY } from "./support/project.js";
 
 const project = new Project(join(REPOSITORY, "examples/invoices"));
@@ -55,4 +56,24 @@ test("a repeated number fails the export, and leaves its files", async () => {
   const { code, stdout } = await project.run(["run", "--all", "--json"]);
   expect([code, JSON.parse(stdout).steps.at(-1).error.code]).toEqual([1, "duplicate_key"]);
   expect([text("out/paid.jsonl"), text("out/unpaid.csv")]).toEqual(before);
+});
+
+minioTest()("the invoices go from one bucket to another and to a local folder", async ({ bucket, onTestFinished }) => {
+  const remote = new Project(join(REPOSITORY, "examples/invoices"));
+  onTestFinished(() => remote.remove());
+  const books = await bucket.another("books");
+  await bucket.put({ "2024/march.csv": readFileSync(remote.path("data/invoices.csv")) });
+  remote.write(".env", `INVOICES_FROM=${bucket.url}/2024/*.csv\nINVOICES_TO=${books.url}/paid.jsonl`);
+  const env = {
+    S3_ENDPOINT: bucket.access.endpoint,
+    AWS_PROFILE: "",
+    AWS_ACCESS_KEY_ID: credentials.accessKeyId,
+    AWS_SECRET_ACCESS_KEY: credentials.secretAccessKey,
+    AWS_SESSION_TOKEN: "",
+  };
+  await remote.json(["run", "--all"], { env });
+  const local = (name: string) => readFileSync(remote.path(`out/${name}`), "utf8");
+  expect((await books.texts())["paid.jsonl"]?.match(/000\d/g)).toEqual(["0001", "0003", "0007"]);
+  expect(local("unpaid.csv").match(/^000\d/gm)).toEqual(["0002", "0005", "0009"]);
+  expect(local("rejects.csv")).toContain(`${bucket.url}/2024/march.csv, line 5`);
 });

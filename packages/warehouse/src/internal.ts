@@ -9,6 +9,7 @@ export { refuse } from "./duckdb/sql/guard.js";
 export { resultColumns } from "./duckdb/sql/result-columns.js";
 export { identifier, literal, sqlType } from "./duckdb/sql/spelling.js";
 export { untilAborted } from "./load/abort.js";
+export { optionalPeers } from "./load/optional-peers.js";
 export { linkToPostgres } from "./postgres/link.js";
 export type { Duplex, PostgresLink } from "./postgres/link-types.js";
 export { locationOf as postgresLocation } from "./postgres/location.js";

@@ -1,3 +1,5 @@
+import type { Problem } from "@segmentstream/schema";
+
 /** Everything that a task's result depends on. */
 export interface CacheKey {
   /** A SHA-256 of the rest, in hexadecimal: enough to store a result under. */
@@ -19,6 +21,8 @@ export interface CacheCommit {
 
 /** Where a task's results are kept between runs. An error from any method fails the step. */
 export interface TaskCache {
+  /** What is wrong with its options, for `validate`. It does no I/O. */
+  problems?(): readonly Problem[];
   /** The commit for a key, if there is one. */
   resolve(key: CacheKey, context: { readonly signal: AbortSignal }): Promise<CacheCommit | undefined>;
   load(key: CacheKey, commit: CacheCommit, context: { readonly signal: AbortSignal }): Promise<unknown>;

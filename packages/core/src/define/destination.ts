@@ -37,6 +37,8 @@ export interface Outgoing {
 export interface Delivery {
   /** Takes the rows, and shows nobody yet. */
   write(data: Outgoing): Promise<void>;
+  /** Once written, what `commit` will create or replace, such as absolute paths. No source may read one. */
+  readonly places?: readonly string[];
   commit(): Promise<void>;
   abort(): Promise<void>;
 }

@@ -124,6 +124,16 @@ export interface Reader {
     readonly bind: BindSql;
   }): readonly Problem[];
   open(context: ReaderContext): AsyncIterable<Piece>;
+  /** The first of a delivery's `places` that any step of the source would read. An export may then not write it. */
+  reads?(
+    places: readonly string[],
+    context: {
+      readonly daily: boolean;
+      /** All the values of the source's `each`. */
+      readonly each: readonly unknown[] | undefined;
+      readonly params: Readonly<Record<string, unknown>>;
+    },
+  ): Promise<string | undefined>;
   /** For `discover`: a schema for what it would read, from about `limit` records. */
   discover?(
     context: Pick<ReaderContext, "partition" | "each" | "params" | "bind" | "signal"> & { readonly limit: number },

@@ -1,7 +1,7 @@
 import type { Discovery, Reader } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/schema";
+import type { FileStore } from "../files/file-store.js";
 import { readableFormat } from "../files/formats.js";
-import { listFiles } from "../files/list-files.js";
 import type { FileOptions } from "../files/options.js";
 import { pathOfStep } from "../files/placeholders.js";
 import { Reading } from "../files/reading.js";
@@ -17,15 +17,21 @@ export type DiscoverContext = Parameters<NonNullable<Reader["discover"]>>[0];
 const SAMPLERS = { csv: sampleCsv, json: sampleJson, jsonl: sampleJson, parquet: sampleParquet };
 
 /** Proposes columns from a sample, then reads all the files with them, and widens any column that a value does not fit. */
-export async function discoverFiles(pattern: string, given: FileOptions, context: DiscoverContext): Promise<Discovery> {
+export async function discoverFiles(
+  store: FileStore,
+  pattern: string,
+  given: FileOptions,
+  context: DiscoverContext,
+): Promise<Discovery> {
   const path = pathOfStep(pattern, context.partition?.first, context);
-  const [file] = await listFiles(path, process.cwd(), { allowEmpty: false, isOneOfMany: false });
+  const [file] = await store.list(path, { allowEmpty: false, isOneOfMany: false });
   if (!file) throw new Error("A path that must match gave no file.");
 
   const reading = new Reading(given, { schema: {}, log: logTo(() => {}), signal: context.signal });
   try {
-    const trial = new Trial(pattern, await reading.engine(), context);
+    const trial = new Trial(store, pattern, await reading.engine(), context);
     const format = readableFormat(file, given);
+    await store.fetch?.([file], { keep: true });
     const sample = await SAMPLERS[format]({
       text: new Text(file, reading),
       format,

@@ -2,6 +2,7 @@ import type { Log } from "@segmentstream/core";
 import type { Schema } from "@segmentstream/schema";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { conform, type LocalEngine } from "@segmentstream/warehouse/internal";
+import type { FileStore } from "../files/file-store.js";
 import { openFiles } from "../files/open-files.js";
 import type { FileOptions } from "../files/options.js";
 import type { DiscoverContext } from "./discover-files.js";
@@ -16,6 +17,7 @@ export const logTo = (say: (message: string) => void): Log =>
 /** Reads the files with the reader that a source would use, so that what is proposed is what loads. */
 export class Trial {
   constructor(
+    private readonly store: FileStore,
     private readonly pattern: string,
     private readonly engine: LocalEngine,
     private readonly context: DiscoverContext,
@@ -54,7 +56,7 @@ export class Trial {
     logs: string[],
     use: (sql: string) => Promise<boolean>,
   ): Promise<void> {
-    const pieces = openFiles(this.pattern, options, {
+    const pieces = openFiles(this.store, this.pattern, options, {
       ...this.context,
       ...{ raw: wanted === "raw", schema: wanted === "raw" ? { record: { kind: "json", nullable: true } } : wanted },
       ...{

@@ -71,24 +71,38 @@ export const invalidOption = (option: string, message: string, remedy: string): 
   remedy,
 });
 
+/** A path that is a bucket's address would otherwise name a local folder `s3:`. */
+export function bucketProblems(path: unknown, caller: string, instead: string): Problem[] {
+  if (!isText(path) || !/^(s3|gs):\/\//.test(path)) return [];
+  const remedy = `Use ${instead}(), from "@segmentstream/io/s3".`;
+  return [invalidOption("path", `${caller}() was given a bucket's address, but takes only local paths.`, remedy)];
+}
+
 export function pathProblems(path: unknown): Problem[] {
-  if (isText(path) && !path.includes("\0")) return [];
+  if (isText(path) && !path.includes("\0")) return bucketProblems(path, "fromFiles", "fromS3");
   const remedy = 'Give a path or a glob, such as "data/*.csv".';
   return [invalidOption("path", `fromFiles() was given ${preview(path)} for a path.`, remedy)];
 }
 
-/** Checks options that no compiler may have. `settings` is a private copy of the valid ones, in a fixed order. */
-export function checkOptions(options: unknown): { settings: FileOptions; problems: Problem[] } {
-  const names = Object.keys(CHECKS);
+/**
+ * Checks options that no compiler may have, but for the `others` that `caller` checks itself. `settings` is a private
+ * copy of the valid ones, in a fixed order.
+ */
+export function checkOptions(
+  options: unknown,
+  caller: string,
+  others: readonly string[] = [],
+): { settings: FileOptions; problems: Problem[] } {
+  const names = [...Object.keys(CHECKS), ...others];
   const remedy = `The options are ${listNames(names, names.length)}.`;
   if (!isRecord(options)) {
-    const message = `fromFiles() was given ${preview(options)} for its options.`;
+    const message = `${caller}() was given ${preview(options)} for its options.`;
     return { settings: {}, problems: [invalidOption("options", message, remedy)] };
   }
   const problems = Object.keys(options)
     .filter((name) => !names.includes(name))
     .map((name) =>
-      invalidOption(name, `fromFiles() has no option ${preview(name)}.${didYouMean(name, names)}`, remedy),
+      invalidOption(name, `${caller}() has no option ${preview(name)}.${didYouMean(name, names)}`, remedy),
     );
   const settings: Record<string, unknown> = {};
   for (const [name, [fits, expected, why]] of Object.entries(CHECKS)) {

@@ -35,16 +35,14 @@ export function fileError({ name }: Pick<LocalFile, "name">, problem: FileProble
   return new PipelineError({ code, subject, message, remedy, cause });
 }
 
-export function unreadable(file: Pick<LocalFile, "name">, cause: unknown): PipelineError {
+export function unreadable(file: Pick<LocalFile, "name"> & Partial<LocalFile>, cause: unknown): PipelineError {
+  const why = file.path === undefined ? messageOf(cause) : messageOf(cause).replaceAll(file.path, () => file.name);
   return fileError(file, {
     code: "unreadable_file",
-    what: `it cannot be read (${firstLine(cause)}).`,
+    what: `it cannot be read (${firstLine(why)}).`,
     remedy: "Check that the file is whole, that it has the format its name says, and that you may read it.",
     cause,
   });
 }
 
-const firstLine = (error: unknown): string =>
-  messageOf(error)
-    .replace(/\p{Cc}.*/su, "")
-    .slice(0, 300);
+const firstLine = (text: string): string => text.replace(/\p{Cc}.*/su, "").slice(0, 300);

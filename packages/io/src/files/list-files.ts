@@ -2,35 +2,30 @@ import { readdirSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { didYouMean } from "@segmentstream/schema/internal";
 import { fileError, unreadable } from "./file-error.js";
+import type { Expectation } from "./file-store.js";
+import { firstWildcard, globFrom } from "./glob.js";
 import type { LocalFile } from "./local-file.js";
 import type { FilledPath } from "./placeholders.js";
 
-/** The files that a path or a glob names, sorted. A name that exists is itself, whatever characters it has. */
+/** The files that a path or a glob names, sorted. */
 export async function listFiles(
-  { text: pattern, mask }: FilledPath,
+  path: FilledPath,
   cwd: string,
-  { allowEmpty, isOneOfMany }: { allowEmpty: boolean; isOneOfMany: boolean },
+  { allowEmpty, isOneOfMany }: Expectation,
 ): Promise<LocalFile[]> {
-  const found = lookUp(pattern, cwd);
-  if (found) return [localFile(pattern, cwd, found)];
-
-  let folder = dirname(pattern);
-  while (folder !== dirname(folder) && !lookUp(folder, cwd)?.isDirectory()) folder = dirname(folder);
-  const rest =
-    pattern.startsWith(`${folder}/`) || folder === "/" ? pattern.slice(folder.length).replace(/^\/+/, "") : pattern;
-  const isValue = (index: number) => mask[pattern.length - rest.length + index] === "v";
-  if ([...rest.matchAll(/[*?[{]/g)].every(({ index }) => isValue(index))) {
+  const pattern = path.text;
+  const search = searchOf(path, cwd);
+  if (!search) {
+    const found = lookUp(pattern, cwd);
+    if (found) return [localFile(pattern, cwd, found)];
     // A day or an account may have no file, as a glob may have no match.
     if (allowEmpty && isOneOfMany) return [];
     throw notFound(pattern, cwd, isOneOfMany);
   }
 
+  const { folder } = search;
   const { glob } = await import("tinyglobby");
-  // Parentheses are far more often part of a name, as in "orders (1).csv", than a pattern.
-  const escaped = rest.replace(/[()[\]{}*?|!+@,\\]/g, (mark, index: number) =>
-    isValue(index) || ("()".includes(mark) && rest[index - 1] !== "\\") ? `\\${mark}` : mark,
-  );
-  const matches = await glob(escaped, { cwd: resolve(cwd, folder), expandDirectories: false });
+  const matches = await glob(search.glob, { cwd: resolve(cwd, folder), expandDirectories: false });
   if (matches.length === 0 && !allowEmpty) {
     throw fileError(
       { name: pattern },
@@ -43,6 +38,18 @@ export async function listFiles(
     );
   }
   return matches.sort().map((match) => localFile(join(folder, match), cwd, lookUp(join(folder, match), cwd)));
+}
+
+/** Where to search, and for what. Undefined if the path is a name: one that exists is, whatever characters it has. */
+export function searchOf(path: FilledPath, cwd: string): { folder: string; glob: string } | undefined {
+  const pattern = path.text;
+  if (firstWildcard(path) < 0 || lookUp(pattern, cwd)) return undefined;
+  let folder = dirname(pattern);
+  while (folder !== dirname(folder) && !lookUp(folder, cwd)?.isDirectory()) folder = dirname(folder);
+  const rest =
+    pattern.startsWith(`${folder}/`) || folder === "/" ? pattern.slice(folder.length).replace(/^\/+/, "") : pattern;
+  const start = pattern.length - rest.length;
+  return firstWildcard(path, start) < 0 ? undefined : { folder, glob: globFrom(path, start) };
 }
 
 function lookUp(name: string, cwd: string): Stats | undefined {

@@ -1,6 +1,6 @@
 import type { FileFormat } from "./options.js";
 
-/** A file on this machine. */
+/** A file on this machine, or the copy there of one that is kept elsewhere. */
 export interface LocalFile {
   /** Absolute. */
   readonly path: string;

@@ -1,5 +1,5 @@
 import type { Piece, ReaderContext } from "@segmentstream/core";
-import { listFiles } from "./list-files.js";
+import type { FileStore } from "./file-store.js";
 import type { LocalFile } from "./local-file.js";
 import type { FileOptions } from "./options.js";
 import { pathOfStep, placeholdersIn } from "./placeholders.js";
@@ -7,14 +7,18 @@ import { readFiles } from "./read-files.js";
 import { withReading } from "./with-reading.js";
 
 /** The pieces of the files that a path names for one step. */
-export async function* openFiles(pattern: string, options: FileOptions, context: ReaderContext): AsyncGenerator<Piece> {
+export async function* openFiles(
+  store: FileStore,
+  pattern: string,
+  options: FileOptions,
+  context: ReaderContext,
+): AsyncGenerator<Piece> {
   const { partition, log } = context;
-  const cwd = process.cwd();
   const isByDay = partition !== undefined && placeholdersIn(pattern).includes("day");
   const days = new Map<LocalFile, string | undefined>();
   for (const day of isByDay ? partition.keys : [undefined]) {
     const path = pathOfStep(pattern, day, context);
-    const found = await listFiles(path, cwd, {
+    const found = await store.list(path, {
       allowEmpty: options.allowEmpty ?? false,
       isOneOfMany: path.text !== pattern,
     });
@@ -23,13 +27,10 @@ export async function* openFiles(pattern: string, options: FileOptions, context:
   }
   const files = [...days.keys()];
 
-  yield* withReading(options, context, async function* (reading) {
+  yield* withReading(options, { ...context, store }, async function* (reading) {
     if (context.incremental) {
-      const [{ localFiles }, { readNewFiles }] = await Promise.all([
-        import("./incremental/local-files.js"),
-        import("./incremental/read-new-files.js"),
-      ]);
-      yield* readNewFiles(localFiles(files, pattern, cwd, reading), reading, context);
+      const { readNewFiles } = await import("./incremental/read-new-files.js");
+      yield* readNewFiles(await store.track(files, pattern, reading), reading, context);
     } else if (isByDay) yield* readFiles(files, reading, (file) => ({ day: days.get(file) }));
     else for await (const piece of readFiles(files, reading)) yield { ...piece, allDays: true };
   });

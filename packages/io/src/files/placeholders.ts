@@ -1,4 +1,4 @@
-import type { ReaderContext } from "@segmentstream/core";
+import type { Reader, ReaderContext } from "@segmentstream/core";
 import { PipelineError, type Problem } from "@segmentstream/schema";
 import { didYouMean, listNames } from "@segmentstream/schema/internal";
 
@@ -38,6 +38,19 @@ export const pathOfStep = (
   day: string | undefined,
   { params, each }: Pick<ReaderContext, "params" | "each">,
 ): FilledPath => fillIn(path, (name) => (name === "day" && day) || (Object.hasOwn(params, name) ? params[name] : each));
+
+const ANY_DAY = "0000-00-00".replaceAll("0", "[0-9]");
+
+/** Paths or globs that take in all that a source's steps read. None if a parameter in the path is not set. */
+export function pathsOfSource(
+  path: string,
+  { daily, each = [undefined], params }: Parameters<NonNullable<Reader["reads"]>>[1],
+): FilledPath[] {
+  const glob = daily ? path.replaceAll("{day}", ANY_DAY) : path;
+  if (placeholdersIn(glob).some((name) => Object.hasOwn(params, name) && params[name] == null)) return [];
+  const paths = each.map((value) => pathOfStep(glob, undefined, { params, each: value }));
+  return [...new Map(paths.map((filled) => [filled.text, filled])).values()];
+}
 
 /** `known` are the names that have a value here. */
 export function placeholderProblems(path: string, known: readonly string[]): Problem[] {

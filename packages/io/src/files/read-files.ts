@@ -6,7 +6,7 @@ import type { Reading } from "./reading.js";
 import { runsOf } from "./scan.js";
 import { type Labels, scanPieces } from "./scan-pieces.js";
 
-// Small files share a statement. These bound the scratch copies that exist at once.
+// Small files share a statement. These bound the downloads and scratch copies that exist at once.
 const BATCH_FILES = 1000;
 const BATCH_BYTES = 32 * 2 ** 20;
 
@@ -28,6 +28,7 @@ export async function* readFiles(
       reading.sifts = isCareful && index >= clean;
       reading.next = batch[0];
       try {
+        await reading.fetch(batch);
         const scans = await SCANS[readableFormat(batch[0] as LocalFile, reading.options)](batch, reading);
         for (const scan of scans) yield* scanPieces(scan, reading, labels);
       } finally {

@@ -5,12 +5,13 @@ import type { ReaderContext } from "@segmentstream/core";
 import type { Schema } from "@segmentstream/schema";
 import { listNames } from "@segmentstream/schema/internal";
 import { type LocalEngine, openLocalEngine } from "@segmentstream/warehouse/internal";
+import type { FileStore } from "./file-store.js";
 import { type Hint, type Letter, rejectionOf } from "./letters/letter.js";
 import type { LocalFile } from "./local-file.js";
 import type { FileOptions } from "./options.js";
 
 export type ReadingContext = Pick<ReaderContext, "schema" | "log" | "signal"> &
-  Partial<Pick<ReaderContext, "raw" | "reject">>;
+  Partial<Pick<ReaderContext, "raw" | "reject">> & { readonly store?: FileStore };
 
 /** What one reading of some files shares: its settings, a private engine, scratch files and what it has logged. */
 export class Reading {
@@ -28,6 +29,7 @@ export class Reading {
   next: LocalFile | undefined;
   readonly #reject: ReaderContext["reject"];
   readonly #log: ReaderContext["log"];
+  readonly #store: FileStore | undefined;
   readonly #ignored = new Set<string>();
   /** For each declared column that JSON files were searched for, whether one had it. */
   readonly #found = new Map<string, boolean>();
@@ -46,6 +48,12 @@ export class Reading {
     this.mayReject = context.reject !== undefined;
     this.#reject = context.reject;
     this.#log = context.log;
+    this.#store = context.store;
+  }
+
+  /** Has the files at their paths, until others are fetched. */
+  async fetch(files: readonly LocalFile[]): Promise<void> {
+    await this.#store?.fetch?.(files);
   }
 
   engine(): Promise<LocalEngine> {

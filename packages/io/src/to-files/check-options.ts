@@ -29,18 +29,27 @@ const CHECKS: Record<keyof ExportOptions, readonly [fits: (value: unknown) => bo
   escapeFormulas: [(value) => typeof value === "boolean", "true or false"],
 };
 
-/** Checks options that no compiler may have. `settings` has defaults in place of the wrong ones. */
-export function checkOptions(path: string, options: unknown): { settings: Settings; problems: Problem[] } {
-  const names = Object.keys(CHECKS) as (keyof ExportOptions)[];
+/**
+ * Checks options that no compiler may have, but for the `others` that `caller` checks itself. `settings` has defaults in
+ * place of the wrong ones.
+ */
+export function checkOptions(
+  path: string,
+  options: unknown,
+  caller: string,
+  others: readonly string[] = [],
+): { settings: Settings; problems: Problem[] } {
+  const names = [...Object.keys(CHECKS), ...others];
   const problems: Problem[] = [];
-  const refuse = (option: string, message: string, remedy = `The options are ${listNames(names)}.`) =>
+  const refuse = (option: string, message: string, remedy = `The options are ${listNames(names, names.length)}.`) =>
     problems.push(invalidOption(option, message, remedy));
 
-  if (!isRecord(options)) refuse("options", `toFiles() was given ${preview(options)} for its options.`);
+  if (!isRecord(options)) refuse("options", `${caller}() was given ${preview(options)} for its options.`);
   const valid: ExportOptions = {};
   for (const [name, value] of Object.entries(isRecord(options) ? options : {})) {
+    if (others.includes(name)) continue;
     const check = Object.hasOwn(CHECKS, name) ? CHECKS[name as keyof ExportOptions] : undefined;
-    if (!check) refuse(name, `toFiles() has no option ${preview(name)}.${didYouMean(name, names)}`);
+    if (!check) refuse(name, `${caller}() has no option ${preview(name)}.${didYouMean(name, names)}`);
     else if (value === undefined || check[0](value)) Object.assign(valid, { [name]: value });
     else refuse(name, `The option ${name} cannot be ${preview(value)}.`, `Give ${check[1]}.`);
   }

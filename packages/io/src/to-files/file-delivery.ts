@@ -3,19 +3,18 @@ import { join } from "node:path";
 import type { Delivery, DestinationContext, Outgoing } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/schema";
 import { messageOf } from "@segmentstream/schema/internal";
-import { fileNames, folded } from "./file-names.js";
+import { Claims } from "./claims.js";
+import { folded, namedFiles } from "./file-names.js";
 import { Inventory } from "./inventory.js";
 import { type Layout, layoutOf } from "./layout.js";
 import type { Settings } from "./options.js";
-import { type Replacement, replaceFiles, requireOwn, taken } from "./replace-files.js";
+import { type Replacement, replaceFiles, requireOwn } from "./replace-files.js";
 import { Staging } from "./staging.js";
 import { type WrittenFile, writeFiles } from "./write-files.js";
 
-/** The files that deliveries are about to commit. Two routes whose paths differ may still come to one file. */
-const claims = new Map<string, FileDelivery>();
-
 export class FileDelivery implements Delivery {
   readonly #layout: Layout;
+  readonly #claims: Claims;
   #staging: Staging | undefined;
   #writing: Promise<void> | undefined;
   #replacements: Replacement[] = [];
@@ -26,6 +25,11 @@ export class FileDelivery implements Delivery {
     private readonly context: DestinationContext,
   ) {
     this.#layout = layoutOf(path, context);
+    this.#claims = new Claims(path, context.owner);
+  }
+
+  get places(): string[] {
+    return this.#replacements.flatMap(({ root, files }) => [...files.keys()].map((name) => join(root, name)));
   }
 
   write(data: Outgoing): Promise<void> {
@@ -36,7 +40,8 @@ export class FileDelivery implements Delivery {
       const written = await writeFiles(data, { settings, slots, context, scratchPath: this.#scratchPath });
       for (const { scratchPath } of written) await flush(scratchPath, context.signal);
       this.#replacements = (context.partition?.keys ?? [undefined]).map((day) => this.#replacement(written, day));
-      for (const replacement of this.#replacements) this.#claim(replacement);
+      for (const replacement of this.#replacements) requireOwn(replacement);
+      for (const place of this.places) this.#claims.add(place, folded(place));
     });
     return this.#writing;
   }
@@ -57,31 +62,15 @@ export class FileDelivery implements Delivery {
 
   #replacement(written: readonly WrittenFile[], day: string | undefined): Replacement {
     const layout = this.#layout;
-    const { root, slots } = layout;
-    const own = day === undefined ? written : written.filter(({ values }) => values[slots.indexOf("day")] === day);
-    const names = fileNames(
-      layout,
-      own.map(({ values }) => values),
-    );
     return {
-      root,
-      inventory: slots.length > 0 ? new Inventory(this.context.owner, layout, day) : undefined,
-      files: new Map(own.map(({ scratchPath }, index) => [names[index] as string, scratchPath])),
+      root: layout.root,
+      inventory: layout.slots.length > 0 ? new Inventory(this.context.owner, layout, day) : undefined,
+      files: namedFiles(layout, written, day),
     };
   }
 
-  #claim(replacement: Replacement): void {
-    requireOwn(replacement);
-    for (const name of replacement.files.keys()) {
-      const path = join(replacement.root, name);
-      const rival = claims.get(folded(path));
-      if (rival) throw taken(path, `is also being written as ${rival.path}, by "${rival.context.owner}"`);
-      claims.set(folded(path), this);
-    }
-  }
-
   #release(): void {
-    for (const [path, delivery] of claims) if (delivery === this) claims.delete(path);
+    this.#claims.release();
     this.#staging?.remove();
   }
 

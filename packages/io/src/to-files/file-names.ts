@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { type Layout, SLOT } from "./layout.js";
+import type { WrittenFile } from "./write-files.js";
 
 /** A file's values as text, one for each slot. */
 export type Values = readonly (string | null)[];
@@ -26,6 +27,20 @@ function nameOf(value: string | null, withDigest: boolean): string {
   const room = new Uint8Array(MAX_VALUE_BYTES - DIGEST_LENGTH - 1);
   const { read } = new TextEncoder().encodeInto(name, room);
   return `${name.slice(0, read).replace(/%.?$/, "")}@${digest(value)}`;
+}
+
+/** From each name below the root to its scratch file: of one day's files, or without a day of all. */
+export function namedFiles(
+  layout: Layout,
+  written: readonly WrittenFile[],
+  day: string | undefined,
+): Map<string, string> {
+  const own = written.filter(({ values }) => day === undefined || values[layout.slots.indexOf("day")] === day);
+  const names = fileNames(
+    layout,
+    own.map(({ values }) => values),
+  );
+  return new Map(own.map(({ scratchPath }, index) => [names[index] as string, scratchPath]));
 }
 
 /** The path below the root of each file. Values that would share a name, such as `DE` and `de`, each gain a digest. */

@@ -7,32 +7,43 @@ import type { Layout } from "./layout.js";
 const FOLDER = ".segmentstream-exports";
 const FORMAT = 1;
 
+/** The name below the root of the list of an export's files, for one day or for the whole table. */
+export const inventoryName = (owner: string, { segments, slots }: Layout, day: string | undefined): string =>
+  `${FOLDER}/${digest([owner, segments, slots])}${day ? `-${day}` : ""}`;
+
+export const inventoryText = (owner: string, files: readonly string[]): string =>
+  JSON.stringify({ format: FORMAT, owner, files });
+
+/** The files that an inventory lists. `path` is where its text came from. */
+export function listedIn(text: string, path: string): string[] {
+  const { format, files } = parsed(text) ?? {};
+  if (format === FORMAT && Array.isArray(files) && files.every(staysInside)) return files;
+  const isNewer = Number(format) > FORMAT;
+  throw new PipelineError({
+    code: isNewer ? "newer_format" : "unwritable_file",
+    subject: { file: path },
+    message: `${path}, which lists the export's files, ${isNewer ? "is from a later version" : "is damaged"}.`,
+    remedy: isNewer ? "Upgrade the packages." : "Remove it and the export's files, and run it again.",
+  });
+}
+
 /**
- * The list of the files that an export has written below its root, for one day or for the whole table. It lies beside
- * them, so that it outlives the warehouse and the state folder.
+ * The list of the files that an export has written below its root. It lies beside them, so that it outlives the
+ * warehouse and the state folder.
  */
 export class Inventory {
   readonly #path: string;
 
   constructor(
     private readonly owner: string,
-    { root, segments, slots }: Layout,
+    layout: Layout,
     day: string | undefined,
   ) {
-    this.#path = join(root, FOLDER, digest([owner, segments, slots]) + (day ? `-${day}` : ""));
+    this.#path = join(layout.root, inventoryName(owner, layout, day));
   }
 
   read(): string[] {
-    if (!existsSync(this.#path)) return [];
-    const { format, files } = parsed(readFileSync(this.#path, "utf8")) ?? {};
-    if (format === FORMAT && Array.isArray(files) && files.every(staysInside)) return files;
-    const isNewer = Number(format) > FORMAT;
-    throw new PipelineError({
-      code: isNewer ? "newer_format" : "unwritable_file",
-      subject: { file: this.#path },
-      message: `${this.#path}, which lists the export's files, ${isNewer ? "is from a later version" : "is damaged"}.`,
-      remedy: isNewer ? "Upgrade the packages." : "Remove it and the export's files, and run it again.",
-    });
+    return existsSync(this.#path) ? listedIn(readFileSync(this.#path, "utf8"), this.#path) : [];
   }
 
   write(files: readonly string[], scratchPath: string): void {
@@ -41,7 +52,7 @@ export class Inventory {
       return;
     }
     mkdirSync(dirname(this.#path), { recursive: true });
-    writeFileSync(scratchPath, JSON.stringify({ format: FORMAT, owner: this.owner, files }), { flush: true });
+    writeFileSync(scratchPath, inventoryText(this.owner, files), { flush: true });
     renameSync(scratchPath, this.#path);
   }
 }

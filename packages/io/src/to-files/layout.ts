@@ -17,18 +17,28 @@ export interface Layout {
   readonly slots: readonly string[];
 }
 
-export function layoutOf(path: string, { schema, partition, params }: DestinationContext): Layout {
+/** The path with its parameters filled in, and `SLOT` for each other placeholder. */
+export function fillPath(
+  path: string,
+  { schema, partition, params }: DestinationContext,
+): { filled: string; slots: string[] } {
   const isSlot = (name: string) => (name === "day" && partition !== undefined) || Object.hasOwn(schema, name);
   const filled = path.replace(/\{(\w+)\}/g, (_, name: string) =>
     isSlot(name) ? SLOT : paramText(name, params[name], path),
   );
-  const parts = resolve(filled).split(sep);
-  const start = filled.includes(SLOT) ? parts.findIndex((part) => part.includes(SLOT)) : -1;
-  return {
-    root: resolve(parts.slice(0, start).join(sep) + sep),
-    segments: parts.slice(start),
-    slots: placeholdersIn(path).filter(isSlot),
-  };
+  return { filled, slots: placeholdersIn(path).filter(isSlot) };
+}
+
+/** Divides the parts of a filled path into those of the root, and the segments. */
+export function splitAtRoot(parts: readonly string[]): [root: string[], segments: string[]] {
+  const start = parts.findIndex((part) => part.includes(SLOT));
+  return [parts.slice(0, start), parts.slice(start)];
+}
+
+export function layoutOf(path: string, context: DestinationContext): Layout {
+  const { filled, slots } = fillPath(path, context);
+  const [root, segments] = splitAtRoot(resolve(filled).split(sep));
+  return { root: resolve(root.join(sep) + sep), segments, slots };
 }
 
 /** A parameter that begins the path chooses the folder. Any other must stay inside it. */

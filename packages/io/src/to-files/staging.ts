@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { lstatSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 
 const PREFIX = ".segmentstream-staging-";
@@ -9,25 +9,28 @@ const inUse = new Set<string>();
 
 /** A hidden folder beside the files, since only a rename within one file system is atomic. Its names match no glob. */
 export class Staging {
-  readonly #folder: string;
+  readonly path: string;
   #files = 0;
 
   /** Also removes those that a crash left in `root`. */
   constructor(root: string) {
     mkdirSync(root, { recursive: true });
-    for (const name of readdirSync(root).filter(isAbandoned))
-      rmSync(join(root, name), { recursive: true, force: true });
-    this.#folder = mkdtempSync(join(root, `${PREFIX}${process.pid}-`));
-    inUse.add(basename(this.#folder));
+    for (const name of readdirSync(root).filter(isAbandoned)) {
+      // In a shared folder, it may be another user's.
+      if (lstatSync(join(root, name), { throwIfNoEntry: false })?.uid === (process.getuid?.() ?? 0))
+        rmSync(join(root, name), { recursive: true, force: true });
+    }
+    this.path = mkdtempSync(join(root, `${PREFIX}${process.pid}-`));
+    inUse.add(basename(this.path));
   }
 
   nextPath(): string {
-    return join(this.#folder, String(this.#files++));
+    return join(this.path, String(this.#files++));
   }
 
   remove(): void {
-    inUse.delete(basename(this.#folder));
-    rmSync(this.#folder, { recursive: true, force: true });
+    inUse.delete(basename(this.path));
+    rmSync(this.path, { recursive: true, force: true });
   }
 }
 

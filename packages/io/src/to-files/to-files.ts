@@ -1,6 +1,7 @@
 import { relative, resolve } from "node:path";
 import type { Destination } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/schema";
+import { bucketProblems } from "../files/check-options.js";
 import { checkOptions, sortProblems } from "./check-options.js";
 import { type PathContext, pathProblems } from "./check-path.js";
 import type { ExportOptions } from "./options.js";
@@ -17,8 +18,9 @@ export function toFiles<const Column extends string = never>(
   options: ExportOptions<Column> = {},
 ): Destination<Column> {
   const pattern = typeof path === "string" ? path : "";
-  const { settings, problems: optionProblems } = checkOptions(pattern, options);
+  const { settings, problems: optionProblems } = checkOptions(pattern, options, "toFiles");
   const problems = (context: PathContext) => [
+    ...bucketProblems(path, "toFiles", "toS3"),
     ...pathProblems(path, context),
     ...optionProblems,
     ...sortProblems(settings, context.schema),

@@ -1,6 +1,7 @@
 import type { Schema } from "@segmentstream/schema";
 import type { Delivery, Destination, DestinationContext } from "../../define/destination.js";
 import type { StepContext } from "../step/step-context.js";
+import { spareInputs } from "./spare-inputs.js";
 
 export interface Consignment {
   readonly destination: Destination<string>;
@@ -39,6 +40,7 @@ export async function deliver(
       await context.call(() =>
         delivery.write({ count, rows, saveAsParquet: (path) => handle.unload(sql, { schema, path, signal }) }),
       );
+      await spareInputs(delivery.places ?? [], step.asset, project);
     }
     signal.throwIfAborted();
     for (; open[0]; open.shift()) await (await open[0]).commit();

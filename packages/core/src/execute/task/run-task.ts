@@ -124,5 +124,6 @@ const cacheFailure = (message: string, cause?: unknown) =>
     code: "cache_failed",
     message,
     remedy: "Return a result that the cache can store, or mend the cache, and run it again.",
+    ...(PipelineError.is(cause) && { remedy: cause.remedy, transient: cause.transient }),
     cause,
   });

@@ -1,6 +1,6 @@
 import { isPartitioning } from "@segmentstream/partitions/internal";
 import type { TaskDefinition } from "../../define/definitions.js";
-import { hasMethods, type Problems, problem, valueProblems } from "./problems.js";
+import { adopted, hasMethods, type Problems, problem, valueProblems } from "./problems.js";
 
 export function* taskProblems(task: TaskDefinition): Problems {
   if (typeof task.body !== "function")
@@ -13,4 +13,5 @@ export function* taskProblems(task: TaskDefinition): Problems {
     (value) => hasMethods(value, "resolve", "load", "commit"),
     "an adapter, such as folderCache(path)",
   ]);
+  yield* adopted(task, () => task.cache?.problems?.());
 }

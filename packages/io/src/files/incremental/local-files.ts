@@ -5,7 +5,7 @@ import { unreadable } from "../file-error.js";
 import { readableFormat } from "../formats.js";
 import type { LocalFile } from "../local-file.js";
 import type { Reading } from "../reading.js";
-import type { ReadableFile } from "./read-new-files.js";
+import type { ReadableFile, ReadableFiles } from "./read-new-files.js";
 
 /** The coarsest clock that a file system keeps. A second write within one tick leaves a file's times as they were. */
 const TICK_MS = 2000;
@@ -13,12 +13,7 @@ const TICK_MS = 2000;
 const SMALL_BYTES = 2 ** 20;
 
 /** Files on this machine, for `readNewFiles`. `pattern` found them from `cwd`. */
-export function localFiles(
-  files: readonly LocalFile[],
-  pattern: string,
-  cwd: string,
-  reading: Reading,
-): { folder: string; files: ReadableFile[] } {
+export function localFiles(files: readonly LocalFile[], pattern: string, cwd: string, reading: Reading): ReadableFiles {
   // Relative wherever that can be, so that the project may move.
   const keyOf = (path: string) => {
     const near = relative(cwd, path);
@@ -39,7 +34,7 @@ function readable(file: LocalFile, key: string, reading: Reading): ReadableFile 
     size: file.size,
     stamp: before?.isSettled ? before.text : null,
     digest: () => (digest ??= digestOf(file, reading)),
-    fetch: async () => file,
+    local: file,
     isUnchanged: async () =>
       before !== undefined &&
       stampOf(file)?.text === before.text &&

@@ -9,15 +9,20 @@ import { FileList, type FoundFile } from "./file-list.js";
 
 export interface ReadableFile extends FoundFile {
   readonly size: number;
-  /** The file, or a copy of it, on this machine. */
-  fetch(): Promise<LocalFile>;
+  readonly local: LocalFile;
   /** Whether it still has the content that `digest` gave. */
   isUnchanged(): Promise<boolean>;
 }
 
+export interface ReadableFiles {
+  /** The fixed part of the path. */
+  readonly folder: string;
+  readonly files: readonly ReadableFile[];
+}
+
 /** The files that are new or changed since `state`, each a piece that replaces its earlier rows. */
 export async function* readNewFiles(
-  { folder, files }: { folder: string; files: readonly ReadableFile[] },
+  { folder, files }: ReadableFiles,
   reading: Reading,
   { state, log }: Pick<ReaderContext, "state" | "log">,
 ): AsyncGenerator<Piece> {
@@ -45,10 +50,11 @@ export async function* readNewFiles(
 
   async function* pieces(batch: readonly ReadableFile[]): AsyncGenerator<Piece> {
     const origins = new Map<LocalFile, string>();
+    await reading.fetch(batch.map(({ local }) => local));
     for (const file of batch) {
       // Before it is read, so that no change can fall between the two.
       await file.digest();
-      origins.set(await file.fetch(), list.originOf(file));
+      origins.set(file.local, list.originOf(file));
     }
     yield* readFiles([...origins.keys()], reading, (file) => ({ origin: origins.get(file) }));
   }

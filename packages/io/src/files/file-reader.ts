@@ -1,0 +1,66 @@
+import type { Reader } from "@segmentstream/core";
+import { type Json, PipelineError, type Problem, type Schema } from "@segmentstream/schema";
+import { columnProblems } from "./check-options.js";
+import type { FileStore } from "./file-store.js";
+import type { FileOptions } from "./options.js";
+import { type FilledPath, pathsOfSource, placeholderProblems } from "./placeholders.js";
+
+/** What differs between the readers of files. */
+export interface FileSource {
+  /** For the manifest, beside the path and the settings. */
+  readonly description: Readonly<Record<string, Json>>;
+  readonly pattern: string;
+  readonly settings: FileOptions;
+  /** Those of the path and the options. */
+  readonly problems: readonly Problem[];
+  openStore(signal: AbortSignal): Promise<FileStore>;
+  /** Tells whether a path or a glob takes in a destination's place. */
+  matcher(path: FilledPath): Promise<(place: string) => boolean>;
+}
+
+export function fileReader(source: FileSource): Reader {
+  const { pattern, settings } = source;
+  const problems = (schema?: Schema) => [...source.problems, ...(schema ? columnProblems(settings, schema) : [])];
+  const requireValid = (schema?: Schema) => {
+    const [problem] = problems(schema);
+    if (problem) throw new PipelineError(problem);
+  };
+  return {
+    describe: () => JSON.parse(JSON.stringify({ ...source.description, path: pattern, ...settings })),
+    problems: ({ schema, daily, each, params }) => [
+      ...problems(schema),
+      ...placeholderProblems(pattern, [
+        ...(daily ? ["day"] : []),
+        ...(each === undefined ? [] : ["each", each]),
+        ...params,
+      ]),
+    ],
+    async *open(context) {
+      requireValid(context.schema);
+      const { openFiles } = await import("./open-files.js");
+      const store = await source.openStore(context.signal);
+      try {
+        yield* openFiles(store, pattern, settings, context);
+      } finally {
+        store.close?.();
+      }
+    },
+    async discover(context) {
+      requireValid();
+      const { discoverFiles } = await import("../discover/discover-files.js");
+      const store = await source.openStore(context.signal);
+      return discoverFiles(store, pattern, settings, context).finally(() => store.close?.());
+    },
+    async reread(records, context) {
+      requireValid(context.schema);
+      return (await import("./letters/reread.js")).reread(records, settings, context);
+    },
+    async reads(places, context) {
+      for (const path of pathsOfSource(pattern, context)) {
+        const place = places.find(await source.matcher(path));
+        if (place !== undefined) return place;
+      }
+      return undefined;
+    },
+  };
+}

@@ -1,0 +1,65 @@
+import type { S3ClientConfig } from "@aws-sdk/client-s3";
+import { PipelineError, type Secret } from "@segmentstream/schema";
+import { optionalPeers } from "@segmentstream/warehouse/internal";
+import type { S3Credentials, S3Options } from "../options.js";
+import { Client } from "./client.js";
+
+const CONNECT_MS = 10_000;
+/** How long a server may say nothing, also in the middle of an object. */
+const SILENCE_MS = 60_000;
+
+/** Loads the SDK and reads the secrets. It sends nothing yet. */
+export async function connect({ endpoint, region, credentials, forcePathStyle }: S3Options): Promise<Client> {
+  const sdk = await optionalPeers("S3", "@aws-sdk/client-s3", () => import("@aws-sdk/client-s3"));
+  const keys = typeof credentials === "object" ? keysOf(credentials) : undefined;
+  const s3 = new sdk.S3({
+    endpoint,
+    region: region ?? (process.env.AWS_REGION || "us-east-1"),
+    followRegionRedirects: true,
+    forcePathStyle: forcePathStyle ?? endpoint !== undefined,
+    // Google's store and others refuse the CRC32 headers that are the default. Content-MD5 guards uploads instead.
+    requestChecksumCalculation: "WHEN_REQUIRED",
+    responseChecksumValidation: "WHEN_REQUIRED",
+    requestHandler: { connectionTimeout: CONNECT_MS, socketTimeout: SILENCE_MS },
+    ...(credentials === "anonymous" ? UNSIGNED : { credentials: keys }),
+  });
+  // The SDK repeats the call's name in the query, and Google's store has refused that.
+  s3.middlewareStack.add(
+    (next) => (call) => {
+      delete (call.request as { query: Record<string, unknown> }).query["x-id"];
+      return next(call);
+    },
+    { step: "build" },
+  );
+  return new Client(
+    s3,
+    endpoint,
+    [keys?.secretAccessKey, keys?.sessionToken].flatMap((value) => value ?? []),
+  );
+}
+
+const UNSIGNED: S3ClientConfig = {
+  credentials: { accessKeyId: "", secretAccessKey: "" },
+  signer: { sign: async (request) => request },
+};
+
+const keysOf = ({ accessKeyId, secretAccessKey, sessionToken }: S3Credentials) => ({
+  accessKeyId: reveal(accessKeyId),
+  secretAccessKey: reveal(secretAccessKey),
+  sessionToken: sessionToken && reveal(sessionToken),
+});
+
+function reveal(credential: string | Secret): string {
+  if (typeof credential === "string") return credential;
+  const { name, owner = "s3" } = credential;
+  const variable = `SEGMENTSTREAM_${owner}_${name}`.toUpperCase().replaceAll("-", "_");
+  // A pasted value often ends in a line break.
+  const value = process.env[variable]?.trim();
+  if (value) return value;
+  throw new PipelineError({
+    code: "missing_secret",
+    subject: { secret: name },
+    message: `There is no value for the secret "${name}".`,
+    remedy: `Set ${variable}, in the environment or in the .env file.`,
+  });
+}

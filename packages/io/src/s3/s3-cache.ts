@@ -1,0 +1,45 @@
+import type { CacheKey, TaskCache } from "@segmentstream/core";
+import { PipelineError } from "@segmentstream/schema";
+import { invalidOption } from "../files/check-options.js";
+import { addressProblems } from "./address.js";
+import type { CacheEntry } from "./cache-entry.js";
+import { checkAccess, unknownOptions } from "./check-options.js";
+import type { S3Options } from "./options.js";
+
+/**
+ * Keeps each of a task's results in an object below `address`, so that machines can share them. It keeps what
+ * `folderCache` does, and nothing expires. It needs the package `@aws-sdk/client-s3`.
+ *
+ * @example
+ * task.cache(s3Cache("s3://models/cache")).run(train)
+ */
+export function s3Cache(address: string, options: S3Options = {}): TaskCache {
+  const { access, problems: accessProblems } = checkAccess(options);
+  const problems = [...addressProblems(address, "s3Cache"), ...unknownOptions(options, "s3Cache"), ...accessProblems];
+  if (/\{\w+\}/.test(String(address))) {
+    const remedy = "Drop it: the parameters and the partition are part of each result's key.";
+    problems.push(invalidOption("path", "The address of s3Cache() cannot have a placeholder.", remedy));
+  }
+
+  async function withEntry<Result>(
+    { asset, digest }: CacheKey,
+    signal: AbortSignal,
+    use: (entry: CacheEntry) => Promise<Result>,
+  ): Promise<Result> {
+    if (problems[0]) throw new PipelineError(problems[0]);
+    const [{ connect }, { CacheEntry }] = await Promise.all([
+      import("./client/connect.js"),
+      import("./cache-entry.js"),
+    ]);
+    const client = await connect(access);
+    const entry = new CacheEntry(client, `${address.replace(/\/+$/, "")}/${asset}/${digest}`, signal);
+    return use(entry).finally(() => client.close());
+  }
+
+  return {
+    problems: () => problems,
+    resolve: (key, { signal }) => withEntry(key, signal, (entry) => entry.find()),
+    load: (key, commit, { signal }) => withEntry(key, signal, (entry) => entry.load(commit)),
+    commit: (key, result, { commitId, signal }) => withEntry(key, signal, (entry) => entry.store(result, commitId)),
+  };
+}
