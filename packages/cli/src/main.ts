@@ -1,3 +1,4 @@
+import { keepStdout } from "@segmentstream/schema/internal";
 import { exitCodeOf } from "./errors.js";
 import { Lifetime } from "./lifetime.js";
 import type { Outcome } from "./outcome.js";
@@ -12,7 +13,8 @@ export async function main(args: readonly string[]): Promise<never> {
   // Read by hand, since they also decide how to say that the other arguments cannot be parsed.
   const flags = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
   const json = flags.includes("--json");
-  const terminal = new Terminal();
+  const terminal = new Terminal(json);
+  keepStdout(terminal);
 
   function complain(errors: readonly unknown[]): void {
     const debug = flags.includes("--debug") || !/^(|0|false)$/i.test(process.env.SEGMENTSTREAM_DEBUG ?? "");

@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
+import { Redactor } from "@segmentstream/schema/internal";
 import type { Tokens } from "./auth/tokens.js";
 import type { ConnectOptions } from "./define/builder-types.js";
 import type { Definition } from "./define/definition.js";
 import { Limiter } from "./http/limiter.js";
 import { fileStore } from "./secrets/file-store.js";
-import { Redactor } from "./secrets/redactor.js";
 import { Secrets } from "./secrets/secrets.js";
 import type { SecretStore } from "./secrets/store.js";
 

@@ -1,7 +1,7 @@
 // For sibling packages only: no compatibility promise.
 export { deletedKey } from "./contract/deletion.js";
 export { LEDGER_SCHEMA, scopeKey, tableKey, tableLabel, VALID_FROM, VALID_TO, WHOLE_TABLE } from "./contract/ledger.js";
-export { isOpenDatabase } from "./duckdb/database-file.js";
+export { holdFile, isOpenDatabase, isOpenWarehouse } from "./duckdb/database-file.js";
 export { type LocalEngine, openLocalEngine } from "./duckdb/local-engine.js";
 export { conform, type FoundColumn } from "./duckdb/sql/conform.js";
 export { convertScalar } from "./duckdb/sql/convert-scalar.js";
@@ -10,6 +10,7 @@ export { resultColumns } from "./duckdb/sql/result-columns.js";
 export { identifier, literal, sqlType } from "./duckdb/sql/spelling.js";
 export { untilAborted } from "./load/abort.js";
 export { optionalPeers } from "./load/optional-peers.js";
+export { Turnstile } from "./load/turnstile.js";
 export { linkToPostgres } from "./postgres/link.js";
 export type { Duplex, PostgresLink } from "./postgres/link-types.js";
 export { locationOf as postgresLocation } from "./postgres/location.js";
@@ -17,6 +18,7 @@ export { problemsOf as postgresNameProblems } from "./postgres/names.js";
 export { postgresDialect } from "./postgres/sql/dialect.js";
 export { declaredType as declaredTypeOfPostgres, type FoundType as PostgresType } from "./postgres/sql/found-types.js";
 export { sqlType as postgresSqlType } from "./postgres/sql/spelling.js";
+export { inDays } from "./sql/days.js";
 export { portableFunctions } from "./sql/functions/fn.js";
 export { readOrFail, SCALAR_KINDS } from "./sql/functions/read-text.js";
 export type { Refusal } from "./sql/guard.js";

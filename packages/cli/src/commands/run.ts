@@ -41,7 +41,12 @@ export async function follow(
 
   return {
     json: explained({ ...result, error: result.error ?? stoppedBy }),
-    text: async () => [...(terminal.isLive ? [""] : []), ...(await summary(result, result.steps))],
+    async text() {
+      const lines = [...(terminal.isLive ? [""] : []), ...(await summary(result, result.steps))];
+      if (!terminal.isReserved) return lines;
+      for (const line of lines) terminal.say(line);
+      return [];
+    },
     errors: [...firstErrors(result), result.error, stoppedBy].filter(Boolean),
     exitCode: stoppedBy ? exitCodeOf(stoppedBy) : result.status === "succeeded" ? 0 : EXIT.failed,
   };

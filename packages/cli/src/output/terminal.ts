@@ -1,4 +1,5 @@
 import { PipelineError } from "@segmentstream/schema";
+import type { StdoutKeeper } from "@segmentstream/schema/internal";
 import { oneLine, printable } from "./text.js";
 
 const ERASE_LINE = "\r\x1b[2K";
@@ -10,15 +11,16 @@ type Write = (chunk: string | Uint8Array, ...rest: unknown[]) => boolean;
  * The only writer to stdout. Once it exists, whatever other code prints goes to stderr, above the status line. Control
  * characters in all that is given to it are escaped.
  */
-export class Terminal {
+export class Terminal implements StdoutKeeper {
   /** Whether stderr can show a status line. */
   readonly isLive: boolean = Boolean(process.stderr.isTTY) && process.env.TERM !== "dumb";
   readonly #out = process.stdout.write.bind(process.stdout) as Write;
   readonly #err = process.stderr.write.bind(process.stderr) as Write;
+  #isReserved = false;
   #statusShown = false;
   #midLine = false;
 
-  constructor() {
+  constructor(private readonly json: boolean) {
     const divert: Write = (chunk, ...rest) => {
       this.#eraseStatus();
       if (chunk.length > 0) this.#midLine = chunk.at(-1) !== "\n" && chunk.at(-1) !== 0x0a;
@@ -31,6 +33,29 @@ export class Terminal {
       // `print` hears of its own failures, and a run goes on when nobody reads its progress.
       stream.on("error", () => {});
     }
+  }
+
+  /** Whether the pipeline has an export to stdout. */
+  get isReserved(): boolean {
+    return this.#isReserved;
+  }
+
+  reserve(): void {
+    this.#isReserved = true;
+  }
+
+  lend(): ReturnType<StdoutKeeper["lend"]> {
+    if (this.json) {
+      throw new PipelineError({
+        code: "stdout_taken",
+        message: "It writes to stdout, where --json prints one JSON value and nothing else.",
+        remedy: "Run it without --json, or send the rows to a program instead. Nothing was exported.",
+      });
+    }
+    return (chunk, done) => {
+      this.#eraseStatus();
+      return this.#out(chunk, done);
+    };
   }
 
   /** Writes a line to stderr. */

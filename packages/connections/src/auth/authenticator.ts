@@ -1,9 +1,9 @@
+import { REDACTED } from "@segmentstream/schema/internal";
 import type { Credential } from "../define/credentials.js";
 import type { Definition, OutgoingRequest } from "../define/definition.js";
 import { withQuery } from "../http/address.js";
 import { misuse } from "../http/errors.js";
 import { isHeaderValue } from "../http/prepare.js";
-import { REDACTED } from "../secrets/redactor.js";
 import type { Session } from "../session.js";
 import { oauth1Signer } from "./oauth1.js";
 import { Tokens } from "./tokens.js";

@@ -1,4 +1,5 @@
 import type { Secret } from "@segmentstream/schema";
+import { isSecret } from "@segmentstream/schema/internal";
 
 /** A header's or a parameter's value: plain text, a secret, or secrets in a scheme. */
 export type Credential =
@@ -17,8 +18,6 @@ export const bearer = (token: Secret): Credential => prefixed("Bearer ", token);
 /** HTTP's basic scheme, for the `Authorization` header. */
 export const basic = (user: string | Secret, password: string | Secret = ""): Credential =>
   Object.freeze({ kind: "basic", user, password });
-
-export const isSecret = (value: unknown): value is Secret => (value as Secret | undefined)?.kind === "secret";
 
 /** Whatever stands where a credential has secrets, or may have. */
 export function partsOf(credential: Credential): unknown[] {

@@ -1,7 +1,7 @@
 import { type Json, type Secret, secret } from "@segmentstream/schema";
+import { isSecret, variableOf } from "@segmentstream/schema/internal";
 import { baseOf } from "../http/address.js";
-import { variableOf } from "../secrets/store.js";
-import { isSecret, partsOf } from "./credentials.js";
+import { partsOf } from "./credentials.js";
 import type { Definition } from "./definition.js";
 
 export type NeededSecret = {

@@ -1,7 +1,7 @@
 import { type Problem, toMilliseconds } from "@segmentstream/schema";
-import { didYouMean, isRecord, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, isRecord, isSecret, listNames, preview } from "@segmentstream/schema/internal";
 import { isLoopback, isSafeToSend } from "../http/address.js";
-import { isSecret, partsOf } from "./credentials.js";
+import { partsOf } from "./credentials.js";
 import type { Definition } from "./definition.js";
 import { secretsOf } from "./describe.js";
 

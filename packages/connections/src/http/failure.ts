@@ -1,5 +1,5 @@
+import type { Redactor } from "@segmentstream/schema/internal";
 import type { Definition, Verdict } from "../define/definition.js";
-import type { Redactor } from "../secrets/redactor.js";
 import type { HttpResponse } from "./client-types.js";
 import { HttpError } from "./errors.js";
 import { jsonIn, NOT_JSON, requestIdIn } from "./judge.js";

@@ -1,7 +1,7 @@
 import { PipelineError, type Secret } from "@segmentstream/schema";
-import { type Credential, isSecret } from "../define/credentials.js";
-import type { Redactor } from "./redactor.js";
-import { type SecretStore, variableOf } from "./store.js";
+import { isSecret, type Redactor, variableOf } from "@segmentstream/schema/internal";
+import type { Credential } from "../define/credentials.js";
+import type { SecretStore } from "./store.js";
 
 /** Finds a connection's secrets: in the environment, or else in the store. */
 export class Secrets {

@@ -6,6 +6,3 @@ export interface SecretStore {
   /** Runs `work` while nobody else, in any process, holds the same lock. `work` calls `get` and `set`. */
   withLock<Result>(name: string, work: () => Promise<Result>): Promise<Result>;
 }
-
-export const variableOf = (owner: string, name: string): string =>
-  `SEGMENTSTREAM_${owner}_${name}`.toUpperCase().replaceAll("-", "_");

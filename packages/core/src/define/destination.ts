@@ -55,6 +55,7 @@ export interface Destination<Columns extends string = never> {
   problems?(context: {
     readonly schema: Schema;
     readonly daily: boolean;
+    readonly primaryKey: readonly string[];
     readonly params: readonly string[];
   }): readonly Problem[];
   open(context: DestinationContext): Promise<Delivery>;

@@ -11,7 +11,7 @@ import {
 import { basename, dirname, join } from "node:path";
 import { PipelineError } from "@segmentstream/schema";
 import { messageOf } from "@segmentstream/schema/internal";
-import type { Access, OpenOptions } from "../contract/warehouse.js";
+import type { Access, OpenOptions, WaitOptions } from "../contract/warehouse.js";
 import { type Attempt, waitForHolder } from "../load/wait-for-holder.js";
 import { Database } from "./database.js";
 import { IN_MEMORY, type InstanceOptions } from "./engine.js";
@@ -30,6 +30,12 @@ interface OpenFile {
   users: number;
 }
 
+/** A file that `holdFile` shares with nobody. */
+interface HeldFile {
+  readonly access: "alone";
+  readonly holder: string;
+}
+
 const SETTINGS: Record<Access, InstanceOptions> = {
   write: {},
   read: { readOnly: true },
@@ -44,14 +50,14 @@ const SHARES: Record<Access, readonly Access[]> = {
 };
 
 // Two instances on one file in one process diverge with no error, so even copies of this package share the list.
-function openFiles(): Map<string, OpenFile> {
-  const shared = globalThis as { [key: symbol]: Map<string, OpenFile> | undefined };
+function openFiles(): Map<string, OpenFile | HeldFile> {
+  const shared = globalThis as { [key: symbol]: Map<string, OpenFile | HeldFile> | undefined };
   const key = Symbol.for("segmentstream.duckdb.files");
   shared[key] ??= new Map();
   return shared[key];
 }
 
-/** Whether this process holds `path` as a warehouse. Reading such a file by other means silently drops its lock. */
+/** Whether this process holds `path` as a database. Reading such a file by other means silently drops its lock. */
 export const isOpenDatabase = (path: string): boolean => existsSync(path) && openFiles().has(realpathSync(path));
 
 /** Opens a file, or joins those in this process who have. The last to release it closes it. */
@@ -62,8 +68,7 @@ export async function borrowFile(path: string, options: OpenOptions): Promise<Bo
     return { database, release: () => database.close() };
   }
   try {
-    mkdirSync(dirname(path), { recursive: true });
-    const real = existsSync(path) ? realpathSync(path) : join(realpathSync(dirname(path)), basename(path));
+    const real = makeWayFor(path);
     return await waitForHolder(`The warehouse ${path}`, options, () => tryToBorrow(real, options));
   } catch (cause) {
     if (PipelineError.is(cause) || options.signal?.aborted) throw cause;
@@ -77,10 +82,56 @@ export async function borrowFile(path: string, options: OpenOptions): Promise<Bo
   }
 }
 
+/** Makes a file's folder, and gives its real path. */
+function makeWayFor(path: string): string {
+  mkdirSync(dirname(path), { recursive: true });
+  return existsSync(path) ? realpathSync(path) : join(realpathSync(dirname(path)), basename(path));
+}
+
+/** Whether `path` is a warehouse that this process has open, by that name or another. */
+export function isOpenWarehouse(path: string): boolean {
+  const identityOf = (name: string) => {
+    const stats = statSync(name, { bigint: true, throwIfNoEntry: false });
+    return stats && `${stats.dev} ${stats.ino}`;
+  };
+  const identity = identityOf(path);
+  return (
+    identity !== undefined &&
+    [...openFiles()].some(([name, { access }]) => access !== "alone" && identityOf(name) === identity)
+  );
+}
+
+/**
+ * Has `use` open a DuckDB file by its own means, and close it, while nothing else in this process does. If another
+ * process has the lock, it is called again.
+ */
+export function holdFile(path: string, options: WaitOptions, use: (real: string) => Promise<void>): Promise<void> {
+  const [files, real] = [openFiles(), makeWayFor(path)];
+  return waitForHolder(`The database ${path}`, options, async (): Promise<Attempt<void>> => {
+    const other = files.get(real);
+    if (other) return { heldBy: other.holder };
+    files.set(real, { access: "alone", holder: options.holder });
+    try {
+      return { taken: await use(real) };
+    } catch (error) {
+      return lockedOut(real, error);
+    } finally {
+      files.delete(real);
+    }
+  });
+}
+
+/** Who holds the file, if that is why it could not be opened. Any other error is thrown. */
+function lockedOut(path: string, error: unknown): { heldBy: string } {
+  const message = messageOf(error);
+  if (!/Could not set lock|being used by another process/.test(message)) throw error;
+  return { heldBy: holderOf(path, /\(PID (\d+)\)/.exec(message)?.[1]) };
+}
+
 async function tryToBorrow(path: string, { access, holder }: OpenOptions): Promise<Attempt<Borrowed>> {
   const files = openFiles();
   const file = files.get(path) ?? { access, holder, users: 0, database: open(path, access, holder) };
-  if (!SHARES[access].includes(file.access)) return { heldBy: file.holder };
+  if (file.access === "alone" || !SHARES[access].includes(file.access)) return { heldBy: file.holder };
   files.set(path, file);
   file.users++;
   try {
@@ -94,9 +145,7 @@ async function tryToBorrow(path: string, { access, holder }: OpenOptions): Promi
     return { taken: { database, release, readOnlyFile: file.access === "write" ? undefined : path } };
   } catch (error) {
     if (files.get(path) === file) files.delete(path);
-    const message = messageOf(error);
-    if (!/Could not set lock|being used by another process/.test(message)) throw error;
-    return { heldBy: holderOf(path, /\(PID (\d+)\)/.exec(message)?.[1]) };
+    return lockedOut(path, error);
   }
 }
 

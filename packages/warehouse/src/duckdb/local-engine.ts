@@ -14,6 +14,8 @@ export interface LocalEngine {
   columnsOf(select: string): Promise<FoundColumn[]>;
   /** Creates or replaces a table of validated rows. */
   load(table: string, schema: Schema, rows: RowStream): Promise<void>;
+  /** Commits the open transaction. It is not interrupted, so that its outcome is always known. */
+  commit(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -31,6 +33,7 @@ export async function openLocalEngine(
     columnsOf: (select) => session.columnsOf(select),
     load: (name, schema, rows) =>
       new TableWriter(session, { schema: "main", name }, { schema, signal }).write({ rows }),
+    commit: () => session.commit(),
     async close() {
       await session.close();
       instance.closeSync();

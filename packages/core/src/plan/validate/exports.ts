@@ -34,6 +34,7 @@ export function* exportProblems(project: Project, exported: ExportDefinition): P
   const context = {
     schema: table.schema,
     daily: graph.calendarOf(exported) !== undefined,
+    primaryKey: primaryKey ?? [],
     params: [...graph.params.keys()],
   };
   for (const { destination } of routes) yield* adopted(exported, () => destination?.problems?.(context));

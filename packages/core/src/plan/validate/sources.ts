@@ -73,7 +73,9 @@ export function* sourceProblems(project: Project, source: SourceDefinition): Pro
   }
   if (deadLetters !== undefined) {
     yield* optionProblems(source, "deadLetters()", deadLetters, { max: wholeFrom(0), to: DESTINATION });
-    yield* adopted(source, () => deadLetters?.to?.problems?.({ schema: LETTER_COLUMNS, daily: false, params }));
+    yield* adopted(source, () =>
+      deadLetters?.to?.problems?.({ schema: LETTER_COLUMNS, daily: false, primaryKey: ["id"], params }),
+    );
     if (source.write?.kind === "history") {
       const remedy = "Load it into a source with deadLetters(), and keep the history in a model.";
       yield problem(

@@ -5,7 +5,7 @@ const SHORTEST_IN_DATA = 12;
 /** Rotated tokens would otherwise pile up in a process that runs for months. */
 const MOST_SPELLINGS = 200;
 
-/** Knows the secrets that a connection has used, in the spellings in which they might come back. */
+/** Knows the secrets that a connection or a program has used, in the spellings in which they might come back. */
 export class Redactor {
   readonly #spellings = new Set<string>();
   #longestFirst: string[] = [];
