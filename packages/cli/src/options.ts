@@ -165,7 +165,18 @@ export function toCount(text: string): number {
   throw new InvalidArgumentError("Give a whole number, 1 or more.");
 }
 
-function toDuration(text: string): string {
+export function toPort(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) < 65_536) return Number(text);
+  throw new InvalidArgumentError("Give a port from 0 to 65535.");
+}
+
+export function toBytes(text: string): number {
+  const [, amount, unit = ""] = /^([1-9]\d{0,11})(?:([KMG])iB)?$/i.exec(text) ?? [];
+  if (amount) return Number(amount) * 1024 ** ["", "K", "M", "G"].indexOf(unit.toUpperCase());
+  throw new InvalidArgumentError("Give a number of bytes, or one such as 512KiB, 10MiB or 1GiB.");
+}
+
+export function toDuration(text: string): string {
   try {
     toMilliseconds(text as Duration);
     return text;

@@ -4,12 +4,14 @@ import { defineConnections } from "./commands/connections.js";
 import { defineDeadLetters } from "./commands/deadletters.js";
 import { defineDescribe } from "./commands/describe.js";
 import { defineDiscover } from "./commands/discover.js";
+import { defineEvents } from "./commands/events.js";
 import { defineExec } from "./commands/exec.js";
 import { defineInit } from "./commands/init.js";
 import { definePlan } from "./commands/plan.js";
 import { defineQuery } from "./commands/query.js";
 import { defineRun } from "./commands/run.js";
 import { defineRuns } from "./commands/runs.js";
+import { defineServe } from "./commands/serve.js";
 import { defineStatus } from "./commands/status.js";
 import { defineValidate } from "./commands/validate.js";
 import { UsageError } from "./errors.js";
@@ -35,6 +37,8 @@ const COMMANDS = [
   defineDeadLetters,
   defineConnections,
   defineExec,
+  defineEvents,
+  defineServe,
 ];
 
 const EPILOGUE = `

@@ -1,6 +1,16 @@
 // For sibling packages only: no compatibility promise.
 export { deletedKey } from "./contract/deletion.js";
-export { LEDGER_SCHEMA, scopeKey, tableKey, tableLabel, VALID_FROM, VALID_TO, WHOLE_TABLE } from "./contract/ledger.js";
+export {
+  followedTable,
+  following,
+  LEDGER_SCHEMA,
+  scopeKey,
+  tableKey,
+  tableLabel,
+  VALID_FROM,
+  VALID_TO,
+  WHOLE_TABLE,
+} from "./contract/ledger.js";
 export { holdFile, isOpenDatabase, isOpenWarehouse } from "./duckdb/database-file.js";
 export { type LocalEngine, openLocalEngine } from "./duckdb/local-engine.js";
 export { conform, type FoundColumn } from "./duckdb/sql/conform.js";
@@ -20,7 +30,7 @@ export { declaredType as declaredTypeOfPostgres, type FoundType as PostgresType 
 export { sqlType as postgresSqlType } from "./postgres/sql/spelling.js";
 export { inDays } from "./sql/days.js";
 export { portableFunctions } from "./sql/functions/fn.js";
-export { readOrFail, SCALAR_KINDS } from "./sql/functions/read-text.js";
+export { readOrFail, readOrNull, SCALAR_KINDS } from "./sql/functions/read-text.js";
 export type { Refusal } from "./sql/guard.js";
 export { spellingFor } from "./sql/per-warehouse.js";
 export { createQueryBuilder } from "./sql/query-builder.js";

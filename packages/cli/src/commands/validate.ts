@@ -2,6 +2,7 @@ import { listNames, plural } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
 import { EXIT } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";
+import { findStreams } from "../load/load-streams.js";
 import { type GlobalFlags, placeOf } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
 import { located, problemsText } from "../output/report.js";
@@ -20,7 +21,9 @@ export function defineValidate(program: Command, act: Act): void {
 async function validate(flags: GlobalFlags & { sql?: boolean }, context: Context): Promise<Outcome> {
   const pipeline = await loadPipeline(flags, context);
   const bound = flags.sql ? await pipeline.validateSql(placeOf(flags)) : undefined;
-  const problems = (bound?.problems ?? pipeline.validate(placeOf(flags))).map(located);
+  const streams = await findStreams(pipeline, flags, context);
+  const streamProblems = streams ? (await import("@segmentstream/events")).validateStreams(streams) : [];
+  const problems = [...(bound?.problems ?? pipeline.validate(placeOf(flags))), ...streamProblems].map(located);
   if (bound?.unchecked.length)
     context.terminal.say(
       `Not bound, as their SQL is decided at run time or is not spelt for DuckDB: ${listNames(bound.unchecked, 50)}.`,
@@ -32,6 +35,7 @@ async function validate(flags: GlobalFlags & { sql?: boolean }, context: Context
     text() {
       const { assets, checks, jobs } = pipeline.describe(placeOf(flags));
       const counts = [plural(assets.length, "asset"), plural(checks.length, "check"), plural(jobs.length, "job")];
+      if (streams) counts.push(plural(streams.streams.length, "stream"));
       return [
         `Pipeline "${pipeline.name}" is valid: ${counts.join(", ")}.${bound ? ` The SQL of ${plural(bound.checked, "definition")} binds.` : ""}`,
       ];

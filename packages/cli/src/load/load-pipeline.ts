@@ -10,7 +10,7 @@ import type { Context } from "../outcome.js";
 import { shownPath } from "../output/place.js";
 import { importFile } from "./import-file.js";
 
-const DEFAULT_FILES = ["pipeline.ts", "pipeline.mts", "pipeline.js", "pipeline.mjs"];
+const EXTENSIONS = [".ts", ".mts", ".js", ".mjs"];
 
 // Registered by core, whichever copy of it made the pipeline.
 const PIPELINE = Symbol.for("segmentstream.pipeline");
@@ -18,14 +18,13 @@ const PIPELINE = Symbol.for("segmentstream.pipeline");
 /** The file's default export. From here on the working directory is the file's folder, and its `.env` is loaded. */
 export async function loadPipeline(flags: GlobalFlags, { signal }: Context): Promise<Pipeline> {
   const file = findFile(flags.file ?? process.cwd());
-  let exports: Record<string, unknown>;
   try {
     process.chdir(dirname(file));
     loadEnv(".env");
-    exports = await Promise.race([importFile(file), rejectOnAbort(signal)]);
   } catch (cause) {
     throw loadFailed(file, cause);
   }
+  const exports = await loadModule(file, signal);
   if (isPipeline(exports.default)) return exports.default;
   const named = Object.keys(exports).filter((name) => isPipeline(exports[name]));
   throw new UsageError({
@@ -35,6 +34,18 @@ export async function loadPipeline(flags: GlobalFlags, { signal }: Context): Pro
     remedy: named[0] ? `Add: export default ${named[0]};` : 'Write: export default pipeline("name").source(…);',
   });
 }
+
+export async function loadModule(file: string, signal: AbortSignal): Promise<Record<string, unknown>> {
+  try {
+    return await Promise.race([importFile(file), rejectOnAbort(signal)]);
+  } catch (cause) {
+    throw loadFailed(file, cause);
+  }
+}
+
+/** `name.ts` in a folder, or the same in another of the languages that can be loaded. */
+export const moduleIn = (folder: string, name: string): string | undefined =>
+  EXTENSIONS.map((extension) => join(folder, name + extension)).find((path) => kindOf(path) === "file");
 
 const isPipeline = (value: unknown): value is Pipeline =>
   typeof value === "object" && value !== null && PIPELINE in value;
@@ -49,13 +60,14 @@ function kindOf(path: string): "file" | "folder" | undefined {
 
 function findFile(path: string): string {
   const isFolder = kindOf(path) === "folder";
-  const candidates = isFolder ? DEFAULT_FILES.map((name) => join(path, name)) : [path];
-  const file = candidates.find((candidate) => kindOf(candidate) === "file");
+  const file = isFolder ? moduleIn(path, "pipeline") : kindOf(path) && path;
   if (file) return file;
   throw new UsageError({
     code: "pipeline_not_found",
     subject: { file: path },
-    message: isFolder ? `${path} has none of ${listNames(DEFAULT_FILES)}.` : `There is no file ${path}.`,
+    message: isFolder
+      ? `${path} has none of ${listNames(EXTENSIONS.map((extension) => `pipeline${extension}`))}.`
+      : `There is no file ${path}.`,
     remedy: "Run the command in the pipeline's folder, or name its file with --file.",
   });
 }

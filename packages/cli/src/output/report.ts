@@ -42,13 +42,14 @@ export function report(error: unknown, debug: boolean): string {
   return debug ? `${text}\n\n${inspect(error, { depth: 8 })}` : text;
 }
 
-export function problemText({ code, message, remedy, thrownAt }: Explanation): string {
+export function problemText({ code, message, remedy, thrownAt }: Explanation, level = "error"): string {
   const details = [message, ...(thrownAt ? [`Thrown in ${thrownAt}`] : []), remedy];
-  return `error[${code}]: ${indent(details.join("\n")).trimStart()}`;
+  return `${level}[${code}]: ${indent(details.join("\n")).trimStart()}`;
 }
 
 export function problemsText(pipeline: string, problems: readonly Problem[]): string {
-  return [`Pipeline "${pipeline}" has ${plural(problems.length, "problem")}.`, ...problems.map(problemText)].join(
-    "\n\n",
-  );
+  return [
+    `Pipeline "${pipeline}" has ${plural(problems.length, "problem")}.`,
+    ...problems.map((problem) => problemText(problem)),
+  ].join("\n\n");
 }

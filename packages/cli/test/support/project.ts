@@ -25,8 +25,8 @@ export interface Launch {
 export interface Started {
   readonly child: ChildProcessWithoutNullStreams;
   readonly ended: Promise<Ending>;
-  /** Resolves once stderr holds this text. */
-  says(text: string): Promise<void>;
+  /** Resolves to all of stderr so far, once it holds this text. */
+  says(text: string): Promise<string>;
 }
 
 /** A user's folder with the built packages installed, and the built command to run in it. */
@@ -61,8 +61,8 @@ export class Project {
       child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
     const ended = new Promise<Ending>((resolve) => child.on("close", (code) => resolve({ code, ...output })));
     const says = (text: string) =>
-      new Promise<void>((resolve, reject) => {
-        const look = () => output.stderr.includes(text) && resolve();
+      new Promise<string>((resolve, reject) => {
+        const look = () => output.stderr.includes(text) && resolve(output.stderr);
         child.stderr.on("data", look);
         look();
         ended.then(() => reject(new Error(`It ended without saying "${text}":\n${output.stderr}`)));

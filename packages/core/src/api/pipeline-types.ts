@@ -215,6 +215,9 @@ export interface Pipeline<
   /** Which assets and days are fresh, stale and missing. */
   status(options?: ReadOptions<GivenParams<Others>>): Promise<Status>;
 
+  /** The warehouse and the folder of local state that calls with these options use. Nothing is opened. */
+  locate(options?: PlaceOptions): { readonly warehouse: Warehouse; readonly stateDir: string };
+
   /** Its connections. No secret is read. */
   listConnections(options?: PlaceOptions): ListedConnection[];
 

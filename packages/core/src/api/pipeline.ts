@@ -27,7 +27,7 @@ import {
   type RunOptions,
 } from "./options.js";
 import type { Pipeline } from "./pipeline-types.js";
-import { connectionsAt, historyDirOf, projectOf, validProjectOf } from "./place.js";
+import { connectionsAt, historyDirOf, locate, projectOf, validProjectOf } from "./place.js";
 import * as reading from "./reading.js";
 import * as running from "./running.js";
 
@@ -93,6 +93,7 @@ function fromDefinition(definition: PipelineDefinition): Pipeline {
     },
     query: (sql: string, options: ReadOptions = {}) => reading.query(definition, sql, options),
     status: (options: ReadOptions = {}) => reading.status(definition, options),
+    locate: (options: PlaceOptions = {}) => locate(definition, options),
     listConnections: (options: PlaceOptions = {}) => connectionsAt(definition, options),
     listDeadLetters: (options: DeadLetterQuery = {}) => reading.deadLetters(definition, options),
     replayDeadLetters: (options: ReplayOptions = {}) => running.replay(definition, options),

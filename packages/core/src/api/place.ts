@@ -1,5 +1,5 @@
 import { preview } from "@segmentstream/schema/internal";
-import type { Access, WarehouseHandle } from "@segmentstream/warehouse";
+import type { Access, Warehouse, WarehouseHandle } from "@segmentstream/warehouse";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import type { ListedConnection } from "../define/connection.js";
 import type { PipelineDefinition, TargetDefinition } from "../define/definitions.js";
@@ -52,6 +52,14 @@ export function runnableProjectOf(definition: PipelineDefinition, options: Place
 export function historyDirOf(definition: PipelineDefinition, options: PlaceOptions): string {
   requireKnownOptions(options);
   return stateDirOf(options, targetOf(new Graph(definition), options)?.name ?? null);
+}
+
+export function locate(
+  definition: PipelineDefinition,
+  options: PlaceOptions,
+): { warehouse: Warehouse; stateDir: string } {
+  const { warehouse, target } = projectOf(definition, options).setting;
+  return { warehouse, stateDir: stateDirOf(options, target) };
 }
 
 export function connectionsAt(definition: PipelineDefinition, options: PlaceOptions): ListedConnection[] {

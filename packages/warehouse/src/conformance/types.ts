@@ -6,7 +6,7 @@ import { type Cases, NEVER, type Rig } from "./rig.js";
 
 type Samples = Record<string, [type: ColumnType, values: unknown[]]>;
 
-const TEXTS = ["", " ", "\\N", "NULL", "\\.", `'"\\\`\t\r\n,{}$1?@a--`, "é😀\ufeff", "long ".repeat(2000)];
+const TEXTS = ["", " ", "\\N", "NULL", "\\.", `'"\\\`\t\r\n,{}$1?@a--`, "\ufeffé😀\ufeff", "long ".repeat(2000)];
 
 /** As a reader gets them. */
 const scalars = (): Samples => ({

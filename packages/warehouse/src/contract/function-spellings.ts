@@ -53,6 +53,8 @@ export interface FunctionSpellings {
   /** An array as `t.array(t.json())`. Empty for anything else, and for null. */
   jsonArray(json: string): string;
   field(struct: string, name: string, type: ColumnType): string;
+  /** A struct of these fields, which a model may publish as the `t.struct` of their types. */
+  struct(fields: readonly { readonly name: string; readonly sql: string }[]): string;
   /** As `dateSpine`, for a table of `value` and `index`. `value` is `convert` of each element. */
   unnest(array: string, element: ColumnType, convert: (element: string) => string): string;
 

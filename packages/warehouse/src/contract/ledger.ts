@@ -80,6 +80,12 @@ export const VALID_TO = "valid_to";
 /** One string for a table, the same however its name is cased. */
 export const tableKey = ({ schema, name }: TableName): string => JSON.stringify([schema, name]).toLowerCase();
 
+/** As the inputs of a view's entry, says that its rows change with each commit to this table. */
+export const following = ({ schema, name }: TableName): string => `follows ${JSON.stringify({ schema, name })}`;
+
+export const followedTable = (inputs: string | undefined): TableName | undefined =>
+  inputs?.startsWith("follows ") ? JSON.parse(inputs.slice("follows ".length)) : undefined;
+
 /** `bronze.orders`, for people. */
 export const tableLabel = ({ schema, name }: TableName): string => `${schema}.${name}`;
 

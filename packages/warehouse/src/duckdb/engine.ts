@@ -9,7 +9,11 @@ let loadedApi: typeof Api | undefined;
 let loadedBindings: typeof Bindings | undefined;
 
 export function api(): typeof Api {
-  loadedApi ??= createRequire(import.meta.url)("@duckdb/node-api") as typeof Api;
+  if (loadedApi) return loadedApi;
+  const require = createRequire(import.meta.url);
+  loadedApi = require("@duckdb/node-api") as typeof Api;
+  // Its own decoder drops a U+FEFF at the start of any string that is read. The version is pinned.
+  require("@duckdb/node-api/lib/vectors/dataAccessors.js").textDecoder = new TextDecoder("utf-8", { ignoreBOM: true });
   return loadedApi;
 }
 

@@ -1,6 +1,6 @@
 import { PipelineError } from "@segmentstream/schema";
-import type { LedgerEntry, WarehouseHandle } from "@segmentstream/warehouse";
-import { tableKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
+import type { LedgerEntry, TableRecord, WarehouseHandle } from "@segmentstream/warehouse";
+import { followedTable, tableKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, type ExternalDefinition, labelOf } from "../../define/definitions.js";
 import { inContext } from "../../errors.js";
 import { digest } from "../digest.js";
@@ -26,9 +26,21 @@ export async function readPublished(
         throw PipelineError.is(error) ? inContext(error, labelOf(asset), { asset: asset.name }) : error;
       });
       into.record(asset.name, { schema: asset.schema, layout: layoutOf(asset) }, entries, true);
-    } else if (record) into.record(asset.name, record, record.entries, true);
+    } else if (record) {
+      const entries = asset.kind === "external" ? await currentEntries(handle, record) : record.entries;
+      into.record(asset.name, record, entries, true);
+    }
   }
   return into;
+}
+
+/** Another writer's view, such as an event type's, may change with a table and no commit of its own. */
+async function currentEntries(handle: WarehouseHandle, { entries }: TableRecord): Promise<readonly LedgerEntry[]> {
+  const own = entries.at(-1);
+  const table = followedTable(own?.inputs);
+  const followed = table && (await handle.ledger([table]))[0]?.entries.at(-1);
+  if (!own || !followed) return entries;
+  return [{ ...own, commitId: followed.commitId, version: digest(`${own.fingerprint} ${followed.version}`) }];
 }
 
 /** An entry for each day that has rows. The count shows deletions, and late rows that tie with the mark. */

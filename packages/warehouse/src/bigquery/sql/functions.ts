@@ -69,6 +69,7 @@ export const bigqueryFunctions: FunctionSpellings = {
     `if(json_type(${json}) = 'number', regexp_replace(json_value(${json}), r'${TRAILING_ZEROS}', r'\\1'), json_value(${json}))`,
   jsonArray: (json) => `ifnull(json_query_array(${json}), [])`,
   field: (struct, name) => `(${struct}).${identifier(name)}`,
+  struct: (fields) => `struct(${fields.map(({ name, sql }) => `${sql} as ${identifier(name)}`).join(", ")})`,
   unnest: (array, _, convert) =>
     table(
       `${convert("_ss_item")} as \`value\`, _ss_place as \`index\``,

@@ -1,7 +1,7 @@
 import type { FunctionSpellings } from "../../contract/function-spellings.js";
 import { standardFunctions, TIMESTAMP_RANGE, TRAILING_ZEROS } from "../../sql/standard-functions.js";
 import { refuse } from "./guard.js";
-import { sqlType, textLiteral } from "./spelling.js";
+import { identifier, sqlType, textLiteral } from "./spelling.js";
 
 const once = (value: string, use: (value: string) => string, name = "_ss_once"): string =>
   `list_transform([${value}], lambda ${name}: ${use(name)})[1]`;
@@ -91,6 +91,7 @@ export const functions: FunctionSpellings = {
   },
   jsonArray: (json) => `coalesce(json_extract(${json}, '$[*]'), [])`,
   field: (struct, name) => `struct_extract(${struct}, ${textLiteral(name)})`,
+  struct: (fields) => `struct_pack(${fields.map(({ name, sql }) => `${identifier(name)} := ${sql}`).join(", ")})`,
   unnest: (array, _, convert) =>
     `(select ${convert("_ss_item")} as "value", _ss_place - 1 as "index" from unnest(${array}) with ordinality as _ss_items(_ss_item, _ss_place))`,
   byCodePoint: (text) => text,

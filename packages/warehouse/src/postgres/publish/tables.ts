@@ -103,11 +103,12 @@ export function missingIndexes(
   table: TableName,
   { indexes }: Pick<Existing, "indexes">,
 ): string[] {
-  const { days, scope, mode, schema } = change;
+  const { days, scope, mode, schema, partitionByDate } = change;
   const isScalar = (name: string) => !["json", "array", "struct"].includes(schema[name]?.kind as string);
   const wanted = [
     days && [days.column],
     !days && scope && [scope.column],
+    !days && partitionByDate !== undefined && [partitionByDate],
     mode.kind === "merge" && mode.key.every(isScalar) && mode.key,
   ];
   return wanted.flatMap((columns) => {

@@ -80,14 +80,19 @@ function convertNested(
     return { sql, only: { when: `jsonb_typeof(${json}) = 'array'`, otherwise: "is not an array" } };
   }
   const fields = Object.entries(type.kind === "struct" ? type.fields : {});
+  // The planner would copy a column's expression into each of its fields, and that expression may be as large as they all.
+  const isComputed = walk.rounds && value.startsWith("_ss_rows.");
+  const whole = isComputed ? "_ss_struct" : json;
   const packed = fields.map(
     ([name, field]) =>
-      `jsonb_build_object(${literal(name)}, ${toJson(fromJson(`(${json} -> ${literal(name)})`, field, `${column}.${name}`, walk), field)})`,
+      `jsonb_build_object(${literal(name)}, ${toJson(fromJson(`(${whole} -> ${literal(name)})`, field, `${column}.${name}`, walk), field)})`,
   );
   const isWithin = `${json} - cast(${literal(fields.map(([name]) => name))} as text[]) = '{}'`;
   const when = `case when jsonb_typeof(${json}) = 'object' then ${isWithin} else false end`;
   return {
-    sql: `(${packed.join(" || ")})`,
+    sql: isComputed
+      ? `(select ${packed.join(" || ")} from (select ${json} as ${whole} offset 0) as _ss_once)`
+      : `(${packed.join(" || ")})`,
     only: { when, otherwise: "is not an object with only the declared fields" },
   };
 }

@@ -74,6 +74,8 @@ export const functions: FunctionSpellings = {
     `case when jsonb_typeof(${json}) = 'number' then ${trimmed(`${json} #>> '{}'`)} else ${json} #>> '{}' end`,
   jsonArray: (json) => `case when jsonb_typeof(${json}) = 'array' then ${json} else '[]' end`,
   field: (struct, name, type) => fromJson(`(${struct} -> ${literal(name)})`, type),
+  // A call takes at most 100 arguments.
+  struct: (fields) => `(${fields.map(({ name, sql }) => `jsonb_build_object(${literal(name)}, ${sql})`).join(" || ")})`,
   unnest(array, element, convert) {
     const [items, item] = isKeptAsJson({ kind: "array", element, nullable: true })
       ? ["jsonb_array_elements", fromJson("_ss_item", element)]

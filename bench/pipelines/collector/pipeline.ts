@@ -1,0 +1,3 @@
+import { pipeline } from "@segmentstream/core";
+
+export default pipeline("collector");

@@ -1,0 +1,74 @@
+import type { Duration, Pipeline } from "@segmentstream/core";
+import { plural } from "@segmentstream/schema/internal";
+import type { Command } from "commander";
+import { loadStreams } from "../load/load-streams.js";
+import { toBytes, toDuration, toPort, type WarehouseFlags } from "../options.js";
+import type { Context } from "../outcome.js";
+import { explain, problemText } from "../output/report.js";
+
+export interface CollectorFlags extends WarehouseFlags {
+  readonly collectorPort?: number;
+  readonly collectorHost?: string;
+  readonly flushSize?: number;
+  readonly flushAge?: Duration;
+  readonly maxBacklog?: number;
+  readonly requestTimeout?: Duration;
+}
+
+/** A part of `serve` that has started. */
+export interface Service {
+  /** Never rejects: it reports what it could not finish. */
+  stop(): Promise<void>;
+}
+
+export function addCollectorOptions(command: Command): Command {
+  return command
+    .option("--collector-port <port>", "collect events on this port; 0 takes a free one", toPort)
+    .option("--collector-host <address>", "the collector's address (default: 127.0.0.1)")
+    .option("--flush-size <bytes>", "deliver a stream's events when they reach this size (default: 10MiB)", toBytes)
+    .option("--flush-age <duration>", "or when the oldest is this old (default: 60s)", toDuration)
+    .option("--max-backlog <bytes>", "answer 503 while a stream has this much undelivered (default: 1GiB)", toBytes)
+    .option("--request-timeout <duration>", "how long a sender may take (default: 10s)", toDuration);
+}
+
+export async function serveCollector(
+  pipeline: Pipeline,
+  port: number,
+  flags: CollectorFlags,
+  context: Context,
+): Promise<Service> {
+  const { terminal } = context;
+  const warn = (error: unknown) => terminal.say(problemText(explain(error), "warning"));
+  const place = await loadStreams(pipeline, flags, context);
+  const { manageStreams, startCollector } = await import("@segmentstream/events");
+  const collector = await startCollector({
+    ...place,
+    flushBytes: flags.flushSize,
+    flushAge: flags.flushAge,
+    maxBacklogBytes: flags.maxBacklog,
+    requestTimeout: flags.requestTimeout,
+    onWarning: warn,
+    onFlush: ({ key, delivered }) => terminal.say(`Delivered ${plural(delivered, "event")} of stream "${key}".`),
+  });
+  const stop = () =>
+    collector.close({ wait: flags.wait }).catch((error: unknown) => {
+      warn(error);
+      terminal.say("What was not delivered stays in the log, for the next collector or events flush.");
+    });
+
+  const url = await collector.listen(port, flags.collectorHost).catch(async (error: unknown) => {
+    await collector.close({ wait: "0s" }).catch(() => {});
+    throw error;
+  });
+  terminal.say(`Collecting events at ${url}`);
+  for (const { key, state, endpoint, keyIssuedAt } of manageStreams(place).list()) {
+    const note =
+      state === "paused"
+        ? ` (paused: see events resume)`
+        : keyIssuedAt
+          ? ""
+          : " (no write key yet: see events rotate-key)";
+    terminal.say(`  ${key}: ${state === "removed" ? "removed from the code" : `POST ${endpoint}${note}`}`);
+  }
+  return { stop };
+}

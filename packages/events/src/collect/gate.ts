@@ -1,0 +1,30 @@
+import { hashKey, type StreamStore } from "../store/stream-store.js";
+import type { Refusal } from "./refusals.js";
+
+/** How long a collector trusts what it has read of a stream's key and pause. */
+export const GATE_MS = 50;
+
+/** Lets in the requests that have a stream's present key, unless it is paused. */
+export class Gate {
+  #readAt = -Infinity;
+  #keyHash: string | undefined;
+  #isPaused = false;
+
+  constructor(private readonly store: StreamStore) {}
+
+  /** Throws if the stream's files cannot be read. */
+  refusalOf(key: string | undefined): Refusal | undefined {
+    const now = performance.now();
+    if (now - this.#readAt >= GATE_MS) {
+      this.#keyHash = this.store.issuedKey()?.sha256;
+      this.#isPaused = this.store.pause() !== undefined;
+      this.#readAt = now;
+    }
+    // Hashes are compared, so the time that it takes tells nothing of the key.
+    if (key === undefined || hashKey(key) !== this.#keyHash) {
+      const message = `The write key is ${key === undefined ? "missing" : "wrong"}. Send the one from "segmentstream events rotate-key" as "Authorization: Bearer KEY".`;
+      return { code: "unauthorized", message };
+    }
+    return this.#isPaused ? { code: "stream_paused", message: `Stream "${this.store.key}" is paused.` } : undefined;
+  }
+}

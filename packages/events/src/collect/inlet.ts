@@ -1,0 +1,111 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { PipelineError } from "@segmentstream/schema";
+import type { StreamDefinition } from "../contract/event-stream.js";
+import { LogWriter } from "../log/log-writer.js";
+import { encodeRecord } from "../log/records.js";
+import { storeFailed } from "../store/files.js";
+import { parseBody } from "../validate/parse-body.js";
+import { eventValidator } from "../validate/validate-event.js";
+import type { Flusher } from "./flusher.js";
+import { Gate } from "./gate.js";
+import type { Settings } from "./options.js";
+import { readBody, refusalOfBody } from "./read-body.js";
+import { type Refusal, refuse, replyHeaders } from "./refusals.js";
+
+const VALID = JSON.stringify({ status: "valid", errors: [] });
+
+/** Takes one stream's requests, and answers each once its event is on disk. */
+export class Inlet {
+  readonly accepted = { valid: 0, invalid: 0 };
+  readonly refused: Map<Refusal["code"], number> = new Map();
+  /** Why the last write failed, if it did. */
+  failure: PipelineError | undefined;
+  readonly #gate: Gate;
+  readonly #log: LogWriter;
+  readonly #validate: ReturnType<typeof eventValidator>;
+  #time = 0;
+  #isClosed = false;
+
+  constructor(
+    private readonly definition: StreamDefinition,
+    private readonly flusher: Flusher,
+    private readonly settings: Settings,
+  ) {
+    this.#gate = new Gate(flusher.store);
+    this.#log = new LogWriter(flusher.store.log, () => this.#now());
+    this.#validate = eventValidator(definition.schemas);
+  }
+
+  receive(request: IncomingMessage, response: ServerResponse, key: string | undefined): void {
+    const { maxBodyBytes } = this.definition;
+    const refusal = this.#refusalOf(key) ?? refusalOfBody(request, maxBodyBytes);
+    if (refusal) {
+      this.#refuse(request, response, refusal);
+      return;
+    }
+    readBody(request, maxBodyBytes, this.settings.timeoutMs, (body) => {
+      const refusal = Buffer.isBuffer(body) ? (this.#obstacle() ?? this.#store(request, response, body)) : body;
+      if (refusal) this.#refuse(request, response, refusal);
+    });
+  }
+
+  /** Resolves when every event that was let in has been answered. */
+  close(): Promise<void> {
+    this.#isClosed = true;
+    return this.#log.close();
+  }
+
+  get isFull(): boolean {
+    return this.flusher.backlogBytes + this.#log.queuedBytes >= this.settings.maxBacklogBytes;
+  }
+
+  #refusalOf(key: string | undefined): Refusal | undefined {
+    try {
+      return this.#gate.refusalOf(key);
+    } catch (error) {
+      return this.#failed(error);
+    }
+  }
+
+  #obstacle(): Refusal | undefined {
+    if (this.#isClosed) return { code: "shutting_down", message: "The collector is shutting down." };
+    return this.isFull
+      ? { code: "backlog_full", message: "Too many events are waiting for the warehouse." }
+      : undefined;
+  }
+
+  #store(request: IncomingMessage, response: ServerResponse, body: Buffer): Refusal | undefined {
+    const parsed = parseBody(body);
+    if (!("event" in parsed)) return parsed;
+    const { id, violations } = this.#validate(parsed.event);
+    const record = encodeRecord({ time: this.#now(), id, violations, body });
+    this.#log.append(record, (error) => {
+      if (error) return this.#refuse(request, response, this.#failed(error));
+      this.failure = undefined;
+      this.accepted[violations.length === 0 ? "valid" : "invalid"]++;
+      const validation = violations.length === 0 ? VALID : JSON.stringify({ status: "invalid", errors: violations });
+      const reply = `{"event_id":${JSON.stringify(id)},"validation":${validation}}`;
+      response.writeHead(202, replyHeaders(request, reply)).end(reply);
+      this.flusher.added(record.length);
+    });
+    return undefined;
+  }
+
+  /** Never goes back, even if the clock does, since the earliest of two events counts. */
+  #now(): number {
+    this.#time = Math.max(this.#time, Date.now());
+    return this.#time;
+  }
+
+  #failed(error: unknown): Refusal {
+    const isNews = !this.failure;
+    this.failure = storeFailed(this.flusher.store.log, error);
+    if (isNews) this.settings.warn(this.failure);
+    return { code: "cannot_store", message: "The event could not be stored." };
+  }
+
+  #refuse(request: IncomingMessage, response: ServerResponse, refusal: Refusal): void {
+    this.refused.set(refusal.code, (this.refused.get(refusal.code) ?? 0) + 1);
+    refuse(request, response, refusal);
+  }
+}

@@ -1,0 +1,57 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { healthOf, metricsOf, type Watched } from "./monitoring.js";
+import { refuse, replyHeaders } from "./refusals.js";
+
+const STREAMS = "/v1/streams/";
+
+/** A request listener for `node:http`, and a middleware: with `next`, it passes on what is not its own. */
+export type CollectorHandler = (request: IncomingMessage, response: ServerResponse, next?: () => void) => void;
+
+export function routesOf(watched: readonly Watched[]): CollectorHandler {
+  const inlets = new Map(watched.map(({ flusher, inlet }) => [STREAMS + flusher.store.key, inlet]));
+
+  return (request, response, next) => {
+    const { url = "", method } = request;
+    const mark = url.indexOf("?");
+    const path = mark < 0 ? url : url.slice(0, mark);
+    const inlet = inlets.get(path);
+    if (inlet && method === "POST")
+      return inlet.receive(request, response, keyOf(request, mark < 0 ? undefined : url.slice(mark)));
+
+    if (path.startsWith(STREAMS)) {
+      // Also for an unknown stream, so that the page can read why it is refused.
+      if (method === "OPTIONS") return allowPage(request, response);
+      if (inlet) return refuse(request, response, { code: "method_not_allowed", message: "Send events with POST." });
+      return refuse(request, response, { code: "unknown_stream", message: "There is no such stream." });
+    }
+    const isLook = method === "GET" || method === "HEAD";
+    if (isLook && path === "/health") {
+      const health = healthOf(watched);
+      response.writeHead(health.status === "unavailable" ? 503 : 200, { "content-type": "application/json" });
+      response.end(JSON.stringify(health));
+    } else if (isLook && path === "/metrics") {
+      metricsOf(watched).then(
+        ({ type, text }) => response.writeHead(200, { "content-type": type }).end(text),
+        (error) => response.destroy(error),
+      );
+    } else if (next) next();
+    else refuse(request, response, { code: "not_found", message: `Send events to POST ${STREAMS}KEY.` });
+  };
+}
+
+/** A beacon can set no header, so its key is in the query. */
+function keyOf({ headers: { authorization } }: IncomingMessage, query: string | undefined): string | undefined {
+  const bearer = authorization && /^bearer +(\S+)$/i.exec(authorization)?.[1];
+  return bearer || (query && new URLSearchParams(query).get("key")) || undefined;
+}
+
+function allowPage(request: IncomingMessage, response: ServerResponse): void {
+  response.writeHead(200, {
+    ...replyHeaders(request, ""),
+    "access-control-allow-methods": "POST",
+    // Tracing libraries add headers of their own to every request.
+    "access-control-allow-headers": request.headers["access-control-request-headers"] ?? "authorization, content-type",
+    "access-control-max-age": "86400",
+  });
+  response.end();
+}

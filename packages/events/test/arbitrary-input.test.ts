@@ -1,0 +1,157 @@
+import { toJsonText } from "@segmentstream/schema/internal";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { eventSchema, t } from "../src/index.js";
+import { decodeRecord, encodeRecord, scanRecords } from "../src/log/records.js";
+import { Findings, isStorable, structFit } from "../src/validate/fit-payload.js";
+import { parseBody } from "../src/validate/parse-body.js";
+import { eventValidator, isName } from "../src/validate/validate-event.js";
+
+const SEEDED = { seed: 20_240_301, numRuns: 1500 };
+
+const scalars = {
+  s: t.string(),
+  b: t.boolean(),
+  i: t.int16(),
+  l: t.int64(),
+  f: t.float64(),
+  d: t.decimal(9, 2),
+  day: t.date(),
+  at: t.timestamp(),
+};
+const { snapshot } = eventSchema("e")
+  .version(1)
+  .fields({ ...scalars, list: t.array(t.struct(scalars)), toString: t.struct(scalars) });
+
+const text = fc.oneof(
+  fc.string({ unit: "binary" }),
+  fc.constantFrom(
+    "e",
+    "",
+    "\0",
+    "\ud800",
+    "1.005",
+    "1e9999",
+    "9223372036854775808",
+    "2024-02-30",
+    "0001-01-01T00:00:00+23:59",
+    "9999-12-31T23:59:60Z",
+  ),
+);
+const name = fc.oneof(
+  fc.constantFrom(
+    ...snapshot.fields.map((field) => field.name),
+    "__proto__",
+    "constructor",
+    "toJSON",
+    "isLosslessNumber",
+    "length",
+  ),
+  text,
+);
+// As text, since the numbers and repeated keys that matter are those that no JavaScript value has.
+const { value, object } = fc.letrec<Record<"value" | "object", string>>((tie) => ({
+  value: fc.oneof(
+    { maxDepth: 3 },
+    fc.constantFrom(
+      "null",
+      "true",
+      "1",
+      "-0",
+      "1e999",
+      "1.5",
+      "9007199254740993",
+      "1".repeat(400),
+      "0.1234567890123456789",
+    ),
+    text.map((each) => JSON.stringify(each)),
+    fc.array(tie("value"), { maxLength: 3 }).map((items) => `[${items}]`),
+    tie("object"),
+  ),
+  object: fc
+    .array(fc.tuple(name, tie("value")), { maxLength: 6 })
+    .map((pairs) => `{${pairs.map(([key, item]) => `${JSON.stringify(key)}:${item}`)}}`),
+}));
+const event = fc
+  .tuple(value, fc.oneof(fc.constant('"e"'), value), fc.oneof(fc.constant("1"), value), fc.oneof(object, value))
+  .map(
+    ([id, type, version, payload]) =>
+      `{"event_id":${id},"event_type":${type},"schema_version":${version},"payload":${payload}}`,
+  );
+
+test("any body is refused or judged, and what is judged can be stored anywhere", () => {
+  const [validate, fit] = [eventValidator([snapshot]), structFit(snapshot.fields)];
+  const bodies = fc.oneof(
+    { weight: 6, arbitrary: event.map((each) => Buffer.from(each)) },
+    fc
+      .tuple(event, fc.nat(), fc.nat(255))
+      .map(
+        ([each, at, byte]) =>
+          Buffer.from(each).map((old, index) => (index === at % each.length ? byte : old)) as Buffer,
+      ),
+    fc.uint8Array().map(Buffer.from),
+  );
+  const seen = new Set<string>();
+  fc.assert(
+    fc.property(bodies, (body) => {
+      const parsed = parseBody(body);
+      if (!("event" in parsed)) return void seen.add("refused");
+      const { id, violations } = validate(parsed.event);
+      seen.add(violations.length === 0 ? "valid" : "invalid");
+      expect(isName(id)).toBe(true);
+      const payload = fit((parseBody(body) as typeof parsed).event.payload ?? null, new Findings());
+      JSON.parse(toJsonText([payload, violations]), (key, item) => {
+        expect(isStorable(key) && (typeof item !== "string" || isStorable(item))).toBe(true);
+        return item;
+      });
+    }),
+    SEEDED,
+  );
+  expect([...seen].sort()).toEqual(["invalid", "refused", "valid"]);
+});
+
+const received = fc.record({
+  time: fc.nat(),
+  id: fc.string({ unit: "binary" }),
+  violations: fc.constant([]),
+  body: fc.string({ unit: "binary" }).map((each) => Buffer.from(each)),
+});
+const read = (bytes: Buffer) => scanRecords(bytes).records.map((extent) => decodeRecord(bytes, extent));
+
+test("a log that is cut anywhere gives its whole records, and no alarm", () => {
+  fc.assert(
+    fc.property(fc.array(received, { maxLength: 5 }), fc.nat(), (events, at) => {
+      const records = events.map(encodeRecord);
+      const bytes = Buffer.concat(records);
+      const cut = bytes.subarray(0, at % (bytes.length + 1));
+      expect(read(cut)).toEqual(
+        events.filter((_, index) => Buffer.concat(records.slice(0, index + 1)).length <= cut.length),
+      );
+      expect(scanRecords(cut).damagedBytes).toBe(0);
+    }),
+    SEEDED,
+  );
+});
+
+test("a changed byte is noticed and costs only its record, and any bytes between records cost none", () => {
+  fc.assert(
+    fc.property(
+      fc.array(received, { minLength: 1, maxLength: 5 }),
+      fc.nat(),
+      fc.nat(),
+      fc.integer({ min: 1, max: 255 }),
+      fc.uint8Array(),
+      (events, which, at, flip, noise) => {
+        const records = events.map(encodeRecord);
+        expect(read(Buffer.concat(records.flatMap((record) => [noise, record, Buffer.from([0xff]), noise])))).toEqual(
+          events,
+        );
+        const hit = records[which % records.length] as Buffer;
+        hit[at % hit.length] = (hit[at % hit.length] as number) ^ flip;
+        expect(read(Buffer.concat(records))).toEqual(events.toSpliced(which % records.length, 1));
+        expect(scanRecords(Buffer.concat(records)).damagedBytes).toBeGreaterThan(0);
+      },
+    ),
+    SEEDED,
+  );
+});
