@@ -76,4 +76,10 @@ minioTest()("the invoices go from one bucket to another and to a local folder", 
   expect((await books.texts())["paid.jsonl"]?.match(/000\d/g)).toEqual(["0001", "0003", "0007"]);
   expect(local("unpaid.csv").match(/^000\d/gm)).toEqual(["0002", "0005", "0009"]);
   expect(local("rejects.csv")).toContain(`${bucket.url}/2024/march.csv, line 5`);
+
+  const found = await remote.json(["discover", `${books.url}/paid.jsonl`], {
+    env: { ...env, AWS_ENDPOINT_URL_S3: env.S3_ENDPOINT },
+  });
+  expect(found.schema.issued_on.kind).toBe("date");
+  expect(found.code).toContain(`.load(fromS3("${books.url}/paid.jsonl"))`);
 });

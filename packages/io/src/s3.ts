@@ -1,3 +1,4 @@
+export { secret, secretRef } from "@segmentstream/schema";
 export { fromS3 } from "./s3/from-s3.js";
 export type { S3Credentials, S3Options } from "./s3/options.js";
 export { s3Cache } from "./s3/s3-cache.js";

@@ -8,7 +8,7 @@ import { UsageError } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";
 import { accessOf, addWarehouseOptions, toCount, type WarehouseFlags } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
-import { schemaDeclaration, sourceDeclaration } from "../output/declaration.js";
+import { isInBucket, schemaDeclaration, sourceDeclaration } from "../output/declaration.js";
 import type { Act } from "../program.js";
 
 interface DiscoverFlags extends WarehouseFlags, FileOptions {
@@ -36,7 +36,7 @@ export function defineDiscover(program: Command, act: Act): void {
   const command = program
     .command("discover")
     .description("propose a schema as TypeScript, for a file or an asset")
-    .argument("[path]", "a CSV, JSON, JSON Lines or Parquet file, or a glob")
+    .argument("[path]", "a CSV, JSON, JSON Lines or Parquet file, a glob, or an s3:// address")
     .option("--asset <name>", "a source, model or external of the pipeline, instead of a file")
     .option("--day <day>", "with --asset, the day of a daily source to sample")
     .option("--limit <rows>", "how many rows to sample (default: 10000 of a file, 1000 of an asset)", toCount);
@@ -69,8 +69,9 @@ async function discover(flags: DiscoverFlags, context: Context, path: string | u
 }
 
 async function discoverFile(path: string, given: FileOptions, limit: number, context: Context): Promise<Outcome> {
-  const { fromFiles } = await import("@segmentstream/io/files");
-  const reader = fromFiles(path, given);
+  const reader = isInBucket(path)
+    ? (await import("@segmentstream/io/s3")).fromS3(path, given)
+    : (await import("@segmentstream/io/files")).fromFiles(path, given);
   const { dialect } = (await import("@segmentstream/warehouse/duckdb")).duckdb();
   const roles = { key: [], partition: undefined, cursor: undefined, each: undefined };
   const plain = { raw: false, daily: false, incremental: false, each: undefined, roles, bind: String };

@@ -7,13 +7,16 @@ const quoted = (text: string): string => oneLine(JSON.stringify(text));
 const key = (name: string): string => (/^[a-z_$][\w$]*$/i.test(name) ? name : quoted(name));
 const comment = (text: string): string => `// ${oneLine(text)}`;
 
+export const isInBucket = (path: string): boolean => path.startsWith("s3://");
+
 /** A whole file, which declares one source. */
 export function sourceDeclaration(name: string, path: string, discovery: Discovery): string {
   const { options } = discovery;
-  const reader = `fromFiles(${quoted(path)}${Object.keys(options).length > 0 ? `, ${valueText(options)}` : ""})`;
+  const [from, entry] = isInBucket(path) ? ["fromS3", "s3"] : ["fromFiles", "files"];
+  const reader = `${from}(${quoted(path)}${Object.keys(options).length > 0 ? `, ${valueText(options)}` : ""})`;
   return [
     'import { pipeline, t } from "@segmentstream/core";',
-    'import { fromFiles } from "@segmentstream/io/files";',
+    `import { ${from} } from "@segmentstream/io/${entry}";`,
     "",
     ...generalNotes(discovery),
     `export default pipeline().source(${quoted(name)}, (s) =>`,

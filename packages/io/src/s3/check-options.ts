@@ -1,10 +1,9 @@
-import type { Json, Problem, Secret } from "@segmentstream/schema";
-import { didYouMean, isRecord, listNames, preview } from "@segmentstream/schema/internal";
+import type { Json, Problem } from "@segmentstream/schema";
+import { didYouMean, isRecord, isSecret, listNames, preview } from "@segmentstream/schema/internal";
 import { invalidOption } from "../files/check-options.js";
 import type { S3Options } from "./options.js";
 
-const isCredential = (value: unknown): boolean =>
-  typeof value === "string" ? value !== "" : (value as Secret | null)?.kind === "secret";
+const isCredential = (value: unknown): boolean => (typeof value === "string" ? value !== "" : isSecret(value));
 
 function isCredentials(value: unknown): boolean {
   if (!isRecord(value)) return value === "anonymous";

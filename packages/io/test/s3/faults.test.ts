@@ -2,9 +2,8 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { inspect } from "node:util";
 import { type Destination, pipeline } from "@segmentstream/core";
-import { secret, secretRef } from "@segmentstream/schema";
 import { describe, expect, onTestFinished, vi } from "vitest";
-import { fromS3, type S3Options, s3Cache, toS3 } from "../../src/s3.js";
+import { fromS3, type S3Options, s3Cache, secret, secretRef, toS3 } from "../../src/s3.js";
 import { project } from "../files/support.js";
 import { errorOf, exporting, exportRows, inMemory } from "../to-files/support.js";
 import { credentials, minioTest } from "./minio.js";
@@ -70,7 +69,7 @@ describe("access", () => {
     const error = await idsFrom(fromS3(`${bucket.url}/`, access))
       .run()
       .catch((thrown) => thrown);
-    expect(inspect(error, { depth: 20, showHidden: true })).toContain("InvalidToken: Bad [");
+    expect(inspect(error, { depth: 20, showHidden: true })).toContain("InvalidToken: Bad REDACTED");
     expect(inspect(error, { depth: 20, showHidden: true })).not.toContain("very-private");
   });
 

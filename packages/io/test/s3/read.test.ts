@@ -142,6 +142,21 @@ test("errors and dead letters name the object, and never its copy", async ({ buc
   expect(temporary.copies()).toEqual([]);
 });
 
+test.for(["page", "run"] as const)(
+  "a shape of the mode %s gets the records before their copies go",
+  async (mode, { bucket }) => {
+    await bucket.put({ "a.csv": csv(1), "b.jsonl": '{"id":2}' });
+    const source = project()((s) =>
+      s
+        .schema(schema)
+        .shape("select cast(record->>'id' as integer) * 10 as id from records", { mode })
+        .load(fromS3(`${bucket.url}/`, bucket.access)),
+    );
+    await source.run();
+    expect(await source.rows()).toEqual([{ id: 10 }, { id: 20 }]);
+  },
+);
+
 test("discover proposes what it does for the same files, and downloads each once", async ({ bucket }) => {
   const objects = { "a.csv": "Id;Total;Day\n1;1,50;14.03.2024\n", "b.csv": "Id;Total;Day\nx2;2,25;15.03.2024\n" };
   await bucket.put(objects);

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import type { Readable } from "node:stream";
 import type { HeadObjectOutput, S3 } from "@aws-sdk/client-s3";
 import { PipelineError } from "@segmentstream/schema";
+import type { Redactor } from "@segmentstream/schema/internal";
 import { locate } from "../address.js";
 import { type Call, failureOf, objectChanged, statusOf } from "./failure.js";
 
@@ -22,7 +23,7 @@ export class Client {
   constructor(
     private readonly s3: S3,
     private readonly endpoint: string | undefined,
-    private readonly secrets: readonly string[],
+    private readonly redactor: Redactor,
   ) {}
 
   async call<Result>(
@@ -39,7 +40,7 @@ export class Client {
       signal?.throwIfAborted();
       throw PipelineError.is(error)
         ? error
-        : failureOf(error, { verb, address, endpoint: this.endpoint, secrets: this.secrets });
+        : failureOf(error, { verb, address, endpoint: this.endpoint, redactor: this.redactor });
     }
   }
 

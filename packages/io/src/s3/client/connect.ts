@@ -1,5 +1,6 @@
 import type { S3ClientConfig } from "@aws-sdk/client-s3";
 import { PipelineError, type Secret } from "@segmentstream/schema";
+import { Redactor, variableOf } from "@segmentstream/schema/internal";
 import { optionalPeers } from "@segmentstream/warehouse/internal";
 import type { S3Credentials, S3Options } from "../options.js";
 import { Client } from "./client.js";
@@ -31,11 +32,9 @@ export async function connect({ endpoint, region, credentials, forcePathStyle }:
     },
     { step: "build" },
   );
-  return new Client(
-    s3,
-    endpoint,
-    [keys?.secretAccessKey, keys?.sessionToken].flatMap((value) => value ?? []),
-  );
+  const redactor = new Redactor();
+  for (const value of [keys?.secretAccessKey, keys?.sessionToken]) redactor.learn(value ?? "");
+  return new Client(s3, endpoint, redactor);
 }
 
 const UNSIGNED: S3ClientConfig = {
@@ -52,7 +51,7 @@ const keysOf = ({ accessKeyId, secretAccessKey, sessionToken }: S3Credentials) =
 function reveal(credential: string | Secret): string {
   if (typeof credential === "string") return credential;
   const { name, owner = "s3" } = credential;
-  const variable = `SEGMENTSTREAM_${owner}_${name}`.toUpperCase().replaceAll("-", "_");
+  const variable = variableOf(owner, name);
   // A pasted value often ends in a line break.
   const value = process.env[variable]?.trim();
   if (value) return value;

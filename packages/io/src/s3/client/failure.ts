@@ -1,5 +1,5 @@
 import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf, type Redactor } from "@segmentstream/schema/internal";
 import { locate } from "../address.js";
 
 export interface Call {
@@ -7,7 +7,7 @@ export interface Call {
   readonly verb: "listed" | "read" | "written" | "deleted";
   readonly address: string;
   readonly endpoint: string | undefined;
-  readonly secrets: readonly string[];
+  readonly redactor: Redactor;
 }
 
 const PERMISSIONS = {
@@ -23,7 +23,7 @@ const PASSING = /^(RequestTimeout|ConditionalRequestConflict|NoSuchUpload|BadDig
 const NETWORK = /^(E(CONN\w+|PIPE|TIMEDOUT|NOTFOUND|AI_AGAIN|HOST\w+|NET\w+)|ERR_STREAM_PREMATURE_CLOSE)$/;
 
 /** Puts a failure of the SDK, the network or the store in the user's terms. */
-export function failureOf(error: unknown, { verb, address, endpoint, secrets }: Call): PipelineError {
+export function failureOf(error: unknown, { verb, address, endpoint, redactor }: Call): PipelineError {
   const {
     name = "Error",
     code,
@@ -31,7 +31,7 @@ export function failureOf(error: unknown, { verb, address, endpoint, secrets }: 
   } = error as { name?: string; code?: string; $metadata?: { httpStatusCode?: number } };
   const status = $metadata?.httpStatusCode;
   const reason = status === undefined ? (code ?? name) : name;
-  const said = secrets.reduce((text, secret) => text.replaceAll(secret, "[secret]"), messageOf(error));
+  const said = redactor.message(messageOf(error));
   const detail = [
     reason,
     said
