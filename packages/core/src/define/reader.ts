@@ -1,4 +1,4 @@
-import type { Json, Problem, Schema } from "@segmentstream/schema";
+import type { ColumnType, Json, Problem, Schema } from "@segmentstream/schema";
 import type { Data, Dialect } from "@segmentstream/warehouse";
 import type { Cursor, Log, Partition } from "./context.js";
 import type { Discovery } from "./discovery.js";
@@ -49,7 +49,7 @@ export interface ReaderContext {
   /** The step's value, if the source has `each`. */
   readonly each: unknown;
   /** If the source has `incremental(column)`. */
-  readonly cursor: Cursor<unknown> | undefined;
+  readonly cursor: (Cursor<unknown> & { readonly type: ColumnType }) | undefined;
   /** Whether the source has `incremental()`, and so wants only what is new since `state`. */
   readonly incremental: boolean;
   /** What the last committed checkpoint returned. */
@@ -108,6 +108,8 @@ export interface Piece {
 export interface Reader {
   /** What it reads, for the manifest: deterministic, and free of secrets. */
   describe(): Json;
+  /** True if it works only from its state. Its source is then incremental without saying so. */
+  readonly incremental?: boolean;
   /** What is wrong with its options, for `validate`. It does no I/O. */
   problems?(context: {
     readonly schema: Schema;

@@ -29,7 +29,7 @@ function succeeds(attempt: () => unknown): boolean {
 }
 
 // Asking Intl is slow. Newer Node versions take "+01:00", which is not a zone's name.
-const isZone = (zone: unknown): boolean =>
+export const isZone = (zone: unknown): boolean =>
   zone === "UTC" ||
   (isText(zone) && /^[a-z]/i.test(zone) && succeeds(() => new Intl.DateTimeFormat("en-US", { timeZone: zone })));
 

@@ -40,8 +40,6 @@ export interface PostgresLink {
   all(sql: string): Promise<Record<string, unknown>[]>;
   /** The columns of one `SELECT`, without running it. */
   columnsOf(sql: string): Promise<{ readonly name: string; readonly type: FoundType }[]>;
-  /** The items of an array's text, as texts, nulls and arrays. */
-  parseArray(text: string): unknown[];
   /** Validates rows, and copies them into a table that has the warehouse's types. */
   copyIn(table: string, schema: Schema, rows: RowStream): Promise<number>;
   copyOut(sql: string): AsyncIterable<Buffer>;

@@ -6,6 +6,10 @@ interface Wire {
   endCopyFrom(): void;
 }
 
+/** Gives the items of an array's text, as texts, nulls and arrays. */
+export const postgresArrayParser = async (needer: string): Promise<(text: string) => unknown[]> =>
+  (await import("./server.js")).loadArrayParser(needer);
+
 /** Connects to a Postgres that is not the warehouse. Every run imports this file, so the adapter is loaded only now. */
 export async function linkToPostgres(url: string, options: LinkOptions, signal: AbortSignal): Promise<PostgresLink> {
   const [{ Server }, { Session }, { copyRows }] = await Promise.all([
@@ -35,7 +39,6 @@ export async function linkToPostgres(url: string, options: LinkOptions, signal: 
     run: (sql) => session.run(sql),
     all: (sql) => session.all(sql),
     columnsOf: (sql) => session.columnsOf(sql),
-    parseArray: server.parseArray,
     copyIn: (table, schema, rows) => copyRows(session, table, rows, { schema, signal }),
     copyOut: (sql) => session.copyOut(sql),
     copyBoth,

@@ -43,6 +43,9 @@ const loadDriver = (needer: string) =>
     copy: (await import("pg-copy-streams")).default,
   }));
 
+export const loadArrayParser = async (needer: string): Promise<ParseArray> =>
+  (await loadDriver(needer)).pg.types.getTypeParser(TEXT_ARRAY as never);
+
 /** The connections of one handle. There are as many as its steps need at once. */
 export class Server {
   /** Types that only the catalog knows, by id. */

@@ -131,6 +131,7 @@ export class SourceDraft extends WritingDraft<SourceDefinition> {
   }
 
   load(reader: Reader): this {
-    return this.once("body", { reader }, ONE_ENDING);
+    const source = reader?.incremental && !this.definition.incremental ? this.incremental() : this;
+    return source.once("body", { reader }, ONE_ENDING);
   }
 }

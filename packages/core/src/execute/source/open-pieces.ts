@@ -1,4 +1,4 @@
-import { type Json, PipelineError, type Schema, t } from "@segmentstream/schema";
+import { type ColumnType, type Json, PipelineError, type Schema, t } from "@segmentstream/schema";
 import { preview } from "@segmentstream/schema/internal";
 import type { RowStream } from "@segmentstream/warehouse";
 import type { Cursor } from "../../define/context.js";
@@ -39,6 +39,7 @@ export function openPieces(
         schema,
         roles: rolesOf(source),
         dialect: project.dialect,
+        cursor: cursor && { ...cursor, type: source.schema[source.incremental?.column as string] as ColumnType },
         raw: shape !== undefined,
         incremental: hasCheckpoints(source),
         stored: (keys: readonly object[], columns: readonly string[]) => storedRows(source, context, keys, columns),
@@ -46,7 +47,7 @@ export function openPieces(
       };
       const connections = clientsOf(source, context);
       yield* await context.call(() =>
-        body.reader.open({ ...wants, partition, each, cursor, state, reject, connections, params, log, signal }),
+        body.reader.open({ ...wants, partition, each, state, reject, connections, params, log, signal }),
       );
       return;
     }

@@ -1,0 +1,3 @@
+export { fromPostgres } from "./postgres/from-postgres.js";
+export type * from "./postgres/options.js";
+export { toPostgres } from "./postgres/to-postgres.js";

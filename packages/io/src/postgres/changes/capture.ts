@@ -1,0 +1,82 @@
+import type { Piece, ReaderContext } from "@segmentstream/core";
+import type { PostgresLink } from "@segmentstream/warehouse/internal";
+import type { Connect } from "../connect.js";
+import { denied } from "../errors.js";
+import { requireTable, type Table } from "../read/relation.js";
+import type { Settings } from "../read/settings.js";
+import { type Reading, readingOf } from "../read/table-rows.js";
+import { drain } from "./drain.js";
+import { lsnOf } from "./lsn.js";
+import { howToDrop, Slot, slotNameOf } from "./slot.js";
+import { snapshot } from "./snapshot.js";
+import { digestOf, fieldsOf, type State, stateOf } from "./state.js";
+import { requireSuitable, type Suitable } from "./suitability.js";
+
+/** A table that can be followed, and the connections to its server. */
+export interface Capture {
+  readonly connect: Connect;
+  readonly link: PostgresLink;
+  readonly replication: PostgresLink;
+  readonly settings: Settings;
+  readonly table: Table;
+  readonly suitable: Suitable;
+  readonly reading: Reading;
+  readonly slot: Slot;
+  /** See `State`. */
+  layout(): Promise<string>;
+}
+
+/** Gives a table's changes since the source's state, or the whole table where those would leave a gap. */
+export async function* capture(connect: Connect, settings: Settings, context: ReaderContext): AsyncGenerator<Piece> {
+  const { schema, roles, signal, log } = context;
+  const state = stateOf(context.state);
+  const link = await connect(signal);
+  let replication: PostgresLink | undefined;
+  try {
+    // No policy filters the changes, so one that would filter the snapshot must fail it.
+    await link.run("set row_security = off");
+    const table = await requireTable(link, settings.table as string);
+    const suitable = await requireSuitable(link, table, Object.keys(schema), roles.key);
+    const reading = await readingOf(link, table, settings, context);
+    replication = await connect(signal, { replicates: true }).catch(
+      denied(
+        'Run "alter role NAME replication" for the user of the URL, or grant it the replication role of its host.',
+      ),
+    );
+    const [system] = await replication.all("IDENTIFY_SYSTEM");
+    const slot = new Slot(link, settings.slot ?? slotNameOf(context, suitable.database), table, signal);
+    const layout = async () =>
+      digestOf(
+        [system?.systemid, table.oid, suitable.columns, await slot.publication(suitable.isPartitioned)],
+        [fieldsOf(schema), roles.key.toSorted(), settings.timezone],
+      );
+    const opened: Capture = { connect, link, replication, settings, table, suitable, reading, slot, layout };
+
+    const position = await slot.position();
+    const gap = state && (await gapAfter(state, opened, position, lsnOf(system?.xlogpos)));
+    if (gap) log.warn(`Copying all of ${table.label} again, because ${gap}`);
+    yield* state && !gap ? drain(opened, state, context) : snapshot(opened, context);
+  } finally {
+    await Promise.all([link.close(), replication?.close()]);
+  }
+}
+
+/** Why the slot's changes would not bring the stored rows up to date, if so. */
+async function gapAfter(
+  state: State,
+  { slot, suitable, layout }: Capture,
+  position: bigint | undefined,
+  logEnd: bigint,
+): Promise<string | undefined> {
+  if (state.slot !== slot.name)
+    return `its slot has a new name. Drop the old one, which makes Postgres keep its log: ${howToDrop(state.slot)}`;
+  if (position === undefined) return "its slot is gone, or has lost changes.";
+  if (position > lsnOf(state.lsn))
+    return "its slot has gone ahead of the warehouse. If two warehouses follow it, give each its own target or its own slot.";
+  if (lsnOf(state.lsn) > logEnd) return "the server has been restored to an earlier time.";
+  if (state.layout !== (await layout()))
+    return "the table, its publication or the declared columns are not what they were.";
+  if (state.partitions.some((partition) => !suitable.partitions.includes(partition)))
+    return "a partition was truncated, rewritten or removed.";
+  return undefined;
+}

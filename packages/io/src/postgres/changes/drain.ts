@@ -1,0 +1,98 @@
+import type { Piece, ReaderContext } from "@segmentstream/core";
+import { toMilliseconds } from "@segmentstream/schema";
+import type { PostgresLink } from "@segmentstream/warehouse/internal";
+import { Batch, Keys } from "./batch.js";
+import type { Capture } from "./capture.js";
+import { LargeValues } from "./large-values.js";
+import { lsnOf, lsnText } from "./lsn.js";
+import { Pgoutput } from "./pgoutput.js";
+import type { State } from "./state.js";
+import { ChangeStream } from "./stream.js";
+
+const FLUSH_BYTES = 32 << 20;
+
+/**
+ * A position after every transaction that has committed. The log's own end may not be on disk for many seconds, and
+ * the server sends only what is: committing an empty message puts it there.
+ */
+async function present(link: PostgresLink): Promise<bigint> {
+  await link.begin("set transaction read write; set local synchronous_commit = local");
+  const [mark] = await link.all("select pg_logical_emit_message(true, 'segmentstream', '') as lsn");
+  await link.commit();
+  return lsnOf(mark?.lsn);
+}
+
+/** Gives the changes from `state` to the present. A commit holds whole transactions, and is acknowledged once it is made. */
+export async function* drain(capture: Capture, state: State, context: ReaderContext): AsyncGenerator<Piece> {
+  const { link, replication, slot, table, reading, settings } = capture;
+  const { flushRows = 50_000, flushAfter = "10s" } = settings;
+  const flushMs = toMilliseconds(flushAfter);
+  const keys = new Keys(context.roles.key, reading.maker, context.schema);
+  const large = new LargeValues(link, reading, keys, context, lsnOf(state.doubtfulUntil));
+  const goal = await present(link);
+
+  let [position, committed] = [lsnOf(state.lsn), lsnOf(state.lsn)];
+  let batch = new Batch(keys);
+  /** The transaction whose changes are coming. */
+  let xid: number | undefined;
+  /** Whether the open commit has been given rows already, which the warehouse cannot be asked for. */
+  let isBegun = false;
+  /** When the first change of the open commit came. */
+  let since: number | undefined;
+  const isFull = (times: number) => batch.changes >= flushRows * times || batch.bytes >= FLUSH_BYTES * times;
+  const isDue = () => isBegun || isFull(1) || (since !== undefined && performance.now() - since >= flushMs);
+  function flush(): Piece {
+    const full = batch;
+    batch = new Batch(keys);
+    const rows = large.rowsOf(full, isBegun || full.isTruncated ? undefined : committed);
+    return { data: { rows }, replacesAll: full.isTruncated };
+  }
+
+  const stream = new ChangeStream(
+    replication,
+    slot.name,
+    position,
+    new Pgoutput(table, reading.maker.names, keys.names),
+  );
+  try {
+    for (let isChecked = false; ; isChecked = true) {
+      const messages = await stream.take();
+      if (!isChecked) await slot.requireAt(committed);
+      for (const message of messages) {
+        if (message.kind === "begin") {
+          if (message.lsn < goal) xid = message.xid;
+          else position = goal;
+        } else if (message.kind === "commit") [xid, position] = [undefined, message.lsn];
+        else if (message.kind === "progress") {
+          if (xid === undefined && message.lsn > position) position = message.lsn;
+        } else {
+          since ??= performance.now();
+          if (message.kind === "truncate") batch.truncate();
+          else batch.apply(message, xid as number);
+        }
+
+        if (xid !== undefined) {
+          // A transaction of any size passes through bounded memory, in several pieces of one commit.
+          if (!isFull(2)) continue;
+          yield flush();
+          isBegun = true;
+        } else if (position >= goal || isDue()) {
+          yield {
+            ...flush(),
+            checkpoint: () => ({
+              ...state,
+              partitions: capture.suitable.partitions,
+              lsn: lsnText(position),
+              doubtfulUntil: lsnText(large.doubtfulUntil),
+            }),
+            committed: async () => stream.acknowledge(position),
+          };
+          if (position >= goal) return;
+          [committed, isBegun, since] = [position, false, undefined];
+        }
+      }
+    }
+  } finally {
+    await stream.close();
+  }
+}

@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ReaderContext } from "@segmentstream/core";
+import { deletion } from "@segmentstream/warehouse";
+import { type PostgresLink, postgresDialect } from "@segmentstream/warehouse/internal";
+import { copyPages, type Texts } from "../read/copy-text.js";
+import { selectOf } from "../read/relation.js";
+import type { Cell } from "../read/row-maker.js";
+import type { Reading } from "../read/table-rows.js";
+import type { Batch, Keys, Outcome } from "./batch.js";
+import { lsnOf } from "./lsn.js";
+
+const { identifier, literal } = postgresDialect;
+
+/** Such rows are large by nature, and may have come as a few bytes each. */
+const PAGE_ROWS = 1000;
+
+type Incomplete = Outcome & { readonly cells: Cell[] };
+
+const isIncomplete = (outcome: Outcome): outcome is Incomplete => outcome.cells?.includes(undefined) ?? false;
+
+/**
+ * An update leaves out the large values that it did not change. They come from the warehouse, which has them as they were.
+ * Where it does not, they come from the source as it is now, and the changes that are still to come set that right.
+ */
+export class LargeValues {
+  constructor(
+    private readonly link: PostgresLink,
+    private readonly reading: Reading,
+    private readonly keys: Keys,
+    private readonly context: ReaderContext,
+    /**
+     * Up to this position, a stored value may be that of another row which has since taken the key. Changes of key then ask
+     * the source too, or they would carry it off for good.
+     */
+    public doubtfulUntil: bigint,
+  ) {}
+
+  /** The batch's whole rows and deletions. `storedAt` is the warehouse's position, if nothing lies between it and the batch. */
+  async *rowsOf({ outcomes }: Batch, storedAt: bigint | undefined): AsyncGenerator<object[]> {
+    const { maker } = this.reading;
+    const partial: Incomplete[] = [];
+    const page: object[] = [];
+    for (const outcome of outcomes.values()) {
+      if (isIncomplete(outcome)) partial.push(outcome);
+      else page.push(...present(outcome.cells ? maker.row(outcome.cells) : deletion(outcome.key)));
+      if (page.length === PAGE_ROWS) yield page.splice(0);
+    }
+    yield page;
+    while (partial.length > 0) yield await this.#complete(partial.splice(0, PAGE_ROWS), storedAt);
+  }
+
+  async #complete(partial: readonly Incomplete[], storedAt: bigint | undefined): Promise<object[]> {
+    const { keys, reading, context } = this;
+    const { maker } = reading;
+    const isTrusted = ({ key, formerKey }: Incomplete) =>
+      storedAt !== undefined && (storedAt >= this.doubtfulUntil || keys.idOf(key) === keys.idOf(formerKey));
+    const trusted = new Set(partial.filter(isTrusted));
+    const columns = maker.names.filter((_, index) => partial.some(({ cells }) => cells[index] === undefined));
+    const found = await context.stored(
+      [...trusted].map(({ formerKey }) => formerKey),
+      columns,
+    );
+    const stored = new Map(found.map((row) => [keys.idOf(row), row]));
+    const keptFor = (outcome: Incomplete) =>
+      trusted.has(outcome) ? stored.get(keys.idOf(outcome.formerKey)) : undefined;
+    const current = await this.#readAgain(partial.filter((outcome) => !keptFor(outcome)));
+
+    return partial.flatMap((outcome) => {
+      const kept = keptFor(outcome);
+      if (kept) return present(maker.row(outcome.cells, kept));
+      // A row that the source no longer has there is deleted or moved by a later change.
+      const cells = current.get(keys.idOf(outcome.key));
+      return present(cells ? maker.row(cells) : deletion(outcome.key));
+    });
+  }
+
+  async #readAgain(partial: readonly Incomplete[]): Promise<Map<string, Texts>> {
+    const { link, keys, reading } = this;
+    const rows = new Map<string, Texts>();
+    if (partial.length === 0) return rows;
+    // A transaction that waits for a synchronous standby has been sent to us, but is not visible yet.
+    const xids = [...new Set(partial.map(({ xid }) => `'${xid}'`))];
+    while (await link.run(`select from pg_locks where transactionid in (${xids}) and mode = 'ExclusiveLock'`))
+      await sleep(50, undefined, { signal: this.context.signal });
+
+    const { names } = reading.maker;
+    const wanted = partial.map(({ cells }) => `(${keys.indexes.map((index) => literal(cells[index]))})`);
+    const select = `${selectOf(reading.relation, names)} where (${keys.names.map(identifier)}) in (${wanted})`;
+    for await (const page of copyPages(link, select, names.length, (texts) => [...texts]))
+      for (const texts of page) rows.set(keys.idOf(keys.of(texts)), texts);
+    this.doubtfulUntil = lsnOf((await link.all("select pg_current_wal_insert_lsn() as lsn"))[0]?.lsn);
+    return rows;
+  }
+}
+
+const present = (row: object | undefined): object[] => (row ? [row] : []);

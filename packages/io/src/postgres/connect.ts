@@ -1,0 +1,58 @@
+import { PipelineError, type Secret } from "@segmentstream/schema";
+import { isSecret, variableOf } from "@segmentstream/schema/internal";
+import { linkToPostgres, type PostgresLink, postgresLocation } from "@segmentstream/warehouse/internal";
+import { failureOf } from "./errors.js";
+import type { PostgresUrl } from "./options.js";
+
+export const URL_REMEDY =
+  "Give one such as postgres://user:password@host:5432/database, with special characters percent-encoded.";
+
+export type Connect = (signal: AbortSignal, options?: { readonly replicates?: boolean }) => Promise<PostgresLink>;
+
+const variableFor = ({ owner = "postgres", name }: Secret): string => variableOf(owner, name);
+
+/** Which server, for a manifest: the variable of a secret, or else the URL without its user and password. */
+export const serverOf = (url: PostgresUrl): string =>
+  isSecret(url) ? variableFor(url) : (typeof url === "string" && postgresLocation(url)) || "no URL";
+
+/** The URL is never shown, since it may hold a password. */
+function resolve(caller: string, given: PostgresUrl): { url: string; location: string } {
+  const url = isSecret(given) ? process.env[variableFor(given)]?.trim() : given;
+  const location = postgresLocation(url);
+  if (url && location) return { url, location };
+  if (!isSecret(given)) {
+    const remedy = `${URL_REMEDY} If it comes from a variable, set that.`;
+    throw new PipelineError({ code: "invalid_option", message: `${caller} was given no URL.`, remedy });
+  }
+  throw new PipelineError({
+    code: url ? "invalid_secret" : "missing_secret",
+    subject: { secret: given.name },
+    message: `The secret "${given.name}" of ${caller} ${url ? "is not a URL of Postgres" : "has no value"}.`,
+    remedy: `Set ${variableFor(given)}. ${URL_REMEDY}`,
+  });
+}
+
+/** `owner` names the connections on the server. */
+export const connector =
+  (caller: string, given: PostgresUrl, owner: string): Connect =>
+  async (signal, { replicates } = {}) => {
+    const { url, location } = resolve(caller, given);
+    const tooOld = (version: string) =>
+      new PipelineError({
+        code: "unsupported",
+        message: `Postgres at ${location} is version ${version}.`,
+        remedy: "Use version 14 or later.",
+      });
+    return linkToPostgres(
+      url,
+      {
+        needer: caller,
+        location,
+        holder: `segmentstream ${owner}`,
+        replicates,
+        explain: (error) => failureOf(error, location),
+        refuse: ({ version, isRecent }) => (isRecent ? undefined : tooOld(version)),
+      },
+      signal,
+    );
+  };

@@ -1,0 +1,91 @@
+import type { Reader } from "@segmentstream/core";
+import { type Json, PipelineError, type Problem } from "@segmentstream/schema";
+import { postgresDialect } from "@segmentstream/warehouse/internal";
+import { invalidOption } from "../files/check-options.js";
+import { checkArguments, READER_CHECKS } from "./check-options.js";
+import { connector, serverOf } from "./connect.js";
+import type { FromPostgresOptions, PostgresUrl } from "./options.js";
+import type { Settings } from "./read/settings.js";
+
+const CALLER = "fromPostgres()";
+
+type Source = Parameters<NonNullable<Reader["problems"]>>[0];
+
+/**
+ * Reads a table or a query from one snapshot, or follows a table's changes. A value is read exactly or refused. It needs
+ * `npm install pg pg-copy-streams`, and Postgres 14 or later.
+ *
+ * @example
+ * s.schema({ id: t.int64().notNull(), total: t.decimal(18, 2) })
+ *   .mergeOn("id")
+ *   .load(fromPostgres(secret("url"), { table: "public.orders", changes: true }))
+ */
+export function fromPostgres(url: PostgresUrl, options: FromPostgresOptions): Reader {
+  const { settings, problems } = checkArguments<Settings>(CALLER, url, options, READER_CHECKS);
+  if (problems.length === 0) problems.push(...combinationProblems(settings));
+  const requireValid = () => {
+    if (problems[0]) throw new PipelineError(problems[0]);
+  };
+  const { query } = settings;
+  return {
+    // A file's folder differs from machine to machine.
+    describe: () =>
+      ({
+        kind: "postgres",
+        server: serverOf(url),
+        ...settings,
+        ...(query instanceof URL && { query: query.pathname.split("/").at(-1) }),
+      }) as Json,
+    incremental: settings.changes === true,
+    problems: (source) => (problems.length > 0 ? problems : [...sourceProblems(settings, source)]),
+    async *open(context) {
+      requireValid();
+      const connect = connector(CALLER, url, context.owner);
+      if (settings.changes) yield* (await import("./changes/capture.js")).capture(connect, settings, context);
+      else yield* (await import("./read/read-once.js")).readOnce(connect, settings, context);
+    },
+    async discover(context) {
+      requireValid();
+      return (await import("./read/discover.js")).discover(connector(CALLER, url, "discover"), settings, context);
+    },
+    reread: async (records, { schema }) => (await import("./read/row-maker.js")).reread(records, schema, settings),
+  };
+}
+
+function* combinationProblems(settings: Settings): Generator<Problem> {
+  const { table, query, changes } = settings;
+  if ((table === undefined) === (query === undefined))
+    yield invalidOption("table", `${CALLER} needs either a table or a query.`, "Give exactly one of the two.");
+  else if (changes && table === undefined)
+    yield invalidOption("changes", "Changes are captured from a table, not a query.", "Give table instead.");
+  for (const name of ["slot", "flushRows", "flushAfter"] as const) {
+    if (!changes && settings[name] !== undefined)
+      yield invalidOption(name, `The option ${name} is for change capture.`, "Add changes: true, or drop it.");
+  }
+}
+
+function* sourceProblems({ query, changes }: Settings, { raw, roles, incremental, bind }: Source): Generator<Problem> {
+  const filters = { "partitionBy()": roles.partition, "incremental(column)": roles.cursor, "each()": roles.each };
+  const [filter] = Object.entries(filters).find(([, column]) => column !== undefined) ?? [];
+  if (changes) {
+    const other = filter ?? (raw && "shape()");
+    if (other) yield invalidOption("changes", `Change capture does not go with ${other}.`, "Drop one of the two.");
+    else if (roles.key.length === 0)
+      yield invalidOption("changes", "Change capture needs mergeOn().", "Add it, with the table's primary key.");
+    return;
+  }
+  if (incremental) {
+    const remedy = 'Name a cursor, as in incremental("updated_at"), or capture changes with changes: true.';
+    yield invalidOption("incremental", `${CALLER} cannot tell by itself which rows are new.`, remedy);
+  }
+  if (query === undefined && raw && filter) {
+    const message = `A table cannot be filtered for ${filter}, whose column is made by shape().`;
+    yield invalidOption("table", message, "Give a query that has the condition.");
+  }
+  try {
+    if (query !== undefined) bind(query, postgresDialect);
+  } catch (error) {
+    if (!PipelineError.is(error)) throw error;
+    yield error.toJSON();
+  }
+}

@@ -1,0 +1,55 @@
+import type { Duration, Secret } from "@segmentstream/schema";
+
+/**
+ * Such as `postgres://user:password@host:5432/database?sslmode=verify-full`. `secret("url")` is the variable
+ * `SEGMENTSTREAM_POSTGRES_URL`, and `secretRef("shop", "url")` is `SEGMENTSTREAM_SHOP_URL`. It may be undefined, as an unset
+ * variable is, for as long as no step needs it.
+ */
+export type PostgresUrl = string | Secret | undefined;
+
+export interface PostgresValueOptions {
+  /** The zone of `timestamp without time zone` columns, such as `"UTC"`. Default: they cannot be read as timestamps. */
+  readonly timezone?: string | undefined;
+}
+
+export interface PostgresTableOptions extends PostgresValueOptions {
+  /** A table or view, as `name` or `schema.name`. Names keep their case. */
+  readonly table: string;
+  readonly query?: undefined;
+  readonly changes?: false | undefined;
+}
+
+export interface PostgresQueryOptions extends PostgresValueOptions {
+  /**
+   * One `SELECT`, or the `file:` URL of one. It may use `$name` for a parameter, `$start`, `$end`, `$first` and `$last` for
+   * the step's days, `$cursor_start`, `$cursor_end` and `$each`.
+   */
+  readonly query: string | URL;
+  readonly table?: undefined;
+  readonly changes?: false | undefined;
+}
+
+export interface PostgresChangeOptions extends PostgresValueOptions {
+  readonly table: string;
+  readonly query?: undefined;
+  /** Follows the table by logical replication. The source needs `mergeOn(key)`. */
+  readonly changes: true;
+  /**
+   * The name of the replication slot and of the publication, which must begin with `segmentstream_`. Default: one made from
+   * the names of the pipeline, the source and the target.
+   */
+  readonly slot?: string | undefined;
+  /** Commits once this many changes have gathered. Default: 50,000. */
+  readonly flushRows?: number | undefined;
+  /** Commits once a change has waited this long. Default: `"10s"`. */
+  readonly flushAfter?: Duration | undefined;
+}
+
+export type FromPostgresOptions = PostgresTableOptions | PostgresQueryOptions | PostgresChangeOptions;
+
+export interface ToPostgresOptions {
+  /** As `name` or `schema.name`. It is created if it does not exist. */
+  readonly table: string;
+  /** Whether to replace the table's rows, or those of a daily export's days, or to merge on the export's key. Default: `"replace"`. */
+  readonly mode?: "replace" | "merge" | undefined;
+}

@@ -1,0 +1,148 @@
+import type { ColumnType, DecimalShape } from "@segmentstream/schema";
+import {
+  exactValue,
+  fromText,
+  INTEGER_BITS,
+  isRecord,
+  Misfit,
+  misfitAt,
+  parseJson,
+  toArray,
+} from "@segmentstream/schema/internal";
+import type { PostgresType } from "@segmentstream/warehouse/internal";
+import { localTimes } from "./local-times.js";
+
+/** Turns Postgres's text into a value that fits the declared type, or throws a `Misfit`. */
+export type Decode = (text: string) => unknown;
+
+export interface Decoding {
+  readonly timezone: string | undefined;
+  parseArray(text: string): unknown[];
+}
+
+const significant = (number: string): string => number.replace(/[-+.]|e.*/gi, "").replace(/^0+|0+$/g, "");
+
+function exactFloat(text: string): number {
+  if (/^(NaN|-?Infinity)$/.test(text)) return Number(text);
+  if (!/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text)) throw new Misfit(text, "is not a number");
+  if (significant(String(Number(text))) === significant(text)) return Number(text);
+  throw new Misfit(text, "has more digits than a float64 keeps");
+}
+
+function whole(text: string): bigint {
+  const digits = /^([+-]?\d+)(?:\.0+)?$/.exec(text)?.[1];
+  if (digits === undefined) throw new Misfit(text, "is not a whole number");
+  return BigInt(digits);
+}
+
+/** Whether every number of a column fits. */
+function isWithin({ name }: PostgresType, { precision, scale }: DecimalShape): boolean {
+  const [digits, places] = name.match(/\d+/g)?.map(Number) ?? [];
+  return digits !== undefined && places !== undefined && places <= scale && digits - places <= precision - scale;
+}
+
+/** Sessions are in UTC and ISO style. */
+function instant(text: string): string {
+  if (text[4] === "-" && text.endsWith("+00")) return `${text.slice(0, 10)}T${text.slice(11, -3)}Z`;
+  throw new Misfit(text, "is not a time in the years 0001 to 9999");
+}
+
+function eachItem(items: unknown, convert: (item: unknown) => unknown): unknown[] {
+  return toArray(items).map((item, index) => {
+    try {
+      return item === null ? null : convert(item);
+    } catch (error) {
+      throw misfitAt(error, index);
+    }
+  });
+}
+
+/** A JSON number is no JavaScript number, which a decimal would round. A float may be text, as `toPostgres` writes NaN. */
+function ofJson(type: ColumnType, value: unknown): unknown {
+  if (type.kind === "decimal" && typeof value === "number") return String(value);
+  if (type.kind === "float64" && ["string", "bigint"].includes(typeof value)) return exactFloat(String(value));
+  if (type.kind === "array" && Array.isArray(value)) return eachItem(value, (item) => ofJson(type.element, item));
+  if (type.kind !== "struct" || !isRecord(value)) return value;
+  for (const [name, field] of Object.entries(type.fields)) {
+    try {
+      if (Object.hasOwn(value, name)) value[name] = ofJson(field, value[name]);
+    } catch (error) {
+      throw misfitAt(error, name);
+    }
+  }
+  return value;
+}
+
+/** Arrays of arrays are Postgres's dimensions, unless its items are JSON. */
+function itemDecoder(
+  element: PostgresType,
+  type: ColumnType,
+  decoding: Decoding,
+): ((item: unknown) => unknown) | undefined {
+  if (type.kind === "array" && element.family !== "json") {
+    const inner = itemDecoder(element, type.element, decoding);
+    return inner && ((items) => eachItem(items, inner));
+  }
+  const decode = decoderOf(element, type, decoding);
+  const single = (item: unknown) => {
+    if (typeof item !== "string") throw new Misfit(item, "is an array, where a single value is declared");
+    return decode?.(item);
+  };
+  return decode && single;
+}
+
+/** Undefined if no value of `found` could become `type`. Where the types prove that a value fits, it is not checked. */
+export function decoderOf(found: PostgresType, type: ColumnType, decoding: Decoding): Decode | undefined {
+  const { family, element } = found;
+  const isNumber = ["integer", "numeric", "float", "text"].includes(family);
+  const exact = (value: unknown) => exactValue(type, value);
+  // As it is, so that the fields which a struct does not declare are reported.
+  const checked = (value: unknown) => (exact(value) === null ? null : value);
+  if (type.kind === "string") return family === "boolean" ? (text) => String(text === "t") : (text) => text;
+  if (family === "json") return (text) => checked(ofJson(type, parseJson(text)));
+
+  switch (type.kind) {
+    case "boolean":
+      if (family === "text") return (text) => exact(fromText(type, text));
+      return family === "boolean" ? (text) => text === "t" : undefined;
+    case "float64":
+      return family === "float" ? Number : isNumber ? exactFloat : undefined;
+    case "decimal":
+      if (isWithin(found, type) && family === "numeric") return (text) => (text === "NaN" ? exact(text) : text);
+      return isNumber ? exact : undefined;
+    case "date":
+      if (family === "date") return (text) => (text.length === 10 ? text : exact(text));
+      return family === "text" ? exact : undefined;
+    case "timestamp": {
+      const { timezone } = decoding;
+      if (family !== "local") return family === "instant" ? instant : family === "text" ? exact : undefined;
+      if (timezone === "UTC") return (text) => instant(/\d$/.test(text) ? `${text}+00` : text);
+      const local = timezone === undefined ? undefined : localTimes(timezone);
+      return local && ((text) => checked(local(text)));
+    }
+    case "array": {
+      const items = element && itemDecoder(element, type.element, decoding);
+      return items && ((text) => checked(eachItem(decoding.parseArray(text), items)));
+    }
+    case "json":
+    case "struct":
+      return family === "text" ? (text) => checked(ofJson(type, parsed(text))) : undefined;
+    default: {
+      if (family === "float") return (text) => exact(Number(text));
+      if (family !== "integer") return isNumber ? (text) => exact(whole(text)) : undefined;
+      const limit = Math.min(2 ** (INTEGER_BITS[type.kind] - 1), Number.MAX_SAFE_INTEGER);
+      return (text) => {
+        const number = Number(text);
+        return Math.abs(number) < limit ? number : exact(BigInt(text));
+      };
+    }
+  }
+}
+
+function parsed(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    throw new Misfit(text, "is not JSON");
+  }
+}

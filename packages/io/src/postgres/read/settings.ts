@@ -1,0 +1,12 @@
+import type { Duration } from "@segmentstream/schema";
+
+/** The options of `fromPostgres`, once checked. */
+export interface Settings {
+  readonly table?: string;
+  readonly query?: string | URL;
+  readonly timezone?: string;
+  readonly changes?: boolean;
+  readonly slot?: string;
+  readonly flushRows?: number;
+  readonly flushAfter?: Duration;
+}

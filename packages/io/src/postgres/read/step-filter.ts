@@ -1,0 +1,56 @@
+import type { ReaderContext } from "@segmentstream/core";
+import type { ColumnType } from "@segmentstream/schema";
+import { postgresDialect } from "@segmentstream/warehouse/internal";
+import type { Column } from "./relation.js";
+import type { Settings } from "./settings.js";
+
+const { identifier, literal, cast } = postgresDialect;
+
+/** A cursor's greatest text is the greatest by code point, whatever the column's collation. */
+const inOurOrder = (sql: string): string => `(${sql} collate "C")`;
+
+const boundOf = (value: unknown, type: ColumnType): string => cast(literal(value), type);
+
+/** The conditions that keep a table's rows to a step's days, cursor and value of `each`. They leave indexes usable. */
+export function stepConditions(
+  columns: readonly Column[],
+  { timezone }: Settings,
+  { schema, roles, partition, cursor, each }: ReaderContext,
+): string[] {
+  function compare(name: string | undefined, operator: "=" | ">=" | "<" | "<=", value: unknown): string[] {
+    if (name === undefined || value === undefined) return [];
+    const [type, found] = [schema[name] as ColumnType, columns.find((column) => column.name === name)?.type];
+    const [column, bound] = [identifier(name), boundOf(value, type)];
+    if (type.kind === "string") return [`${column}::text ${operator} ${operator === "=" ? bound : inOurOrder(bound)}`];
+    if (found?.family === "text" || found?.family === "json")
+      return [`${cast(`${column}::text`, type)} ${operator} ${bound}`];
+    if (found?.family !== "local") return [`${column} ${operator} ${bound}`];
+    const roughly = `${bound} at time zone 'UTC' ${operator === "<" ? "+" : "-"} interval '1 day'`;
+    return [`${column} ${operator} ${roughly}`, `${column} at time zone ${literal(timezone)} ${operator} ${bound}`];
+  }
+
+  const byDate = roles.partition !== undefined && schema[roles.partition]?.kind === "date";
+  return [
+    ...compare(roles.partition, ">=", byDate ? partition?.first : partition?.start),
+    ...(byDate ? compare(roles.partition, "<=", partition?.last) : compare(roles.partition, "<", partition?.end)),
+    ...compare(roles.cursor, ">=", cursor?.start),
+    ...compare(roles.cursor, "<", cursor?.end),
+    ...compare(roles.each, "=", each),
+  ];
+}
+
+/**
+ * What a query gets for its cursor. A bound that is not set lies beyond every value: as null it would match no row, and a
+ * first run would load nothing.
+ */
+export function cursorLiterals({ cursor }: ReaderContext): Record<string, string> {
+  if (!cursor) return {};
+  const { type, start, end } = cursor;
+  if (type.kind === "string") return { cursor_start: inOurOrder(literal(start ?? "")) };
+  const isTime = type.kind === "date" || type.kind === "timestamp";
+  const beyond = (sign: string) => cast(`'${sign}infinity'`, type);
+  return {
+    cursor_start: start !== undefined ? boundOf(start, type) : isTime ? beyond("-") : "'-9223372036854775808'::bigint",
+    cursor_end: end !== undefined ? boundOf(end, type) : isTime ? beyond("") : "'infinity'::numeric",
+  };
+}

@@ -1,0 +1,41 @@
+import type { ReaderContext } from "@segmentstream/core";
+import { type PostgresLink, postgresArrayParser } from "@segmentstream/warehouse/internal";
+import { copyPages } from "./copy-text.js";
+import { type Column, columnsOf, type Relation, selectOf } from "./relation.js";
+import { type Row, RowMaker } from "./row-maker.js";
+import type { Settings } from "./settings.js";
+
+/** How a relation's columns become the declared ones. */
+export interface Reading {
+  readonly relation: Relation;
+  readonly columns: readonly Column[];
+  readonly maker: RowMaker;
+}
+
+/** Throws if a declared column is missing, or of a type that cannot fit. */
+export async function readingOf(
+  link: PostgresLink,
+  relation: Relation,
+  { timezone }: Settings,
+  context: ReaderContext,
+): Promise<Reading> {
+  const columns = await columnsOf(link, relation, Object.keys(context.schema));
+  const decoding = { timezone, parseArray: await postgresArrayParser("fromPostgres()") };
+  return { relation, columns, maker: new RowMaker(relation, columns, decoding, context) };
+}
+
+/** The rows that meet some conditions. Only the declared columns leave the server. */
+export async function* rowsOf(
+  link: PostgresLink,
+  { relation, maker }: Reading,
+  conditions: readonly string[] = [],
+): AsyncGenerator<Row[]> {
+  const select = `${selectOf(relation, maker.names)} where ${conditions.join(" and ") || "true"}`;
+  // The first row is given the other columns too, so that the run names them once, as it does any undeclared field.
+  const others = relation.names.filter((name) => !maker.names.includes(name));
+  for await (const page of copyPages(link, select, maker.names.length, maker.row)) {
+    if (page[0] && others.length > 0)
+      page[0] = { ...page[0], ...Object.fromEntries(others.splice(0).map((name) => [name, null])) };
+    yield page;
+  }
+}

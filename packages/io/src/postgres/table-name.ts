@@ -1,0 +1,12 @@
+import { postgresDialect } from "@segmentstream/warehouse/internal";
+
+const PART = '"(?:[^"\\0]|"")+"|[^."\\0]+';
+const NAME = new RegExp(`^(?:(${PART})\\.)?(${PART})$`);
+
+/** The schema, if there is one, and the name. A part that has a dot stands in double quotes. Empty if it is no name. */
+export function partsOf(table: unknown): string[] {
+  const parts = (typeof table === "string" && NAME.exec(table)?.slice(1).filter(Boolean)) || [];
+  return parts.map((part) => (part.startsWith('"') ? part.slice(1, -1).replaceAll('""', '"') : part));
+}
+
+export const tableSql = (table: string): string => partsOf(table).map(postgresDialect.identifier).join(".");

@@ -1,0 +1,102 @@
+import type { Delivery, DestinationContext, Outgoing } from "@segmentstream/core";
+import { type ColumnType, PipelineError } from "@segmentstream/schema";
+import { preview } from "@segmentstream/schema/internal";
+import { type PostgresLink, postgresDialect } from "@segmentstream/warehouse/internal";
+import { tableSql } from "../table-name.js";
+import { definitionsOf, ensureSchema, lockSql, prepareTarget, type Target } from "./target-table.js";
+
+const { identifier, cast, inDays } = postgresDialect;
+
+const STAGED = "pg_temp._ss_outgoing";
+
+/** One transaction. Until it commits, readers see the old rows and are not blocked. */
+export class TableDelivery implements Delivery {
+  constructor(
+    private readonly link: PostgresLink,
+    private readonly name: string,
+    private readonly mode: "replace" | "merge",
+    private readonly context: DestinationContext,
+  ) {}
+
+  async write({ rows }: Outgoing): Promise<void> {
+    const { link, name, context } = this;
+    const { schema } = context;
+    const merges = this.mode === "merge";
+    await ensureSchema(link, name);
+    // Writers of a table take turns: two that replace the same rows at once would both keep theirs.
+    await link.begin(lockSql(`table ${tableSql(name)}`));
+    const target = await prepareTarget(link, name, merges, context);
+    const { sql } = target.table;
+    // Truncating would block readers, and show an empty table to one whose snapshot is older.
+    if (!merges) await link.run(`delete from ${sql} where ${this.#replaced()}`);
+
+    if (!merges && target.otherTypes.size === 0) await link.copyIn(sql, schema, rows);
+    else {
+      await link.run(`create temp table ${STAGED} (${definitionsOf(schema)}) on commit drop`);
+      await link.copyIn(STAGED, schema, rows);
+      await link.run(`analyze ${STAGED}`);
+      await this.#requireExact(target);
+      await this.#apply(target, merges);
+    }
+    // So that a deferred constraint fails before any other destination has committed.
+    await link.run("set constraints all immediate");
+  }
+
+  async commit(): Promise<void> {
+    await this.link.commit();
+    await this.link.close();
+  }
+
+  abort(): Promise<void> {
+    return this.link.close();
+  }
+
+  #replaced(): string {
+    const { partition, schema } = this.context;
+    if (!partition) return "true";
+    const { column, days: windows } = partition;
+    return inDays({ column, windows, type: schema[column]?.kind === "date" ? "date" : "timestamp" });
+  }
+
+  /** Postgres would round a number or a time to the column's own type, and cut a text short. */
+  async #requireExact({ table, otherTypes }: Target): Promise<void> {
+    for (const [column, type] of otherTypes) {
+      const [ours, value] = [this.context.schema[column] as ColumnType, identifier(column)];
+      // These only respell a text, or refuse it.
+      if (ours.kind === "string" && ["uuid", "json", "jsonb"].includes(type)) continue;
+      const [changed] = await this.link.all(
+        `select ${value} as value from ${STAGED} where ${cast(`cast(${value} as ${type})`, ours)} is distinct from ${value} limit 1`,
+      );
+      if (!changed) continue;
+      throw new PipelineError({
+        code: "invalid_value",
+        subject: { table: table.label, column },
+        message: `Column "${column}" of ${table.label} is ${type}, which would change the value ${preview(changed.value)}.`,
+        remedy: "Widen that column, or round the value in a model. The table was not changed.",
+      });
+    }
+  }
+
+  /** A merge needs no unique index, keeps the columns that the export lacks, and leaves an unchanged row alone. */
+  async #apply({ table, otherTypes }: Target, merges: boolean): Promise<void> {
+    const { link, context } = this;
+    const { schema, primaryKey } = context;
+    const names = Object.keys(schema);
+    const given = (name: string) =>
+      `_ss_new.${identifier(name)}${otherTypes.has(name) ? `::${otherTypes.get(name)}` : ""}`;
+    const old = (name: string) => `_ss_old.${identifier(name)}`;
+    const agree = primaryKey.map((name) => `${old(name)} = ${given(name)}`).join(" and ");
+    const others = names.filter((name) => !primaryKey.includes(name));
+    if (merges && others.length > 0) {
+      // As text, since some types have no equality.
+      await link.run(
+        `update ${table.sql} as _ss_old set ${others.map((name) => `${identifier(name)} = ${given(name)}`)}
+         from ${STAGED} as _ss_new where ${agree} and row(${others.map(old)})::text <> row(${others.map(given)})::text`,
+      );
+    }
+    await link.run(
+      `insert into ${table.sql} (${names.map(identifier)}) overriding system value select ${names.map(given)}
+       from ${STAGED} as _ss_new ${merges ? `where not exists (select from ${table.sql} as _ss_old where ${agree})` : ""}`,
+    );
+  }
+}

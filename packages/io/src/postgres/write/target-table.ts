@@ -1,0 +1,80 @@
+import type { DestinationContext } from "@segmentstream/core";
+import { type ColumnType, PipelineError, type Schema } from "@segmentstream/schema";
+import { didYouMean } from "@segmentstream/schema/internal";
+import { type PostgresLink, postgresDialect, postgresSqlType } from "@segmentstream/warehouse/internal";
+import { findTable, type Table } from "../read/relation.js";
+import { partsOf, tableSql } from "../table-name.js";
+
+const { identifier, literal } = postgresDialect;
+
+/** The comment of a table that an export has made, and so may add columns to. */
+const MARK = "Written by a SegmentStream export.";
+
+export interface Target {
+  readonly table: Table;
+  /** The table's own type for each column where that is not ours. */
+  readonly otherTypes: ReadonlyMap<string, string>;
+}
+
+export const lockSql = (what: string): string =>
+  `select pg_advisory_xact_lock(hashtextextended(${literal(`segmentstream export ${what}`)}, 0))`;
+
+const definitionOf = (name: string, type: ColumnType): string => `${identifier(name)} ${postgresSqlType(type)}`;
+
+export const definitionsOf = (schema: Schema): string[] =>
+  Object.entries(schema).map(([name, type]) => definitionOf(name, type));
+
+/** Outside the delivery's transaction, or another route to the same new schema would wait for that for ever. */
+export async function ensureSchema(link: PostgresLink, table: string): Promise<void> {
+  const [schema] = partsOf(table).slice(0, -1).map(identifier);
+  // Even "if not exists" needs a privilege that the user may lack, and fails beside another at the same moment.
+  if (!schema || !(await link.run(`select where to_regnamespace(${literal(schema)}) is null`))) return;
+  await link.run(`${lockSql(`schema ${schema}`)}; create schema if not exists ${schema}`);
+}
+
+async function create(link: PostgresLink, name: string, merges: boolean, context: DestinationContext): Promise<Table> {
+  const { schema, primaryKey, partition } = context;
+  const sql = tableSql(name);
+  // The key of a daily export is verified within a step only.
+  const key = primaryKey.length > 0 && (merges || !partition) ? [`primary key (${primaryKey.map(identifier)})`] : [];
+  await link.run(`create table ${sql} (${[...definitionsOf(schema), ...key]}); comment on table ${sql} is '${MARK}'`);
+  if (partition && !merges) await link.run(`create index on ${sql} (${identifier(partition.column)})`);
+  return (await findTable(link, name)) as Table;
+}
+
+async function addColumns(link: PostgresLink, table: Table, schema: Schema): Promise<void> {
+  const lacking = Object.entries(schema).filter(([name]) => !table.names.includes(name));
+  const [column] = lacking[0] ?? [];
+  if (column === undefined) return;
+  const alter = `alter table ${table.sql} ${lacking.map(([name, type]) => `add ${definitionOf(name, type)}`).join(", ")}`;
+  if (await link.run(`select where obj_description(${table.oid}, 'pg_class') = '${MARK}'`)) await link.run(alter);
+  else {
+    throw new PipelineError({
+      code: "missing_column",
+      subject: { table: table.label, column },
+      message: `${table.label} has no column "${column}", and is not altered because no export made it.${didYouMean(column, table.names)}`,
+      remedy: `Export a model that has the table's columns, or run: ${alter}`,
+    });
+  }
+}
+
+/** Finds or makes a table that has all of the export's columns, in the open transaction. */
+export async function prepareTarget(
+  link: PostgresLink,
+  name: string,
+  merges: boolean,
+  context: DestinationContext,
+): Promise<Target> {
+  const { schema } = context;
+  const table = (await findTable(link, name)) ?? (await create(link, name, merges, context));
+  await addColumns(link, table, schema);
+  const found = await link.all(
+    `select attname, format_type(atttypid, atttypmod) as type from pg_attribute
+     where attrelid = ${table.oid} and attname = any(${literal(Object.keys(schema))})`,
+  );
+  const types = found.map(({ attname, type }) => [attname, type] as [string, string]);
+  return {
+    table,
+    otherTypes: new Map(types.filter(([name, type]) => type !== postgresSqlType(schema[name] as ColumnType))),
+  };
+}

@@ -1,0 +1,311 @@
+import { type Schema, t, type Warehouse } from "@segmentstream/core";
+import { postgres } from "@segmentstream/warehouse/postgres";
+import pg from "pg";
+import { describe, expect, onTestFinished, vi } from "vitest";
+import { fromPostgres, type PostgresChangeOptions } from "../../src/postgres.js";
+import { folder } from "../files/support.js";
+import { bigText, CREATE_TABLE, dice, randomTransaction } from "./random-changes.js";
+import { type Database, failureOf, flakyWay, LOGICAL, postgresTest, project } from "./support.js";
+
+const test = postgresTest(LOGICAL);
+
+const COLUMNS = { id: t.int32().notNull(), n: t.int32(), big: t.string() };
+const THREE_ROWS = `${CREATE_TABLE}; insert into a select id, 0, ${bigText("id")} from generate_series(1, 3) as id`;
+
+interface Following extends Partial<PostgresChangeOptions> {
+  readonly schema?: Schema;
+  readonly url?: string;
+  readonly on?: ReturnType<typeof project>;
+  readonly letters?: boolean;
+}
+
+function follow(
+  database: Database,
+  { schema = COLUMNS, url = database.url, on = project(), letters, ...options }: Following = {},
+) {
+  const reader = fromPostgres(url, { table: "a", changes: true, ...options });
+  const copy = on((s) => {
+    const merging = s.schema(schema as typeof COLUMNS).mergeOn("id");
+    return (letters ? merging.deadLetters() : merging).load(reader);
+  });
+  /** Changes the source, and expects a run to catch up: by its changes, or else for this reason. */
+  async function catchesUp(sql: string, reason?: string): Promise<void> {
+    await database.sql(sql);
+    copy.logs.length = 0;
+    expect(await copy.load(), sql).toEqual(await database.sql(`select ${Object.keys(schema)} from a order by id`));
+    expect(copy.logs.filter((line) => line.startsWith("Copying all"))).toEqual(
+      reason ? [expect.stringContaining(reason)] : [],
+    );
+  }
+  return { ...copy, reader, catchesUp };
+}
+
+async function session({ url }: Database, options = {}): Promise<pg.Client> {
+  const client = new pg.Client({ connectionString: url, ...options });
+  await client.connect();
+  onTestFinished(() => client.end());
+  return client;
+}
+
+const SLOTS = "from pg_replication_slots where database = current_database()";
+const madeIn = ({ sql }: Database) =>
+  sql(`select pubname as name from pg_publication union all select slot_name ${SLOTS}`);
+const confirmedIn = async ({ sql }: Database) =>
+  Number((await sql(`select confirmed_flush_lsn - '0/0' as at ${SLOTS}`))[0]?.at);
+
+describe("following", () => {
+  test.for(["default", "full"])(
+    "every kind of change arrives, with the replica identity %s",
+    async (identity, { database }) => {
+      // On the same server, whose open transactions a new slot waits for.
+      const warehouse: Warehouse | undefined = identity === "full" ? postgres(database.url) : undefined;
+      const { catchesUp } = follow(database, { on: project(warehouse) });
+      await catchesUp(`${THREE_ROWS}; alter table a replica identity ${identity}`);
+      await catchesUp(
+        "insert into a values (4, 4, E'\\uFEFFé\\n'); update a set n = 1 where id = 1; delete from a where id = 2",
+      );
+      await catchesUp(
+        "update a set id = 9 where id = 1; update a set id = 1 where id = 3; update a set id = 3 where id = 9",
+      );
+      await catchesUp("alter table a add other int; update a set big = null, other = 1 where id = 3");
+      await catchesUp("update a set n = 2; truncate a; insert into a values (7, 7, '')");
+      await catchesUp("truncate a");
+    },
+  );
+
+  test("seeded changes arrive, also those made while the snapshot is taken", async ({ database }) => {
+    const [roll, writer] = [dice(3), await session(database)];
+    const changes = (count: number) => Array.from({ length: count }, () => randomTransaction(roll)).join(";");
+    const { run, catchesUp } = follow(database, { flushRows: 25 });
+    await database.sql(`${CREATE_TABLE}; ${changes(50)}`);
+    let isLoaded = false;
+    const first = run().finally(() => {
+      isLoaded = true;
+    });
+    while (!isLoaded) await writer.query(changes(1));
+    await first;
+    for (let round = 0; round < 3; round++) await catchesUp(changes(30));
+  });
+
+  test("a run stops at the present, with each large value as it was then", async ({ database }) => {
+    const on = project();
+    const { reader, catchesUp } = follow(database, { on, flushRows: 1 });
+    await catchesUp(THREE_ROWS);
+    await database.sql("begin; update a set n = 1 where id = 1; commit; update a set n = 1, id = 5 where id = 2");
+    const then = await database.sql("table a order by id");
+    async function* busy(context: Parameters<typeof reader.open>[0]) {
+      for await (const piece of reader.open(context)) {
+        await database.sql("update a set big = 'later'");
+        yield piece;
+      }
+    }
+    expect(
+      await on((s) =>
+        s
+          .schema(COLUMNS)
+          .mergeOn("id")
+          .load({ ...reader, open: busy }),
+      ).load(),
+    ).toEqual(then);
+    await catchesUp("");
+  });
+
+  test("a large value that is read again from the source does not follow another row's key", async ({ database }) => {
+    const { catchesUp } = follow(database, { flushRows: 1 });
+    await catchesUp(THREE_ROWS);
+    await catchesUp(`begin; update a set n = 1 where id > 1; update a set n = 1 where id = 1; commit;
+      begin; update a set id = 8 where id = 1; commit; insert into a values (1, 0, ${bigText(99)})`);
+  });
+
+  test("a truncate inside a transaction of several pieces drops those too", async ({ database }) => {
+    const { catchesUp } = follow(database, { flushRows: 2 });
+    await catchesUp(THREE_ROWS);
+    await catchesUp(
+      "insert into a select generate_series(10, 30); truncate a; insert into a select generate_series(25, 40)",
+    );
+  });
+
+  test.for([
+    [{ flushRows: 4 }, [4, 13, 15]],
+    [{ flushAfter: "0ms" }, [2, 4, 13, 15]],
+    [{}, [15]],
+  ] as const)("with %j a commit holds whole transactions", async ([options, counts], { database }) => {
+    const { built, stateDir, catchesUp } = follow(database, options);
+    await catchesUp(CREATE_TABLE);
+    const inserts = ["1, 2", "3, 4", "5, 13", "14, 15"].map(
+      (range) => `begin; insert into a select generate_series(${range}); commit`,
+    );
+    await database.sql(inserts.join(";"));
+    await built.run({ stateDir });
+    const ledger = "select distinct row_count::int as count from _segmentstream.ledger where row_count > 0 order by 1";
+    expect((await built.query(ledger, { stateDir })).rows.map(({ count }) => count)).toEqual(counts);
+  });
+
+  test("a partitioned table is followed, and copied again once a partition is emptied", async ({ database }) => {
+    const { catchesUp } = follow(database);
+    await catchesUp(`create table a (id int primary key, n int, big text) partition by range (id);
+      create table low partition of a for values from (0) to (10); insert into a values (1), (2)`);
+    await catchesUp(`create table high (big text, n int, id int primary key); alter table a attach partition high default;
+      update a set id = 20, n = 5 where id = 1`);
+    await catchesUp("truncate high", "a partition was truncated");
+  });
+
+  test("a misfit becomes a letter, and the large value that came with it is not lost", async ({ database }) => {
+    const on = project();
+    const narrow = follow(database, { on, schema: { ...COLUMNS, n: t.int8() }, letters: true });
+    await narrow.catchesUp(THREE_ROWS);
+    await database.sql(`update a set n = 300, big = ${bigText(9)} where id = 1; update a set n = 400 where id = 2`);
+    expect((await narrow.load()).map(({ n }) => n)).toEqual([0, 0, 0]);
+    await database.sql("update a set n = 1 where id = 1");
+    await narrow.run();
+    const wide = follow(database, { on, letters: true });
+    await wide.replay();
+    await wide.catchesUp("");
+    expect(await wide.letters()).toEqual([]);
+  });
+});
+
+describe("the slot", () => {
+  test("is acknowledged after the warehouse commits, never before, and also when idle", async ({ database }) => {
+    const { built, catchesUp } = follow(database);
+    await catchesUp(THREE_ROWS);
+    const before = await confirmedIn(database);
+    await database.sql("insert into a values (4)");
+    const checked = built.check("few", (c) => c.on("rows" as never).rowCount({ max: 3 }));
+    expect(await failureOf(checked.run({ stateDir: folder() }))).toMatchObject({ code: "check_failed" });
+    expect(await confirmedIn(database)).toBe(before);
+    await catchesUp("");
+    const [other] = await database.sql(
+      "create table other as select 1; select pg_current_wal_insert_lsn() - '0/0' as at",
+    );
+    await catchesUp("");
+    expect(await confirmedIn(database)).toBeGreaterThan(Number(other?.at));
+  });
+
+  test("stays connected through a commit that outlasts the server's patience", async ({ database }) => {
+    const on = project();
+    const url = `${database.url}?options=-c%20wal_sender_timeout%3D1500`;
+    const { reader, catchesUp } = follow(database, { on, url, flushRows: 4000 });
+    await catchesUp(THREE_ROWS);
+    await database.sql(`begin; insert into a select id, 0, repeat('a', 1000) from generate_series(10, 4010) as id; commit;
+      insert into a select id, 0, repeat('a', 1000) from generate_series(5000, 12000) as id`);
+    async function* slow(context: Parameters<typeof reader.open>[0]) {
+      let seconds = 2;
+      for await (const piece of reader.open(context)) {
+        await database.sql(`select pg_sleep(${seconds})`);
+        seconds = 0;
+        yield piece;
+      }
+    }
+    expect(
+      (
+        await on((s) =>
+          s
+            .schema(COLUMNS)
+            .mergeOn("id")
+            .load({ ...reader, open: slow }),
+        ).run()
+      ).steps[0]?.rows,
+    ).toBe(11_002);
+  });
+
+  test("is made anew, with a new copy, whenever its changes would leave a gap", async ({ database }) => {
+    const on = project();
+    const { catchesUp, logs, run } = follow(database, { on });
+    await catchesUp(THREE_ROWS);
+    const [drop, name] = /select pg_drop_replication_slot\('(\w+)'.*/.exec(logs.join("\n")) ?? [];
+    await database.sql(drop as string);
+    expect(await madeIn(database)).toEqual([]);
+    await catchesUp("delete from a where id = 1", "its slot is gone");
+    await database.sql("delete from a where id = 2");
+    await follow(database).run();
+    await catchesUp("", "gone ahead");
+    await catchesUp("alter table a alter n type smallint using n + 1", "not what they were");
+    await catchesUp(`drop table a; ${THREE_ROWS}`, "not what they were");
+    await database.sql("begin; alter table a rename n to m; update a set m = 5; alter table a rename m to n; commit");
+    expect(await failureOf(run())).toMatchObject({ code: "changes_unusable" });
+    await run({ fullRefresh: true });
+    await catchesUp("update a set n = 6 where id = 1");
+    const wider = follow(database, { on, schema: { ...COLUMNS, more: t.int32() } });
+    await wider.catchesUp("alter table a add more int default 7", "not what they were");
+    expect(await madeIn(database)).toEqual([{ name }, { name }]);
+  });
+
+  test("is not taken from a reader that has it", async ({ database }) => {
+    const { catchesUp, failure } = follow(database, { slot: "segmentstream_held" });
+    await catchesUp(THREE_ROWS);
+    const holder = await session(database, { replication: "database" });
+    holder
+      .query(
+        "START_REPLICATION SLOT segmentstream_held LOGICAL 0/0 (proto_version '1', publication_names 'segmentstream_held')",
+      )
+      .catch(() => {});
+    await expect.poll(() => database.sql(`select ${SLOTS} and active`)).toHaveLength(1);
+    vi.useFakeTimers({ toFake: ["Date"] });
+    const hurry = setInterval(() => vi.setSystemTime(Date.now() + 2000), 20);
+    const found = await failure().finally(() => clearInterval(hurry));
+    vi.useRealTimers();
+    expect(found.code).toBe("slot_in_use");
+  });
+});
+
+describe("faults", () => {
+  const TABLE = "create table a (id int not null, n int, big text)";
+  const KEYED = `${TABLE}; alter table a add primary key`;
+
+  test("a table that cannot be followed is explained, and nothing is left on the source", async ({ database }) => {
+    const cases = [
+      [TABLE, "no_replica_identity"],
+      [`${KEYED} (id); alter table a replica identity nothing`, "no_replica_identity"],
+      [`${KEYED} (id) deferrable`, "no_replica_identity"],
+      [`${KEYED} (id, n)`, "no_replica_identity"],
+      [`${KEYED} (n) include (id); create unique index on a (id)`, "no_replica_identity"],
+      [
+        `${TABLE} partition by list (id); alter table a replica identity full; create table b partition of a default`,
+        "no_replica_identity",
+      ],
+      [`${KEYED} (id); alter table a set unlogged`, "unsupported"],
+      [`${KEYED} (id); create table b () inherits (a)`, "unsupported"],
+      ["create table a (id int primary key, n int generated always as (id) stored, big text)", "unsupported"],
+      ["create view a as select 1 as id, 1 as n, '' as big", "unsupported"],
+      [`${KEYED} (id); alter table a alter n type bigint; insert into a values (1, 3e9)`, "invalid_value"],
+    ] as const;
+    const { failure } = follow(database);
+    for (const [sql, code] of cases) {
+      await database.sql(`drop schema public cascade; create schema public; ${sql}`);
+      expect([(await failure()).code, await madeIn(database)], sql).toEqual([code, []]);
+    }
+  });
+
+  test("a user is told each right that it lacks, and needs to own nothing", async ({ database }) => {
+    await database.sql(
+      `${THREE_ROWS}; create role follower login; grant select on a to follower; alter table a enable row level security`,
+    );
+    const { failure, catchesUp } = follow(database, { url: database.url.replace("tester", "follower") });
+    expect(await failure()).toMatchObject({
+      code: "access_denied",
+      message: expect.stringContaining("row-level security"),
+    });
+    await database.sql("alter table a disable row level security");
+    expect((await failure()).remedy).toContain("alter role NAME replication");
+    await database.sql("alter role follower replication");
+    await catchesUp((await failure()).remedy.split("run: ")[1] as string);
+    await catchesUp("update a set n = 1");
+  });
+
+  test("a server that goes away loses no change, and a rerun completes", async ({ database }) => {
+    const way = await flakyWay(database.url);
+    const { catchesUp, failure, rows } = follow(database, { url: way.url, flushRows: 20 });
+    const insert = (from: number) =>
+      `insert into a select id, 0, ${bigText("id")} from generate_series(${from}, ${from + 199}) as id`;
+    await database.sql(`${CREATE_TABLE}; ${insert(0)}`);
+    for (const next of [insert(200), ""]) {
+      way.budget = 300_000;
+      expect((await failure()).code).toBe("postgres_failed");
+      if (!next) expect(await rows()).toHaveLength(200);
+      way.budget = Number.POSITIVE_INFINITY;
+      await catchesUp("");
+      await database.sql(next);
+    }
+  });
+});
