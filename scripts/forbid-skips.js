@@ -2,6 +2,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 
+// CI may not download DuckDB's extensions. The same tests run there on a DuckDB file.
+const DUCKLAKE = {
+  module: "packages/io/test/duckdb/to-duckdb.test.ts",
+  suite: "in ducklake",
+  note: "DuckDB's ducklake extension is not installed",
+};
+
 export default class ForbidSkips {
   onInit(vitest) {
     this.hasSharedData = existsSync(join(vitest.config.root, "../shared"));
@@ -13,6 +20,8 @@ export default class ForbidSkips {
         const { note = "it does not say why" } = test.result();
         // The public data sets lie beside the repository, and CI cannot install them.
         if (note.includes("../shared") && !this.hasSharedData) continue;
+        const isOfDucklake = module.relativeModuleId === DUCKLAKE.module && test.parent.name === DUCKLAKE.suite;
+        if (isOfDucklake && note === DUCKLAKE.note) continue;
         console.error(`No test may skip here, but ${module.relativeModuleId} > ${test.fullName} did: ${note}`);
         process.exitCode = 1;
       }

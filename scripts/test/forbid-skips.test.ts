@@ -16,3 +16,20 @@ test.each([
   expect(ending.code).toBe(exit);
   expect(ending.stderr.includes("No test may skip here, but a.test.js >")).toBe(exit === 1);
 });
+
+test("only the DuckLake tests may skip, and only for their extension", async () => {
+  const suite = (name: string, note = "DuckDB's ducklake extension is not installed") =>
+    `describe("${name}", () => test("t", ({ skip }) => skip("${note}")));`;
+  const scratch = new Scratch({
+    "packages/io/test/duckdb/to-duckdb.test.ts":
+      suite("in ducklake") + suite("in ducklake", "slow") + suite("in duckdb"),
+    "a.test.js": suite("in ducklake"),
+  });
+  const reporter = `--reporter=${join(REPOSITORY, "scripts/forbid-skips.js")}`;
+  const { stderr } = await scratch.node("node_modules/vitest/vitest.mjs", "run", "--globals", reporter);
+  expect(stderr.match(/(?<=but |\.ts > )(?:a\.test\.js|in .*: \w+)/g)?.sort()).toEqual([
+    "a.test.js",
+    "in duckdb > t did: DuckDB",
+    "in ducklake > t did: slow",
+  ]);
+});

@@ -51,6 +51,10 @@ export function parseJson(text: string): Json {
 export const parseJsonOfFloats = (text: string): Json =>
   parseWith(text, (number) => (isInteger(number) ? parseNumber(number) : Number(number)));
 
+/** The JSON text of one member of an object, with its numbers spelt as they were. */
+export const memberText = (text: string, name: string): string | undefined =>
+  stringify((parse(text, null, { onDuplicateKey: ({ newValue }) => newValue }) as Record<string, unknown>)[name]);
+
 function parseWith(text: string, parseNumber: (text: string) => Json): Json {
   // Long digits are mostly ids in strings, which need no care.
   if (!/(?:^|[:,[])\s*-?\d(?:[\d.]{15}|[\d.]*[eE][+-]?\d{3})/.test(text)) return JSON.parse(text);

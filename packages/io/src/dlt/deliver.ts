@@ -1,0 +1,83 @@
+import type { Delivery, DestinationContext } from "@segmentstream/core";
+import { PipelineError } from "@segmentstream/schema";
+import { Turnstile } from "@segmentstream/warehouse/internal";
+import { namesOf, withParameters } from "../options/table-options.js";
+import { wordsOf } from "../programs/options.js";
+import { Program } from "../programs/program.js";
+import { Secrets } from "../programs/secrets.js";
+import { spooledDelivery } from "../programs/spooled-delivery.js";
+import { type DltOptions, KEY } from "./options.js";
+import { EXIT, type Job, SCRIPT } from "./script.js";
+import { DAY, DELETED, selectRows } from "./select-rows.js";
+
+/** Loads at once would share dlt's staging tables, and race to create its own. */
+const turns = new Map<string, Turnstile>();
+
+export function deliver(destination: string, options: DltOptions, context: DestinationContext): Delivery {
+  const { schema, params, log, signal } = context;
+  const { mode = "replace", python = process.platform === "win32" ? "python" : "python3" } = options;
+  const { pipeline, asset } = namesOf(context);
+  const days = mode === "replace" ? context.partition : undefined;
+  const secrets = new Secrets(KEY);
+  const install = `${wordsOf(python).join(" ")} -m pip install "dlt[parquet,${destination}]"`;
+  const launch = {
+    ...{ name: "dlt", env: secrets.environment(options.env), redactor: secrets.redactor, log, signal },
+    missing: {
+      code: "missing_python",
+      remedy: `Install Python 3, or name yours with the option python. Then run: ${install}`,
+    },
+  };
+  const turn = turns.get(destination) ?? new Turnstile(1);
+  turns.set(destination, turn);
+
+  function failureOf(program: Program, code: number | null): PipelineError {
+    if (code === EXIT.missingPackage) {
+      return new PipelineError({
+        code: "missing_package",
+        subject: { package: "dlt" },
+        message: `${program.lastWords}.`,
+        remedy: `Run: ${install}\nOr name another Python with the option python.`,
+      });
+    }
+    if (code !== EXIT.cannotMerge) return program.failure("dlt_failed", "Correct the cause and run it again.");
+    return new PipelineError({
+      code: "unsupported",
+      message: `dlt's destination ${destination} cannot ${days ? "replace some days of a table" : "merge"}.`,
+      remedy: `Use the mode "append", or replace the whole table${context.partition ? " with fromAll()" : ""}. Nothing was exported.`,
+    });
+  }
+
+  return spooledDelivery(async (data, folder) => {
+    const table = options.table ?? asset;
+    const job: Job = {
+      // dlt keeps one schema a pipeline, which remembers keys and hints.
+      pipeline: `${pipeline}_${asset}`,
+      workFolder: folder.path("dlt"),
+      destination,
+      staging: options.staging ?? null,
+      dataset: withParameters(options.dataset ?? pipeline, params),
+      file: folder.path("load.parquet"),
+      hints: {
+        name: table,
+        write_disposition: mode,
+        ...(mode === "merge" && { primary_key: context.primaryKey }),
+        ...(days && { merge_key: [DAY], columns: { [DELETED]: { hard_delete: true, data_type: "bool" } } }),
+      },
+      strategies: days ? ["delete-insert"] : mode === "merge" ? ["delete-insert", "upsert"] : null,
+    };
+    const [script, jobFile] = [folder.write("script.py", SCRIPT), folder.write("job.json", JSON.stringify(job))];
+
+    async function run(step: "check" | "load"): Promise<void> {
+      const program = await Program.start([...wordsOf(python), script, step, jobFile], launch);
+      program.stdin.end();
+      program.stdout.resume();
+      const code = await program.ended().finally(() => program.stop());
+      if (code !== 0) throw failureOf(program, code);
+    }
+
+    await run("check");
+    const rows = selectRows(await folder.keep(data, schema), { schema, partition: days });
+    await folder.copy(rows, "load.parquet", "format parquet", signal);
+    return () => turn.through(() => run("load"));
+  });
+}

@@ -1,0 +1,79 @@
+import { existsSync } from "node:fs";
+import type { Delivery, DestinationContext } from "@segmentstream/core";
+import { PipelineError } from "@segmentstream/schema";
+import { messageOf } from "@segmentstream/schema/internal";
+import { identifier, inDays, literal, openLocalEngine } from "@segmentstream/warehouse/internal";
+import { namesOf, withParameters } from "../options/table-options.js";
+import { spooledDelivery } from "../programs/spooled-delivery.js";
+import { requireExtension, withAttached } from "./attach.js";
+import { fitTable, tableSql } from "./fit-table.js";
+import { isOnServer, type Place, tableOf } from "./options.js";
+
+/** The database is held only to look at the table, and then for the one transaction. So routes can share it. */
+export function deliver(given: Place, context: DestinationContext): Delivery {
+  const { schema, params, signal } = context;
+  const location = withParameters(given.location, params);
+  const place = { ...given, location, dataPath: given.dataPath && withParameters(given.dataPath, params) };
+  const table = tableOf(place.table ?? namesOf(context).asset);
+
+  async function explained(work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (cause) {
+      if (signal.aborted || (PipelineError.is(cause) && !OF_THE_ENGINE.includes(cause.code))) throw cause;
+      throw new PipelineError({
+        code: "destination_failed",
+        subject: { file: location, table: `${table.schema}.${table.name}` },
+        message: `${table.schema}.${table.name} in ${location} cannot be written: ${messageOf(cause).replace(/\n+LINE \d.*/s, "")}`,
+        remedy:
+          "Check the path, its permissions, the free disk and the table's constraints. The table was not changed.",
+        transient: PipelineError.is(cause) && cause.transient,
+        cause,
+      });
+    }
+  }
+
+  /** What can be known to fail does so before any of the export's destinations is changed. */
+  async function rehearse(): Promise<void> {
+    if (isOnServer(location) || existsSync(location))
+      return withAttached(place, context, async (engine) => void (await fitTable(engine, table, schema)));
+    if (place.kind === "duckdb") return;
+    const engine = await openLocalEngine(signal);
+    await requireExtension(engine).finally(() => engine.close());
+  }
+
+  return spooledDelivery(async (data, folder) => {
+    await explained(rehearse);
+    const changes = changesOf(tableSql(table), await folder.keep(data, schema), place, context);
+    return () =>
+      explained(() =>
+        withAttached(place, context, async (engine) => {
+          await engine.run("begin");
+          for (const statement of [...(await fitTable(engine, table, schema)), ...changes]) await engine.run(statement);
+          await engine.commit();
+        }),
+      );
+  });
+}
+
+/** Their remedies speak of the warehouse and of the user's SQL. */
+const OF_THE_ENGINE = ["warehouse_failed", "query_failed", "invalid_sql", "unknown_table"];
+
+function changesOf(table: string, rows: string, { mode }: Place, context: DestinationContext): string[] {
+  const { schema, primaryKey, partition } = context;
+  const columns = Object.keys(schema).map(identifier);
+  if (mode === "merge") {
+    const key = primaryKey.map(identifier);
+    const updates = columns.filter((name) => !key.includes(name)).map((name) => `${name} = _ss_new.${name}`);
+    return [
+      `merge into ${table} as _ss_old using (from ${rows}) as _ss_new
+       on ${key.map((name) => `_ss_old.${name} = _ss_new.${name}`).join(" and ")}
+       ${updates.length > 0 ? `when matched then update set ${updates}` : ""}
+       when not matched then insert (${columns}) values (${columns.map((name) => `_ss_new.${name}`)})`,
+    ];
+  }
+  const type = partition && (schema[partition.column]?.kind as "date" | "timestamp");
+  const days =
+    partition && type && inDays({ identifier, literal }, { column: partition.column, type, windows: partition.days });
+  return [`delete from ${table} where ${days ?? "true"}`, `insert into ${table} (${columns}) from ${rows}`];
+}

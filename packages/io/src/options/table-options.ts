@@ -1,0 +1,45 @@
+import type { DestinationContext } from "@segmentstream/core";
+import { PipelineError, type Problem } from "@segmentstream/schema";
+import { didYouMean, listNames } from "@segmentstream/schema/internal";
+import { invalidOption } from "../files/check-options.js";
+
+// What the destinations that write a table have in common.
+
+const PARAMETER = /\{(\w+)\}/g;
+
+export function namesOf({ owner }: Pick<DestinationContext, "owner">): { pipeline: string; asset: string } {
+  const slash = owner.lastIndexOf("/");
+  return { pipeline: owner.slice(0, slash), asset: owner.slice(slash + 1) };
+}
+
+export function mergeProblems(mode: string | undefined, primaryKey: readonly string[]): Problem[] {
+  if (mode !== "merge" || primaryKey.length > 0) return [];
+  return [invalidOption("mode", 'The mode is "merge", but the export has no key.', "Add primaryKey(column).")];
+}
+
+/** For options that may have `{name}` for a parameter. */
+export function parameterProblems(texts: Record<string, string | undefined>, params: readonly string[]): Problem[] {
+  return Object.entries(texts).flatMap(([option, text = ""]) =>
+    [...text.matchAll(PARAMETER)]
+      .filter(([, name]) => !params.includes(name as string))
+      .map(([placeholder, name]) =>
+        invalidOption(
+          option,
+          `The ${option} ${text} has ${placeholder}, which is not a parameter.${didYouMean(name, params)}`,
+          `The parameters are: ${listNames(params)}.`,
+        ),
+      ),
+  );
+}
+
+export const withParameters = (text: string, params: DestinationContext["params"]): string =>
+  text.replace(PARAMETER, (placeholder, name: string) => {
+    const value = String(params[name] ?? "");
+    if (value !== "") return value;
+    throw new PipelineError({
+      code: "invalid_parameter",
+      subject: { parameter: name },
+      message: `${text} has ${placeholder}, which is empty.`,
+      remedy: "Give the parameter a value or a default.",
+    });
+  });

@@ -1,0 +1,58 @@
+import { PipelineError } from "@segmentstream/schema";
+import { Redactor } from "@segmentstream/schema/internal";
+import { type Environment, withSecrets } from "./options.js";
+
+/** A shorter text may occur by chance. */
+const SHORTEST = 8;
+
+/** The secrets that one run of a program is given, and must not give back. */
+export class Secrets {
+  readonly redactor: Redactor = new Redactor();
+  readonly #values = new Map<string, string>();
+
+  constructor(private readonly key: string) {}
+
+  reveal(settings: unknown): unknown {
+    return withSecrets(settings, this.key, (variable) => this.#read(variable));
+  }
+
+  /** Ours and `more`, but not the variables that hold the secrets of others. */
+  environment(more: Environment = {}): NodeJS.ProcessEnv {
+    const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("SEGMENTSTREAM_"));
+    return { ...Object.fromEntries(inherited), ...(this.reveal(more) as object) };
+  }
+
+  /** JSON text with the names of the secrets in their places, to be stored. */
+  conceal(json: string): string {
+    return this.#spellings().reduce((text, [name, value]) => text.replaceAll(value, () => name), json);
+  }
+
+  restore(json: string): string {
+    return this.#spellings().reduce((text, [name, value]) => text.replaceAll(name, () => value), json);
+  }
+
+  #spellings(): (readonly [name: string, value: string])[] {
+    return [...this.#values]
+      .filter(([, value]) => value.length >= SHORTEST)
+      .sort(([, a], [, b]) => b.length - a.length)
+      .map(([variable, value]) => [`{{${variable}}}`, JSON.stringify(value).slice(1, -1)]);
+  }
+
+  #read(variable: string): string {
+    // A pasted value often ends in a line break.
+    const value = process.env[variable]?.trim();
+    if (!value) {
+      throw new PipelineError({
+        code: "missing_secret",
+        subject: { variable },
+        message: `The secret ${variable} has no value.`,
+        remedy: "Set that variable, in the environment or in the .env file beside the pipeline.",
+      });
+    }
+    this.#values.set(variable, value);
+    // Output is redacted a line at a time, and a private key has many.
+    for (const line of value.split(/\r?\n/)) if (line.length >= SHORTEST) this.redactor.learn(line);
+    this.redactor.learn(value);
+    return value;
+  }
+}

@@ -1,0 +1,92 @@
+import type { DestinationContext, ReaderContext } from "@segmentstream/core";
+import { type Duration, type Json, toMilliseconds } from "@segmentstream/schema";
+import { isRecord, isSecret } from "@segmentstream/schema/internal";
+import { isName, named, oneOf, type Rule } from "../options/rules.js";
+import {
+  type Command,
+  describeSettings,
+  ENVIRONMENT,
+  type Environment,
+  isSetting,
+  nameOf,
+  type Setting,
+} from "../programs/options.js";
+
+export type SingerConfig = { readonly [name: string]: Setting | undefined };
+export type TapContext = Pick<ReaderContext, "params" | "partition" | "each" | "cursor">;
+export type TargetContext = Pick<DestinationContext, "params" | "partition">;
+
+/** What a tap and a target have in common. */
+export interface SingerOptions<Context> {
+  /** For `--config`: the settings, a function that gives a step's, or the path of a file that the program may rewrite. */
+  readonly config?: SingerConfig | string | ((context: Context) => SingerConfig);
+  readonly env?: Environment;
+  /** `secret("token")` is read from `SEGMENTSTREAM_<KEY>_TOKEN`. Default: the program's name, such as `tap-github`. */
+  readonly key?: string;
+}
+
+export interface TapOptions extends SingerOptions<TapContext> {
+  /** The stream to load. It may be left out for a tap that sends only one. */
+  readonly stream?: string;
+  /** A catalog, or the path of one. It is passed on as it is. */
+  readonly catalog?: { readonly streams: readonly Json[] } | string;
+  /** Asks the tap for its catalog first, and selects only `stream`. An object is added to that stream's metadata. */
+  readonly discover?: boolean | { readonly [name: string]: Json };
+  /** Older taps take `"--properties"`. Default: `"--catalog"`. */
+  readonly catalogFlag?: "--catalog" | "--properties";
+  /** An incremental source commits at the first state after this long. Default: `"30s"`. */
+  readonly commitEvery?: Duration;
+}
+
+export interface TargetOptions extends SingerOptions<TargetContext> {
+  /** Default: the export's name. */
+  readonly stream?: string;
+}
+
+export const isConfig = (value: unknown): boolean => isRecord(value) && !isSecret(value) && isSetting(value);
+
+function isDuration(value: unknown): boolean {
+  try {
+    return toMilliseconds(value as Duration) >= 0;
+  } catch {
+    return false;
+  }
+}
+
+export const TARGET_RULES: Record<keyof TargetOptions, Rule> = {
+  stream: named("the name of a stream"),
+  config: [
+    // JSON text would be taken for a path, and be shown among the program's arguments.
+    (value) => (isName(value) && !/^\s*\{/.test(value)) || typeof value === "function" || isConfig(value),
+    "an object of JSON values and secrets, a function that returns one, or a file's path",
+    "private",
+  ],
+  env: ENVIRONMENT,
+  key: [(value) => isName(value) && /^[\w-]+$/.test(value), "a name of letters, digits, - and _"],
+};
+
+export const TAP_RULES: Record<keyof TapOptions, Rule> = {
+  ...TARGET_RULES,
+  catalog: [
+    (value) => isName(value) || (isConfig(value) && Array.isArray((value as { streams?: unknown }).streams)),
+    'an object with "streams", or a file\'s path',
+  ],
+  discover: [
+    (value) => typeof value === "boolean" || isConfig(value),
+    'true, or metadata such as { "replication-key": "updated_at" }',
+  ],
+  catalogFlag: oneOf("--catalog", "--properties"),
+  commitEvery: [isDuration, 'a duration, such as "30s"'],
+};
+
+export const keyOf = (command: Command, { key }: { readonly key?: string }): string => key ?? nameOf(command);
+
+export function describeSinger(command: Command, options: TapOptions | TargetOptions): Json {
+  const config = typeof options.config === "function" ? null : options.config;
+  return {
+    kind: "singer",
+    program: nameOf(command),
+    stream: options.stream ?? null,
+    ...describeSettings({ command, ...options, config }, keyOf(command, options)),
+  };
+}

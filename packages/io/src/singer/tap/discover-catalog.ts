@@ -1,0 +1,79 @@
+import { text } from "node:stream/consumers";
+import type { ReaderContext } from "@segmentstream/core";
+import { isRecord, parseJson } from "@segmentstream/schema/internal";
+import type { Launcher } from "../launcher.js";
+import type { TapOptions } from "../options.js";
+import { severalStreams, unknownStream } from "./streams.js";
+
+interface Entry {
+  readonly stream?: string;
+  readonly tap_stream_id?: string;
+  readonly stream_alias?: string;
+  readonly schema?: { readonly properties?: object };
+  readonly metadata?: readonly { readonly breadcrumb?: readonly string[]; readonly metadata?: object }[];
+}
+
+/** The tap's own catalog with one stream selected, and the names by which its messages may call that stream. */
+export async function discoverCatalog(
+  launcher: Launcher,
+  { stream, discover }: TapOptions,
+  { schema, raw }: Pick<ReaderContext, "schema" | "raw">,
+): Promise<{ catalog: object; names: string[] }> {
+  const catalog = await ask(launcher);
+  const { streams } = catalog;
+  const byId = streams.filter((entry) => entry.tap_stream_id === stream);
+  const matches =
+    stream === undefined ? streams : byId.length > 0 ? byId : streams.filter((entry) => entry.stream === stream);
+  const [chosen] = matches;
+  if (!chosen) throw unknownStream(stream, streams.map(idOf));
+  if (matches.length > 1) throw severalStreams(matches.map(idOf));
+
+  const offered = Object.keys(chosen.schema?.properties ?? {});
+  const fields =
+    raw || Object.keys(schema).length === 0 ? offered : offered.filter((name) => Object.hasOwn(schema, name));
+  const own = { ...(isRecord(discover) && discover), selected: true };
+  const selected = fields.reduce(
+    (entry, name) => withMetadata(entry, ["properties", name], { selected: true }),
+    withMetadata(chosen, [], own),
+  );
+  return {
+    catalog: {
+      ...catalog,
+      streams: streams.map((entry) => (entry === chosen ? selected : withMetadata(entry, [], { selected: false }))),
+    },
+    names: [chosen.stream, chosen.tap_stream_id, chosen.stream_alias].filter((name) => typeof name === "string"),
+  };
+}
+
+const idOf = (entry: Entry): string => String(entry.tap_stream_id ?? entry.stream);
+
+function withMetadata(entry: Entry, breadcrumb: readonly string[], more: object): Entry {
+  const all = Array.isArray(entry.metadata) ? (entry.metadata as NonNullable<Entry["metadata"]>) : [];
+  const found = all.find((item) => JSON.stringify(item?.breadcrumb) === JSON.stringify(breadcrumb));
+  const changed = { breadcrumb, metadata: { ...found?.metadata, ...more } };
+  return { ...entry, metadata: found ? all.map((item) => (item === found ? changed : item)) : [...all, changed] };
+}
+
+async function ask(launcher: Launcher): Promise<{ streams: Entry[] }> {
+  const tap = await launcher.start("--discover");
+  try {
+    tap.stdin.end();
+    const output = await text(tap.stdout);
+    const remedy = "Correct the cause. If the tap has no --discover, drop the option discover.";
+    if ((await tap.ended()) !== 0) throw tap.failure("tap_failed", remedy);
+    const catalog = parsed(output);
+    if (isRecord(catalog) && Array.isArray(catalog.streams) && catalog.streams.every(isRecord))
+      return catalog as { streams: Entry[] };
+    throw tap.failure("tap_failed", remedy, "printed no catalog for --discover");
+  } finally {
+    await tap.stop();
+  }
+}
+
+function parsed(output: string): unknown {
+  try {
+    return parseJson(output);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,45 @@
+import type { ColumnType, Schema } from "@segmentstream/schema";
+import { isRecord } from "@segmentstream/schema/internal";
+
+type Fit = (value: unknown) => unknown;
+
+const NUMBER = /^-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+const MIDNIGHT = /^\d{4}-\d\d-\d\dT00:00:00(?:\.0+)?(?:Z|\+00:00)$/;
+
+/** Changes a parsed record, in place, where JSON spells a value otherwise than a source gives it. It checks nothing. */
+export function fitterOf(fields: Schema): Fit {
+  const fits = Object.entries(fields).flatMap(([name, type]) => {
+    const fit = fitOf(type);
+    return fit ? [{ name, fit }] : [];
+  });
+  return (record) => {
+    if (isRecord(record))
+      for (const { name, fit } of fits) if (Object.hasOwn(record, name)) record[name] = fit(record[name]);
+    return record;
+  };
+}
+
+function fitOf(type: ColumnType): Fit | undefined {
+  switch (type.kind) {
+    case "decimal":
+      // A JavaScript number would be rounded to the scale, where text is refused.
+      return (value) => (typeof value === "number" ? String(value) : value);
+    case "float64":
+      // The parser keeps a long number's digits in a string or a bigint.
+      return (value) => {
+        const isLong = typeof value === "bigint" || (typeof value === "string" && NUMBER.test(value));
+        return isLong && Number.isFinite(Number(value)) ? Number(value) : value;
+      };
+    case "date":
+      // Singer began with no type for dates, so many taps send one as its midnight.
+      return (value) => (typeof value === "string" && MIDNIGHT.test(value) ? value.slice(0, 10) : value);
+    case "array": {
+      const fit = fitOf(type.element);
+      return fit && ((value) => (Array.isArray(value) ? value.map(fit) : value));
+    }
+    case "struct":
+      return fitterOf(type.fields);
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,110 @@
+import type { ReaderContext, Rejection } from "@segmentstream/core";
+import { PipelineError } from "@segmentstream/schema";
+import { isRecord, listNames, parseJson, plural, preview, type Redactor } from "@segmentstream/schema/internal";
+import { fitterOf } from "./fit-values.js";
+import { severalStreams, unknownStream } from "./streams.js";
+
+/** What a line of a tap's output means to one source. */
+export type Message = { readonly row: unknown } | { readonly stateLine: string } | { readonly rejection: Rejection };
+
+const MOST_NAMES = 1000;
+
+/** Reads a tap's lines, and picks out the records of one stream. */
+export class Messages {
+  #names: readonly string[];
+  readonly #isChosen: boolean;
+  readonly #rowOf: (record: unknown) => unknown;
+  readonly #streams = new Set<string>();
+  readonly #warned = new Set<string>();
+  #line = 0;
+  #passedOver = 0;
+
+  /** `names` are those of the wanted stream. With none, the tap must have only one. */
+  constructor(
+    names: readonly string[],
+    private readonly redactor: Redactor,
+    private readonly context: Pick<ReaderContext, "schema" | "raw" | "reject" | "log" | "incremental">,
+  ) {
+    this.#names = names;
+    this.#isChosen = names.length > 0;
+    this.#rowOf = context.raw ? (record) => ({ record }) : fitterOf(context.schema);
+  }
+
+  get stream(): string | undefined {
+    return this.#names[0];
+  }
+
+  read(line: string | Buffer): Message | undefined {
+    this.#line++;
+    if (typeof line !== "string") return this.#refuse(line.toString(), "it is not UTF-8");
+    if (line.trim() === "") return undefined;
+    const message = parsed(this.redactor.data(line));
+    if (!isRecord(message) || typeof message.type !== "string") return this.#refuse(line, "it is not a Singer message");
+    const type = message.type.toUpperCase();
+    if (type === "STATE")
+      return "value" in message ? { stateLine: line } : this.#refuse(line, "the STATE has no value");
+    if (!["RECORD", "SCHEMA", "BATCH", "ACTIVATE_VERSION"].includes(type))
+      return this.#warn(`Ignored the tap's messages of type ${preview(type)}.`);
+    if (typeof message.stream !== "string") return this.#refuse(line, `the ${type} names no stream`);
+    if (!this.#isWanted(message.stream)) {
+      if (type === "RECORD") this.#passedOver++;
+      return undefined;
+    }
+    if (type === "RECORD")
+      return isRecord(message.record)
+        ? { row: this.#rowOf(message.record) }
+        : this.#refuse(line, "the record is not an object");
+    if (type === "BATCH") {
+      throw new PipelineError({
+        code: "unsupported",
+        message: "The tap sends its records in BATCH files, which fromSinger() does not read.",
+        remedy: "Drop batch_config from its config.",
+      });
+    }
+    if (type === "ACTIVATE_VERSION" && this.context.incremental)
+      this.#warn("Ignored ACTIVATE_VERSION: rows that the tap no longer sends stay in an incremental source.");
+    return undefined;
+  }
+
+  /** Throws if the stream never appeared: a misspelt name must not empty the table. A tap that `resumed` may be silent. */
+  finish(resumed: boolean): void {
+    const others = [...this.#streams].filter((name) => !this.#names.includes(name));
+    if (others.length === this.#streams.size && !resumed) throw unknownStream(this.stream, others);
+    if (this.#passedOver > 0)
+      this.context.log(`Passed over ${plural(this.#passedOver, "record")} of other streams: ${listNames(others)}.`);
+  }
+
+  #isWanted(stream: string): boolean {
+    if (this.#names.length === 0) this.#names = [stream];
+    const isWanted = this.#names.includes(stream);
+    if (isWanted || this.#streams.size < MOST_NAMES) this.#streams.add(stream);
+    if (!isWanted && !this.#isChosen) throw severalStreams([...this.#streams]);
+    return isWanted;
+  }
+
+  #warn(text: string): undefined {
+    if (this.#warned.has(text) || this.#warned.size >= MOST_NAMES) return;
+    this.#warned.add(text);
+    this.context.log.warn(text);
+  }
+
+  #refuse(line: string, reason: string): Message {
+    const raw = this.redactor.message(line);
+    if (this.context.reject) return { rejection: { raw, origin: `line ${this.#line} of the tap's output`, reason } };
+    throw new PipelineError({
+      code: "invalid_message",
+      subject: { line: this.#line },
+      message: `Line ${this.#line} of the tap's output is ${preview(raw)}: ${reason}.`,
+      remedy:
+        "A tap must write one JSON message a line to stdout, and its logs to stderr. deadLetters() sets such lines aside.",
+    });
+  }
+}
+
+function parsed(line: string): unknown {
+  try {
+    return parseJson(line);
+  } catch {
+    return undefined;
+  }
+}

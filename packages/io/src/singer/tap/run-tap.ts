@@ -1,0 +1,80 @@
+import type { Piece, ReaderContext } from "@segmentstream/core";
+import { PipelineError, toMilliseconds } from "@segmentstream/schema";
+import { memberText, toJsonText } from "@segmentstream/schema/internal";
+import type { Command } from "../../programs/options.js";
+import type { Program } from "../../programs/program.js";
+import { WorkFolder } from "../../programs/work-folder.js";
+import { launcherOf } from "../launcher.js";
+import type { TapOptions } from "../options.js";
+import { discoverCatalog } from "./discover-catalog.js";
+import { type Message, Messages } from "./messages.js";
+import { readLines } from "./read-lines.js";
+import { Stretches } from "./stretches.js";
+import { stateText, storedState } from "./tap-state.js";
+
+export async function* runTap(command: Command, options: TapOptions, context: ReaderContext): AsyncGenerator<Piece> {
+  const { params, partition, each, cursor, state, log, signal } = context;
+  const { stream, catalogFlag = "--catalog", commitEvery = "30s" } = options;
+  const folder = new WorkFolder();
+  let tap: Program | undefined;
+  try {
+    const launcher = launcherOf(command, options, { params, partition, each, cursor }, { folder, log, signal });
+    const { secrets } = launcher;
+    const args: string[] = [];
+    if (state !== undefined)
+      args.push("--state", folder.write("state.json", secrets.restore(stateText(state, stream))));
+    const { catalog, names } = options.discover
+      ? await discoverCatalog(launcher, options, context)
+      : { catalog: options.catalog, names: [] };
+    if (catalog !== undefined)
+      args.push(catalogFlag, typeof catalog === "string" ? catalog : folder.write("catalog.json", toJsonText(catalog)));
+
+    tap = await launcher.start(...args);
+    tap.stdin.end();
+    const messages = new Messages(stream === undefined ? names : [stream, ...names], secrets.redactor, context);
+    const stretches = new Stretches(
+      batchesOf(tap, messages, state !== undefined),
+      toMilliseconds(commitEvery),
+      context,
+    );
+    let hasState = false;
+    while (!stretches.done) {
+      const explain = async (error: unknown) => renumbered(error, stretches.rowsBefore);
+      yield { data: { rows: stretches.next() }, allDays: partition !== undefined, explain };
+      // A piece of its own, since only the end of the rows tells whether there is a state.
+      if (stretches.stateLine === undefined) continue;
+      const text = secrets.conceal(memberText(stretches.stateLine, "value") as string);
+      yield { data: { rows: [] }, checkpoint: () => storedState(text, messages.stream) };
+      hasState = true;
+    }
+    if (stretches.failure) throw stretches.failure.error;
+    if (context.incremental && !hasState && state === undefined)
+      log.warn("The tap sent no STATE, so the next run will be sent the same records again.");
+  } finally {
+    await tap?.stop();
+    folder.remove();
+  }
+}
+
+async function* batchesOf(tap: Program, messages: Messages, resumed: boolean): AsyncGenerator<Iterable<Message>> {
+  async function succeeded(): Promise<void> {
+    if ((await tap.ended()) !== 0) throw tap.failure("tap_failed", "Correct the cause and run it again.");
+  }
+  // One at a time, so that a bad line does not take the messages before it along.
+  function* read(lines: readonly (string | Buffer)[]): Generator<Message> {
+    for (const line of lines) {
+      const message = messages.read(line);
+      if (message) yield message;
+    }
+  }
+  for await (const lines of readLines(tap.stdout, succeeded)) yield read(lines);
+  messages.finish(resumed);
+}
+
+/** The warehouse counts the rows of one commit. */
+function renumbered(error: unknown, rowsBefore: number): Error | undefined {
+  if (!PipelineError.is(error) || error.subject.row === undefined) return undefined;
+  const row = error.subject.row + rowsBefore;
+  const message = error.message.replace(/^Row \d+/, `Record ${row} of the stream`);
+  return new PipelineError({ ...error.toJSON(), subject: { ...error.subject, row }, message });
+}

@@ -1,0 +1,23 @@
+import { PipelineError } from "@segmentstream/schema";
+import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
+
+export const unknownStream = (stream: string | undefined, streams: readonly string[]): PipelineError =>
+  new PipelineError({
+    code: "unknown_stream",
+    subject: { stream },
+    message:
+      stream === undefined
+        ? "The tap has no stream."
+        : `The tap has no stream ${preview(stream)}.${didYouMean(stream, streams)}`,
+    remedy:
+      streams.length > 0
+        ? `Its streams are ${listNames(streams, 50)}.`
+        : "Many taps send only what a catalog selects: give one, or set discover to true.",
+  });
+
+export const severalStreams = (streams: readonly string[]): PipelineError =>
+  new PipelineError({
+    code: "several_streams",
+    message: `The tap has several streams, such as ${listNames(streams, 50)}, and a source loads one.`,
+    remedy: "Name it with the option stream, and declare a source for each of the others.",
+  });

@@ -1,0 +1,84 @@
+import type { ReaderContext, Rejection } from "@segmentstream/core";
+import type { Message } from "./messages.js";
+
+/** How many records may wait for the state that covers them. */
+const MOST_HELD = 10_000;
+const PAGE_SIZE = 1000;
+
+/**
+ * Cuts a tap's messages into stretches that end at a state. Records are held back until their state comes, so that if
+ * the tap fails, what has been staged can still be committed with the last one.
+ */
+export class Stretches {
+  /** Whether the tap has ended. */
+  done = false;
+  /** Why the tap ended, if that is to be thrown once the last stretch is committed. */
+  failure: { readonly error: unknown } | undefined;
+  /** The latest STATE of this stretch. Every record before it has been given. */
+  stateLine: string | undefined;
+  /** How many records the earlier stretches had. */
+  rowsBefore = 0;
+  #rowsGiven = 0;
+  #unread: Iterator<Message> = [].values();
+  #rows: unknown[] = [];
+  #rejections: Rejection[] = [];
+
+  constructor(
+    private readonly batches: AsyncIterator<Iterable<Message>>,
+    private readonly everyMs: number,
+    private readonly context: Pick<ReaderContext, "incremental" | "reject" | "signal">,
+  ) {}
+
+  /** The pages of the next stretch. */
+  async *next(): AsyncGenerator<object[]> {
+    const { incremental, signal } = this.context;
+    const dueAt = performance.now() + this.everyMs;
+    let given: "nothing" | "up to the state" | "past the state" = "nothing";
+    this.stateLine = undefined;
+    this.rowsBefore = this.#rowsGiven;
+    for (;;) {
+      let message: Message | undefined;
+      try {
+        message = this.#unread.next().value ?? (await this.#refill());
+      } catch (error) {
+        if (given !== "up to the state" || signal.aborted) throw error;
+        [this.done, this.failure] = [true, { error }];
+        return;
+      }
+      if (!message) break;
+      if ("row" in message) this.#rows.push(message.row);
+      else if ("rejection" in message) this.#rejections.push(message.rejection);
+      else if (incremental) {
+        this.stateLine = message.stateLine;
+        if (this.#held === 0 && given === "nothing") continue;
+        yield this.#release();
+        given = "up to the state";
+        if (performance.now() >= dueAt) return;
+      }
+      if (this.#held < (incremental ? MOST_HELD : PAGE_SIZE)) continue;
+      yield this.#release();
+      given = "past the state";
+    }
+    this.done = true;
+    yield this.#release();
+  }
+
+  get #held(): number {
+    return this.#rows.length + this.#rejections.length;
+  }
+
+  async #refill(): Promise<Message | undefined> {
+    for (let batch = await this.batches.next(); !batch.done; batch = await this.batches.next()) {
+      this.#unread = batch.value[Symbol.iterator]();
+      const { value } = this.#unread.next();
+      if (value) return value;
+    }
+    return undefined;
+  }
+
+  #release(): object[] {
+    for (const rejection of this.#rejections.splice(0)) this.context.reject?.(rejection);
+    this.#rowsGiven += this.#rows.length;
+    return this.#rows.splice(0) as object[];
+  }
+}

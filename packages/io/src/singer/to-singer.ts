@@ -1,0 +1,53 @@
+import type { Destination } from "@segmentstream/core";
+import { isRecord, stdoutKeeper } from "@segmentstream/schema/internal";
+import { argumentProblems, checkRules, throwFirst } from "../options/rules.js";
+import { COMMAND, type Command } from "../programs/options.js";
+import { describeSinger, TARGET_RULES, type TargetOptions } from "./options.js";
+
+/**
+ * Writes the rows to stdout as Singer messages.
+ *
+ * @example
+ * e.from("orders").primaryKey("id").write(toSinger({ stream: "orders" }));
+ */
+export function toSinger(options?: Pick<TargetOptions, "stream">): Destination;
+/**
+ * Runs a Singer target, and sends it the rows.
+ *
+ * @example
+ * e.from("orders").primaryKey("id").write(toSinger("target-mysql", { config: { password: secret("password") } }));
+ */
+export function toSinger(target: Command, options?: TargetOptions): Destination;
+export function toSinger(first?: Command | TargetOptions, second?: TargetOptions): Destination {
+  return second === undefined && (first === undefined || isRecord(first))
+    ? toStdout((first ?? {}) as TargetOptions)
+    : toTarget(first as Command, second ?? {});
+}
+
+function toStdout(options: Pick<TargetOptions, "stream">): Destination {
+  const { settings, problems } = checkRules("toSinger() with no target", options, { stream: TARGET_RULES.stream });
+  // Now, since a run that leaves this export out is piped to the same reader.
+  stdoutKeeper()?.reserve();
+  return {
+    describe: () => ({ kind: "singer", program: null, stream: settings.stream ?? null }),
+    problems: () => problems,
+    async open(context) {
+      throwFirst(problems);
+      return (await import("./target/deliver-to-stdout.js")).deliverToStdout(settings.stream, context);
+    },
+  };
+}
+
+function toTarget(target: Command, options: TargetOptions): Destination {
+  const { settings, problems } = checkRules("toSinger()", options, TARGET_RULES);
+  const wrongTarget = argumentProblems("toSinger()", "target", target, COMMAND);
+  problems.unshift(...wrongTarget);
+  return {
+    describe: () => describeSinger(wrongTarget.length > 0 ? "" : target, settings),
+    problems: () => problems,
+    async open(context) {
+      throwFirst(problems);
+      return (await import("./target/deliver-to-target.js")).deliverToTarget(target, settings, context);
+    },
+  };
+}

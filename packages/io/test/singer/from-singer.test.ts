@@ -1,0 +1,337 @@
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { pipeline, type Schema, t } from "@segmentstream/core";
+import { daily } from "@segmentstream/partitions";
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { fromSinger, type SingerConfig, secret, secretRef, type TapOptions } from "../../src/singer.js";
+import { folder, project } from "../files/support.js";
+import { filesIn, inMemory } from "../to-files/support.js";
+import { isRunning, script } from "./support.js";
+
+const TAP = script("tap.mjs");
+const ID = { id: t.int64().notNull() };
+
+const record = (fields: number | string, stream = "orders") =>
+  `{"type":"RECORD","stream":"${stream}","record":${typeof fields === "number" ? `{"id":${fields}}` : fields}}\n`;
+const state = (value: number | string) => `{"type":"STATE","value":${value}}\n`;
+const SCHEMA = '{"type":"SCHEMA","stream":"orders","schema":{},"key_properties":["id"]}\n';
+const many = (from: number, count: number) =>
+  Array.from({ length: count }, (_, index) => record(from + index)).join("");
+
+// biome-ignore lint/suspicious/noExplicitAny: each test declares its own source
+type Declare = (source: any) => any;
+
+/** A source whose warehouse outlasts each run of the tap. */
+function tapped(declare: Declare = (s) => s.schema(ID), options: TapOptions = {}) {
+  const home = project();
+  const report = join(folder(), "report.json");
+  return (config: SingerConfig, more: TapOptions = {}) => {
+    const reader = fromSinger(TAP, {
+      stream: "orders",
+      key: "shop",
+      ...options,
+      ...more,
+      config: { report, ...config },
+    });
+    const source = home((s) => declare(s).load(reader));
+    return {
+      ...source,
+      reader,
+      ids: async () => (await source.rows()).map(({ id }) => Number(id)).sort((a, b) => a - b),
+      report: () => JSON.parse(readFileSync(report, "utf8")),
+    };
+  };
+}
+const incremental: Declare = (s) => s.schema(ID).incremental();
+
+afterEach(() => vi.unstubAllEnvs());
+
+describe("records", () => {
+  test("keep every digit, at any depth", async () => {
+    const schema: Schema = {
+      ...ID,
+      ...{ wide: t.decimal(38, 18), float: t.float64(), day: t.date(), at: t.timestamp(), json: t.json() },
+      lines: t.array(t.struct({ price: t.decimal(9, 2), weight: t.float64() })),
+    };
+    const fields = `{"id":9007199254740993,"wide":12345678901234567890.123456789012345678,"float":0.10000000000000000555,
+      "day":"2024-03-01T00:00:00+00:00","at":"2024-03-01T10:00:00.123456+01:00","json":{"n":9007199254740993},
+      "lines":[{"price":1.5e1,"weight":100000000000000000000}]}`;
+    const source = tapped((s) => s.schema(schema))({ stdout: record(fields.replaceAll("\n", "")) });
+    await source.run();
+    expect(await source.rows()).toEqual([
+      {
+        ...{ id: 9007199254740993n, wide: "12345678901234567890.123456789012345678", float: 0.1, day: "2024-03-01" },
+        ...{
+          at: "2024-03-01T09:00:00.123456Z",
+          json: { n: 9007199254740993n },
+          lines: [{ price: "15.00", weight: 1e20 }],
+        },
+      },
+    ]);
+  });
+
+  test.each([
+    [t.decimal(9, 2), "1.005"],
+    [t.array(t.struct({ n: t.decimal(9, 2) })), '[{"n":1.005}]'],
+    [t.int64(), "1.0000000000000000001"],
+    [t.float64(), "1e999"],
+    [t.date(), '"2024-03-01T00:00:00+01:00"'],
+  ])("are never rounded: %#", async (type, text) => {
+    const stdout = record("{}") + state(1) + record(`{"value":${text}}`);
+    const source = tapped((s) => s.schema({ value: type }).incremental(), { commitEvery: "0ms" })({ stdout });
+    expect(await source.failure()).toMatchObject({
+      code: "invalid_value",
+      message: expect.stringContaining("Record 2 of the stream"),
+    });
+  });
+
+  test("of interleaved streams go to their own source, whatever the case of the type or the line ends", async () => {
+    const stdout = `${record(1)}${record(7, "users")}\r\n${record(2).replace("RECORD", "record").replace("\n", "\r\n")}{"type":"METRIC"}\n${record(3).trim()}`;
+    const source = tapped()({ stdout });
+    await source.run();
+    expect(await source.ids()).toEqual([1, 2, 3]);
+    expect(source.logs.join("\n")).toMatch(/type "METRIC"[\s\S]*Passed over 1 record of other streams: "users"/);
+  });
+
+  test("stay whole across the chunks of a pipe", async () => {
+    const name = "é😀".repeat(50_000);
+    const source = tapped((s) => s.schema({ name: t.string() }))({
+      stdout: record(JSON.stringify({ name })).repeat(3),
+    });
+    await source.run();
+    expect(await source.rows()).toEqual([{ name }, { name }, { name }]);
+  });
+
+  test("that do not fit, and lines that are no message, are dead letters, and a replay loads those that now fit", async () => {
+    const home = project();
+    const stdout = `${record('{"n":1.25}')}${record('{"n":1.005}')}Connecting…\n${record("[]")}`;
+    const reader = fromSinger(TAP, { config: { stdout } });
+    const sourceOf = (scale: number) =>
+      home((s) =>
+        s
+          .schema({ n: t.decimal(7 + scale, scale) })
+          .deadLetters()
+          .load(reader),
+      );
+    await sourceOf(2).run();
+    expect((await sourceOf(2).letters()).map(({ origin }) => origin).sort()).toEqual([
+      "line 3 of the tap's output",
+      "line 4 of the tap's output",
+      "row 2",
+    ]);
+    await sourceOf(3).replay();
+    expect(await sourceOf(3).rows()).toEqual([{ n: "1.250" }, { n: "1.005" }]);
+  });
+
+  test("can be shaped, cut to a step's days, and sampled", async () => {
+    const shop = pipeline("shop").source("rows", (s) =>
+      s
+        .schema({ day: t.date() })
+        .partitionBy("day", daily("2024-03-01"))
+        .shape("select record ->> 'on' as day from records")
+        .load(
+          fromSinger(TAP, {
+            config: ({ partition }) => ({
+              stdout: record(`{"on":"${partition?.first}"}`) + record('{"on":"2024-01-01"}'),
+            }),
+          }),
+        ),
+    );
+    const place = inMemory();
+    await shop.run({ ...place, partitions: { keys: ["2024-03-02"] } });
+    expect(await shop.read("rows", place)).toEqual([{ day: "2024-03-02" }]);
+    expect(Object.keys((await shop.discover("rows", place)).schema)).toEqual(["day"]);
+  });
+});
+
+describe("state", () => {
+  test("comes back as it was spelt, until a full refresh", async () => {
+    const tap = tapped(incremental);
+    const value = '{"at":1709287200.1234567891,"id":9007199254740993,"f":1.0}';
+    await tap({ stdout: record(1) + state(0) + record(2) + state(value) + record(3) }).run();
+    const second = tap({ stdout: "" });
+    await second.run();
+    expect([second.report().state, await second.ids()]).toEqual([value, [1, 2, 3]]);
+    expect(await tap({}, { stream: "users" }).failure()).toMatchObject({ code: "foreign_state" });
+    const anew = tap({ stdout: record(9) });
+    await anew.run({ fullRefresh: true, yes: true });
+    expect([anew.report().state, await anew.ids()]).toEqual([undefined, [9]]);
+    expect(anew.logs.join()).toContain("sent no STATE");
+  });
+
+  test.each([
+    ["the tap fails", { stdout: record(2) + state(2) + record(3), exit: 1 }, "tap_failed", 2],
+    ["the tap dies within a line", { stdout: `${record(2)}${state(2)}{"type":"REC`, exit: 1 }, "tap_failed", 2],
+    ["a line is no message", { stdout: `${record(2)}${state(2)}oops\n${state(3)}` }, "invalid_message", 2],
+    ["a row before it does not fit", { stdout: record(2) + record('{"id":"x"}') + state(2) }, "invalid_value", 1],
+    ["many rows follow it", { stdout: record(2) + state(2) + many(3, 10_001), exit: 1 }, "tap_failed", 1],
+  ])("agrees with the rows when %s", async (_, config, code, reached) => {
+    const tap = tapped(incremental);
+    await tap({ stdout: record(1) + state(1) }).run();
+    expect(await tap(config).failure()).toMatchObject({ code });
+    const rerun = tap({ stdout: SCHEMA });
+    await rerun.run();
+    expect([rerun.report().state, await rerun.ids()]).toEqual([String(reached), [1, 2].slice(0, reached)]);
+  });
+
+  test("is committed along the way, with the dead letters before it and no later ones", async () => {
+    const tap = tapped((s) => incremental(s).deadLetters(), { commitEvery: "0ms" });
+    await tap({ stdout: `${record(1)}early\n${state(1)}late\n${many(2, 10_001)}`, exit: 1 }).failure();
+    const rerun = tap({});
+    await rerun.run();
+    expect([rerun.report().state, await rerun.ids()]).toEqual(["1", [1]]);
+    expect((await rerun.letters()).map(({ raw }) => raw)).toEqual(["early"]);
+  });
+});
+
+describe("a catalog", () => {
+  test("is passed on, also to an older tap", async () => {
+    const catalog = { streams: [{ stream: "orders" }] };
+    const source = tapped()({ stdout: SCHEMA }, { catalog, catalogFlag: "--properties" });
+    await source.run();
+    expect(source.report()).toMatchObject({
+      args: expect.arrayContaining(["--properties"]),
+      catalog: JSON.stringify(catalog),
+    });
+  });
+
+  test("that is discovered selects one stream and its declared fields", async () => {
+    const root = (metadata: SingerConfig) => ({ breadcrumb: [], metadata });
+    const orders = { tap_stream_id: "public-orders", stream: "orders", schema: { properties: { id: {}, note: {} } } };
+    const streams = [
+      { ...orders, metadata: [root({ "row-count": 5 })] },
+      { stream: "users", metadata: [root({ selected: true })] },
+    ];
+    const tap = tapped(undefined, { discover: { "replication-key": "id" } });
+    const source = tap({ catalog: { streams }, stdout: record(1) }, { stream: "public-orders" });
+    await source.run();
+    expect(await source.ids()).toEqual([1]);
+    expect(JSON.parse(source.report().catalog).streams.map(({ metadata }: { metadata: unknown }) => metadata)).toEqual([
+      [
+        root({ "row-count": 5, "replication-key": "id", selected: true }),
+        { breadcrumb: ["properties", "id"], metadata: { selected: true } },
+      ],
+      [root({ selected: false })],
+    ]);
+    expect(await tap({ catalog: { streams } }, { stream: "user" }).failure()).toMatchObject({ code: "unknown_stream" });
+    expect((await tap({ catalog: "none" }).failure()).message).toContain("printed no catalog");
+  });
+});
+
+describe("a failure", () => {
+  const noise = Array.from({ length: 1500 }, (_, line) => `line ${line}\n`).join("");
+
+  test.each<[string, SingerConfig, TapOptions, string, RegExp]>([
+    [
+      "of the tap",
+      { stdout: record(2) + state(1), stderr: `${noise}no route`, exit: 3 },
+      {},
+      "tap_failed",
+      /code 3. The end of its stderr:\nline 1481\n.*no route$/s,
+    ],
+    ["to name the stream", { stdout: record(2) }, { stream: "order" }, "unknown_stream", /Did you mean "orders"/],
+    ["to send anything", {}, {}, "unknown_stream", /no stream "orders"/],
+    [
+      "to choose a stream",
+      { stdout: record(2) + record(3, "users") },
+      { stream: undefined },
+      "several_streams",
+      /"orders", "users"/,
+    ],
+    ["to write UTF-8", { stdout: record('{"id":2,"a":"é"}'), encoding: "latin1" }, {}, "invalid_message", /not UTF-8/],
+    ["to send records", { stdout: '{"type":"BATCH","stream":"orders"}\n' }, {}, "unsupported", /BATCH/],
+  ])("%s leaves the old rows", async (_, config, options, code, message) => {
+    const tap = tapped();
+    await tap({ stdout: record(1) }).run();
+    const source = tap(config, options);
+    expect(await source.failure()).toMatchObject({ code, message: expect.stringMatching(message) });
+    expect(await source.ids()).toEqual([1]);
+    expect(source.logs.length).toBeLessThan(1010);
+  });
+
+  test("to find the program says so, and no shell reads the command", async () => {
+    const trace = join(folder(), "trace");
+    const error = await project()((s) => s.schema(ID).load(fromSinger(`touch ${trace}`))).failure();
+    expect(error).toMatchObject({ code: "missing_program", remedy: expect.stringContaining("No shell") });
+    const source = project()((s) =>
+      s.schema(ID).load(fromSinger([...TAP, `$(touch ${trace})`], { config: { stdout: SCHEMA } })),
+    );
+    await source.run();
+    expect(existsSync(trace)).toBe(false);
+  });
+
+  test("by cancellation kills a tap that ignores SIGTERM, and what it started", async () => {
+    const source = tapped()({ hang: true, stdout: record(1) });
+    const controller = new AbortController();
+    const run = source.run({ signal: controller.signal });
+    const { pids, args } = await vi.waitFor(source.report, 20_000);
+    expect(pids.map(isRunning)).toEqual([true, true]);
+    controller.abort();
+    await expect(run).rejects.toMatchObject({ code: "run_cancelled" });
+    await vi.waitFor(() => expect([...pids.map(isRunning), existsSync(args[1])]).toEqual([false, false, false]), 5000);
+  });
+});
+
+describe("a secret", () => {
+  const TOKEN = "sk_live_0123456789";
+  const auth = { token: secret("token") };
+
+  test("reaches the tap, and no manifest, log, error, table, state or file", async () => {
+    vi.stubEnv("SEGMENTSTREAM_SHOP_TOKEN", `${TOKEN}\n`);
+    vi.stubEnv("SEGMENTSTREAM_SSH_KEY", "first line of a key\nsecond line of a key");
+    const stateDir = folder();
+    const tap = tapped((s) => s.schema({ url: t.string() }).incremental().deadLetters(), {
+      env: { KEY: secretRef("ssh", "key") },
+    });
+    const stdout = `${record('{"url":"/?t=TOKEN"}')}TOKEN\n${state('{"TOKEN":1}')}`;
+    const source = tap({ auth, plain: "hunter2", stdout, stderr: "refused TOKEN\nsecond line of a key", exit: 1 });
+    const error = await source.failure({ stateDir });
+    expect(error.message).toContain("refused REDACTED\nREDACTED");
+    const { config, env, args, folderMode } = source.report();
+    expect([config.auth.token, env.KEY.length, env.SEGMENTSTREAM_SSH_KEY, folderMode]).toEqual([
+      TOKEN,
+      40,
+      undefined,
+      0o700,
+    ]);
+    expect(existsSync(dirname(args[1]))).toBe(false);
+    expect(source.reader.describe()).toMatchObject({ secrets: ["SEGMENTSTREAM_SHOP_TOKEN", "SEGMENTSTREAM_SSH_KEY"] });
+    const seen = [
+      source.reader.describe(),
+      source.logs,
+      error,
+      args,
+      filesIn(stateDir),
+      await source.rows(),
+      await source.letters(),
+    ];
+    expect(JSON.stringify(seen)).not.toMatch(/sk_live|hunter2|line of a key/);
+
+    // The state holds its name, so it comes back with the new value.
+    vi.stubEnv("SEGMENTSTREAM_SHOP_TOKEN", "sk_live_rotated");
+    await tap({ auth }).run();
+    expect(source.report().state).toBe('{"sk_live_rotated":1}');
+  });
+
+  test("that is not set names its variable, which by default follows the tap's name", async () => {
+    const source = project()((s) => s.schema(ID).load(fromSinger(".venv/bin/tap-github", { config: { auth } })));
+    expect(await source.failure()).toMatchObject({
+      code: "missing_secret",
+      subject: { variable: "SEGMENTSTREAM_TAP_GITHUB_TOKEN" },
+    });
+  });
+});
+
+test.each<[unknown, unknown, string]>([
+  [[], {}, "tap"],
+  ["tap", { steam: "a" }, "steam"],
+  ["tap", { config: { key: "hunter2", since: new Date(0) } }, "config"],
+  ["tap", { config: '{"key":"hunter2"}' }, "config"],
+  ["tap", { env: { KEY: ["hunter2"] } }, "env"],
+  ["tap", { commitEvery: "often" }, "commitEvery"],
+  ["tap", { catalog: "catalog.json", discover: true }, "discover"],
+])("validate reports %j with %j, and shows no setting", (tap, options, option) => {
+  const problems = project()((s) => s.schema(ID).load(fromSinger(tap as never, options as never))).validate();
+  expect(problems).toMatchObject([{ code: "invalid_option", subject: { option } }]);
+  expect(JSON.stringify(problems)).not.toContain("hunter2");
+});
