@@ -52,7 +52,7 @@ export function deliver(destination: string, options: DltOptions, context: Desti
     const job: Job = {
       // dlt keeps one schema a pipeline, which remembers keys and hints.
       pipeline: `${pipeline}_${asset}`,
-      workFolder: folder.path("dlt"),
+      workFolder: folder.path("pipelines"),
       destination,
       staging: options.staging ?? null,
       dataset: withParameters(options.dataset ?? pipeline, params),

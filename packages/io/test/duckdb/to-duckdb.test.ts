@@ -1,7 +1,7 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, linkSync, readFileSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, linkSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { type Destination, pipeline, type Schema, t } from "@segmentstream/core";
 import { daily } from "@segmentstream/partitions";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
@@ -192,6 +192,21 @@ test("a file that another process holds is waited for", async () => {
     .run({ ...inMemory(), onEvent })
     .finally(() => holder.kill());
   expect([holder.stdin.writableEnded, await lines()]).toEqual([true, ["1"]]);
+});
+
+test.each([
+  ["a commit", [{ id: 2 }]],
+  ["a failure", [{ id: -1 }]],
+])("after %s the file is whole without a log, and another process can open it", async (_, rows) => {
+  const { path, to, query } = database();
+  await query("create table out (id integer check (id > 0)); insert into out values (2)");
+  await Promise.allSettled([exportRows(ID, rows, to())]);
+  expect(readdirSync(dirname(path))).toEqual([basename(path)]);
+  const read = `require("@duckdb/node-api").DuckDBInstance.create(process.argv[1]).then((db) => db.connect())
+    .then((connection) => connection.runAndReadAll("from out")).then((result) => console.log(result.getRows().join()))`;
+  expect(execFileSync(process.execPath, ["-e", read, path], { cwd: import.meta.dirname, encoding: "utf8" })).toBe(
+    "2\n",
+  );
 });
 
 test("a file that is no database is left alone", async () => {

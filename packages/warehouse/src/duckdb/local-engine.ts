@@ -2,7 +2,7 @@ import type { Schema } from "@segmentstream/schema";
 import type { Data, RowStream, WriteOptions } from "../contract/change.js";
 import { createInstance, IN_MEMORY } from "./engine.js";
 import { TableWriter, type WriterOptions } from "./publish/table-writer.js";
-import { Session, withSession } from "./session.js";
+import { closeInstance, Session, withSession } from "./session.js";
 import type { FoundColumn } from "./sql/conform.js";
 import { literal } from "./sql/spelling.js";
 
@@ -36,7 +36,8 @@ export async function openLocalEngine(
     commit: () => session.commit(),
     async close() {
       await session.close();
-      instance.closeSync();
+      // A connection that has committed is kept for reuse, and would keep an attached file locked.
+      closeInstance(instance);
     },
   };
 }
