@@ -15,11 +15,14 @@ export { deletion, sql } from "@segmentstream/warehouse";
 export type {
   DeadLetterQuery,
   DiscoverOptions,
+  ExcerptOptions,
   HistoryOptions,
   PlaceOptions,
   PlanOptions,
   ReadOptions,
   ReplayOptions,
+  RerunOptions,
+  RowsOptions,
   RunOptions,
 } from "./api/options.js";
 export { pipeline } from "./api/pipeline.js";
@@ -56,4 +59,4 @@ export type { AssetStatus, Status } from "./inspect/status.js";
 export type * from "./plan/manifest-types.js";
 export type { LeftOut, Plan, PlannedStep } from "./plan/plan.js";
 export type { Partitions } from "./plan/select-keys.js";
-export type { Step } from "./plan/steps/step.js";
+export type { Step, StepOutline } from "./plan/steps/step.js";

@@ -1,4 +1,5 @@
 export { t } from "@segmentstream/schema";
+export type { StreamActivity } from "./activity.js";
 export { type Collector, startCollector } from "./collect/collector.js";
 export type { Health } from "./collect/monitoring.js";
 export type { CollectorOptions } from "./collect/options.js";

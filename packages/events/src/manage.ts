@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type PipelineError, toMilliseconds } from "@segmentstream/schema";
 import { tableLabel } from "@segmentstream/warehouse/internal";
+import { readActivity, type StreamActivity } from "./activity.js";
 import { lastAddress } from "./collect/address.js";
 import { GATE_MS } from "./collect/gate.js";
 import { newestOf } from "./contract/additive.js";
@@ -62,6 +63,8 @@ export interface FlushOptions extends WaitingOptions {
 export interface StreamManager {
   list(): StreamStatus[];
   get(key: string): StreamStatus;
+  /** Counts and recent validation failures, from the warehouse. */
+  activity(options?: WaitingOptions): Promise<StreamActivity[]>;
   /** Issues a write key and voids the old one. Only its hash is stored. */
   rotateKey(key: string): Promise<string>;
   pause(key: string): Promise<void>;
@@ -91,6 +94,7 @@ export function manageStreams(place: StreamsPlace): StreamManager {
   return {
     list: () => knownStreams(place).map((stream) => statusOf(stream, place)),
     get: (key) => statusOf(findStream(knownStreams(place), key), place),
+    activity: (options = {}) => readActivity(place, options),
     rotateKey: (key) => change(key, (store) => store.rotateKey()),
     pause: (key) => change(key, (store) => store.setPause("paused")),
     resume: (key) => change(key, (store) => store.resume()),

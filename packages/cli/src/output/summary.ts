@@ -8,7 +8,7 @@ export type StepRow = Pick<StepResult, "id" | "asset"> &
   Partial<Omit<StepResult, "status">> & { readonly status: string };
 
 /** A table of a run's steps, an asset's together, and a closing line. */
-export async function summary(run: RunSummary, steps: readonly StepRow[]): Promise<string[]> {
+export async function summary(run: Omit<RunSummary, "assets">, steps: readonly StepRow[]): Promise<string[]> {
   const byAsset = new Map<string, StepRow[]>();
   for (const step of steps) byAsset.get(step.asset)?.push(step) ?? byAsset.set(step.asset, [step]);
   const hasLetters = steps.some((step) => step.deadLetters);

@@ -55,6 +55,16 @@ export interface HistoryOptions extends PlaceOptions {
   readonly limit?: number;
 }
 
+export interface ExcerptOptions extends PlaceOptions {
+  /** That of the excerpt before. Default: the beginning. */
+  readonly position?: number;
+}
+
+export interface RowsOptions extends ReadOptions {
+  /** The most rows to give, in no order. Default: no limit. */
+  readonly limit?: number;
+}
+
 export interface DeadLetterQuery extends ReadOptions {
   /** Sources. Default: all. */
   readonly select?: readonly string[];
@@ -72,6 +82,8 @@ export interface DiscoverOptions<Params = Readonly<Record<string, unknown>>> ext
 }
 
 export type ReplayOptions = Pick<RunOptions, keyof ReadOptions | "select" | "onEvent" | "concurrency">;
+
+export type RerunOptions = Omit<ReplayOptions, "select">;
 
 const DEFAULT_CONCURRENCY = 4;
 

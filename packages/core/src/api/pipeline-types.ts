@@ -13,7 +13,7 @@ import type { Discovery } from "../define/discovery.js";
 import type { AllKnown, Declares, Known, KnownTable, NameIn, Nothing, Picked, Unused } from "../define/names.js";
 import type { GroupOptions, ResourceOptions, TargetOptions } from "../define/policies.js";
 import type { NotATable, ParamInputs, ParamType, Section } from "../define/state.js";
-import type { RunRecord, RunResult, RunSummary } from "../execute/record/run-types.js";
+import type { RunExcerpt, RunRecord, RunResult, RunSummary } from "../execute/record/run-types.js";
 import type { SqlValidation } from "../inspect/bind-sql.js";
 import type { DeadLetter } from "../inspect/list-letters.js";
 import type { Status } from "../inspect/status.js";
@@ -22,11 +22,14 @@ import type { Plan } from "../plan/plan.js";
 import type {
   DeadLetterQuery,
   DiscoverOptions,
+  ExcerptOptions,
   HistoryOptions,
   PlaceOptions,
   PlanOptions,
   ReadOptions,
   ReplayOptions,
+  RerunOptions,
+  RowsOptions,
   RunOptions,
 } from "./options.js";
 import type { QueryResult } from "./reading.js";
@@ -197,16 +200,22 @@ export interface Pipeline<
   ): Promise<RunResult>;
   run<const Names extends readonly NameIn<Assets>[]>(options?: Selecting<Assets, Others, Names>): Promise<RunResult>;
 
+  /**
+   * Runs what an earlier run left undone: its failed, skipped and cancelled steps, with its days and parameters, and the
+   * tasks whose results they read.
+   */
+  rerun(runId: string, options?: RerunOptions): Promise<RunResult>;
+
   /** An asset's published rows. */
   read<const Name extends NameIn<Assets>>(
     asset: KnownTable<Name, Assets>,
-    options?: ReadOptions,
+    options?: RowsOptions,
   ): Promise<Row<ColumnsOf<Assets, Name>>[]>;
 
   /** The same rows in bounded memory. The warehouse stays open until the loop ends. */
   stream<const Name extends NameIn<Assets>>(
     asset: KnownTable<Name, Assets>,
-    options?: ReadOptions,
+    options?: RowsOptions,
   ): AsyncIterable<Row<ColumnsOf<Assets, Name>>>;
 
   /** Runs one read-only `SELECT`, with tables named as `tier.asset`. */
@@ -232,4 +241,7 @@ export interface Pipeline<
 
   /** One run with its steps and events, by its id or the beginning of it. */
   getRun(runId: string, options?: PlaceOptions): Promise<RunRecord>;
+
+  /** A run's next events, about a megabyte at most, for following a run of any process. */
+  getRunExcerpt(runId: string, options?: ExcerptOptions): Promise<RunExcerpt>;
 }

@@ -13,17 +13,20 @@ import type { Connection } from "../define/connection.js";
 import type { Definition, PipelineDefinition, SettingDefinition } from "../define/definitions.js";
 import { invalidOption } from "../errors.js";
 import { collect } from "../inspect/read-table.js";
-import { listRuns, readRun } from "../inspect/run-history.js";
+import { listRuns, readExcerpt, readRun } from "../inspect/run-history.js";
 import { describeProject } from "../plan/manifest.js";
 import { validate } from "../plan/validate/validate.js";
 import {
   type DeadLetterQuery,
   type DiscoverOptions,
+  type ExcerptOptions,
   type HistoryOptions,
   type PlaceOptions,
   positiveCount,
   type ReadOptions,
   type ReplayOptions,
+  type RerunOptions,
+  type RowsOptions,
   type RunOptions,
 } from "./options.js";
 import type { Pipeline } from "./pipeline-types.js";
@@ -87,8 +90,9 @@ function fromDefinition(definition: PipelineDefinition): Pipeline {
     discover: (asset: string, options: DiscoverOptions = {}) => reading.discover(definition, asset, options),
     plan: onJob(running.plan),
     run: onJob(running.run),
-    read: (asset: string, options: ReadOptions = {}) => collect(reading.readPages(definition, asset, options)),
-    async *stream(asset: string, options: ReadOptions = {}) {
+    rerun: (runId: string, options: RerunOptions = {}) => running.rerun(definition, runId, options),
+    read: (asset: string, options: RowsOptions = {}) => collect(reading.readPages(definition, asset, options)),
+    async *stream(asset: string, options: RowsOptions = {}) {
       for await (const page of reading.readPages(definition, asset, options)) yield* page;
     },
     query: (sql: string, options: ReadOptions = {}) => reading.query(definition, sql, options),
@@ -100,6 +104,8 @@ function fromDefinition(definition: PipelineDefinition): Pipeline {
     listRuns: async (options: HistoryOptions = {}) =>
       listRuns(historyDirOf(definition, options), definition.name, positiveCount("limit", options.limit ?? 20)),
     getRun: async (runId: string, options: PlaceOptions = {}) => readRun(historyDirOf(definition, options), runId),
+    getRunExcerpt: async (runId: string, { position = 0, ...options }: ExcerptOptions = {}) =>
+      readExcerpt(historyDirOf(definition, options), runId, position),
   } satisfies Record<Exclude<keyof Pipeline, "~declarations">, unknown>;
   // The one cast: at run time a pipeline is a list of definitions, and only its type tracks their names.
   return Object.freeze({ ...methods, [DEFINITION]: definition }) as unknown as Pipeline;

@@ -21,6 +21,7 @@ import {
   type PlaceOptions,
   positiveCount,
   type ReadOptions,
+  type RowsOptions,
   stateDirOf,
 } from "./options.js";
 import { look, openToLook, projectOf, runnableProjectOf, validProjectOf } from "./place.js";
@@ -31,16 +32,17 @@ export interface QueryResult {
   readonly rows: Record<string, unknown>[];
 }
 
-export async function* readPages(definition: PipelineDefinition, name: string, options: ReadOptions): Pages {
+export async function* readPages(definition: PipelineDefinition, name: string, options: RowsOptions): Pages {
   const project = validProjectOf(definition, options);
   const asset = requireAsset(project.graph, name);
   if (!isTable(asset))
     throw invalidOption(`The ${asset.kind} "${name}" is not a table.`, "A task's result is the output of its step.");
+  const limit = options.limit === undefined ? undefined : positiveCount("limit", options.limit);
   const handle = await openToLook(project, "read", options);
   try {
     const published = await readPublished(project, handle, asset.kind === "external" ? [] : [asset], new Date());
     await requireReadable({ project, handle, published }, asset);
-    yield* selectRows(project, handle, asset, options.signal);
+    yield* selectRows(project, handle, asset, options.signal, limit);
   } finally {
     await handle.close();
   }

@@ -1,23 +1,27 @@
 import type { PipelineDefinition } from "../define/definitions.js";
 import { invalidOption } from "../errors.js";
 import { executeRun, type RunRequest } from "../execute/execute-run.js";
-import type { RunResult } from "../execute/record/run-types.js";
+import type { RunEvent, RunResult } from "../execute/record/run-types.js";
 import { sourcesAmong } from "../inspect/list-letters.js";
+import { readRun } from "../inspect/run-history.js";
 import { withEstimates } from "../plan/estimate.js";
 import { readPublished } from "../plan/freshness/read-published.js";
+import { paramsAsText } from "../plan/params.js";
 import { explainSteps, type Plan, planSteps } from "../plan/plan.js";
 import type { Project } from "../plan/project.js";
 import { resolveSelection } from "../plan/select-assets.js";
 import type { Step } from "../plan/steps/step.js";
+import { stepsToFinish } from "../plan/steps/unfinished-work.js";
 import {
   concurrencyOf,
   type PlanOptions,
   type ReplayOptions,
+  type RerunOptions,
   type RunOptions,
   stateDirOf,
   waitMsOf,
 } from "./options.js";
-import { look, projectOf, runnableProjectOf } from "./place.js";
+import { historyDirOf, look, projectOf, runnableProjectOf } from "./place.js";
 
 export async function plan(
   definition: PipelineDefinition,
@@ -69,11 +73,49 @@ export async function replay(definition: PipelineDefinition, options: ReplayOpti
   return executeRun(project, { ...requestOf(project, options), job: null, steps, leftOut: [] });
 }
 
+export async function rerun(definition: PipelineDefinition, runId: string, given: RerunOptions): Promise<RunResult> {
+  const earlier = readRun(historyDirOf(definition, given), runId);
+  const { params, defer, steps: planned } = earlier.events[0] as Extract<RunEvent, { type: "run.started" }>;
+  const refusal = (why: string, remedy: string) =>
+    invalidOption(`Run ${earlier.runId} ${why}.`, remedy, { run: earlier.runId });
+  if (earlier.pipeline !== definition.name)
+    throw refusal(`is of pipeline "${earlier.pipeline}"`, "Rerun it from there.");
+  if (earlier.status === "running") throw refusal("has not ended", "Wait for it, or cancel it.");
+
+  const results = new Map(earlier.steps.map((result) => [result.id, result]));
+  const undone = planned.flatMap((step) => {
+    const { status, skippedKeys } = results.get(step.id) ?? {};
+    if (status !== "succeeded" && status !== "reused") return [step];
+    return skippedKeys?.length ? [{ ...step, keys: skippedKeys }] : [];
+  });
+  if (undone.length === 0) throw refusal("left nothing undone", "Start a new run.");
+  if (undone.some(({ draft, action }) => draft || action === "swap"))
+    throw refusal("was a full refresh, whose drafts ended with it", "Run the full refresh again.");
+
+  const options = { ...given, params: { ...params, ...given.params }, defer: defer ?? undefined };
+  if (undone[0]?.action === "replay")
+    return replay(definition, { ...options, select: undone.map(({ asset }) => asset) });
+  const project = runnableProjectOf(definition, options);
+  const steps = stepsToFinish(project, planned, undone, new Date());
+  const request = { ...requestOf(project, options), job: earlier.job, defer: deferralOf(project, options) };
+  return executeRun(project, { ...request, steps, leftOut: [] });
+}
+
 function requestOf(project: Project, options: RunOptions): Omit<RunRequest, "job" | "steps" | "leftOut"> {
   const { target } = project.setting;
   const { onEvent, signal, yes = false } = options;
   const limits = { concurrency: concurrencyOf(options), waitMs: waitMsOf(options) };
-  return { pipeline: project.name, target, stateDir: stateDirOf(options, target), ...limits, yes, onEvent, signal };
+  const params = paramsAsText(project.graph, project.setting.params, options.params);
+  return {
+    pipeline: project.name,
+    target,
+    params,
+    stateDir: stateDirOf(options, target),
+    ...limits,
+    yes,
+    onEvent,
+    signal,
+  };
 }
 
 function stepsFor(project: Project, job: string | undefined, options: RunOptions): ReturnType<typeof planSteps> {
@@ -105,5 +147,5 @@ function deferralOf(own: Project, options: RunOptions): RunRequest["defer"] {
       "Name its days.",
     );
   }
-  return { project, stateDir: stateDirOf({ stateDir }, target) };
+  return { target, project, stateDir: stateDirOf({ stateDir }, target) };
 }

@@ -25,7 +25,7 @@ export interface RunRequest extends RunDescription {
   readonly waitMs: number;
   readonly yes: boolean;
   /** The target that has the inputs which this run does not build. */
-  readonly defer?: { readonly project: Project; readonly stateDir: string } | undefined;
+  readonly defer?: { readonly target: string; readonly project: Project; readonly stateDir: string } | undefined;
   readonly signal?: AbortSignal | undefined;
 }
 

@@ -10,8 +10,10 @@ export function selectRows(
   handle: WarehouseHandle,
   asset: TableDefinition,
   signal?: AbortSignal,
+  limit?: number,
 ): Pages {
-  return handle.query(project.selectFrom(asset), { schema: asset.schema, signal });
+  const sql = project.selectFrom(asset) + (limit === undefined ? "" : ` limit ${limit}`);
+  return handle.query(sql, { schema: asset.schema, signal });
 }
 
 export async function collect(pages: Pages): Promise<Record<string, unknown>[]> {

@@ -1,19 +1,22 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { PipelineError } from "@segmentstream/schema";
 import { preview } from "@segmentstream/schema/internal";
-import { UsageError } from "../errors.js";
+import { invalidOption, UsageError } from "../errors.js";
 import { RUN_EXTENSION, RUN_FORMAT, runsFolder } from "../execute/record/run-file.js";
-import type { RunEvent, RunRecord, RunSummary } from "../execute/record/run-types.js";
+import type { RunEvent, RunExcerpt, RunRecord, RunSummary } from "../execute/record/run-types.js";
+import { linesFrom, outerLines } from "./run-lines.js";
+
+const EXCERPT_BYTES = 2 ** 20;
+const MOST_REMEMBERED = 2000;
 
 /** A pipeline's runs, newest first. */
 export function listRuns(stateDir: string, pipeline: string, limit: number): RunSummary[] {
   const runs: RunSummary[] = [];
   for (const id of runIds(stateDir)) {
     if (runs.length >= limit) break;
-    const lines = linesOf(stateDir, id);
-    const summary = summarize(parseEvents([...lines.slice(0, 1), ...lines.slice(-1)]));
+    const summary = summarize(outerEvents(fileOf(stateDir, id)));
     if (summary?.pipeline === pipeline) runs.push(summary);
   }
   return runs;
@@ -21,25 +24,40 @@ export function listRuns(stateDir: string, pipeline: string, limit: number): Run
 
 /** One run, by its id or by a beginning that only it has. */
 export function readRun(stateDir: string, wanted: string): RunRecord {
-  const [id, ...others] = runIds(stateDir).filter((candidate) => candidate.startsWith(wanted));
-  const events = id === undefined || others.length > 0 ? [] : parseEvents(linesOf(stateDir, id));
-  const summary = summarize(events);
-  if (!summary) {
-    throw new UsageError({
-      code: "unknown_run",
-      subject: { run: String(wanted) },
-      message:
-        others.length > 0
-          ? `${others.length + 1} runs begin with ${preview(wanted)}.`
-          : `There is no run ${preview(wanted)}.`,
-      remedy: "Take an id from the list of runs.",
-    });
-  }
+  const events = parseEvents(linesFrom(findFile(stateDir, wanted), 0, Number.POSITIVE_INFINITY).lines);
+  const summary = summarize(events) ?? unknownRun(wanted);
   const results = new Map(
     events.flatMap((event) => (event.type === "step.finished" ? [[event.step, event.result]] : [])),
   );
   const planned = events[0]?.type === "run.started" ? events[0].steps : [];
   return { ...summary, steps: planned.flatMap((step) => results.get(step.id) ?? []), events };
+}
+
+export function readExcerpt(stateDir: string, wanted: string, position: number): RunExcerpt {
+  if (!Number.isSafeInteger(position) || position < 0)
+    throw invalidOption(`position is ${preview(position)}.`, "Give the position of the excerpt before.");
+  const file = findFile(stateDir, wanted);
+  // First, so that no event is still to come when it says that the run has ended.
+  const summary = summarize(outerEvents(file)) ?? unknownRun(wanted);
+  const { lines, end } = linesFrom(file, position, EXCERPT_BYTES);
+  return { ...summary, events: parseEvents(lines), position: end };
+}
+
+const fileOf = (stateDir: string, id: string): string => join(runsFolder(stateDir), id + RUN_EXTENSION);
+
+function findFile(stateDir: string, wanted: string): string {
+  if (/^[\w-]+$/.test(wanted) && existsSync(fileOf(stateDir, wanted))) return fileOf(stateDir, wanted);
+  const ids = runIds(stateDir).filter((candidate) => candidate.startsWith(wanted));
+  return ids.length === 1 ? fileOf(stateDir, ids[0] as string) : unknownRun(wanted, ids.length);
+}
+
+function unknownRun(wanted: string, matches = 0): never {
+  throw new UsageError({
+    code: "unknown_run",
+    subject: { run: String(wanted) },
+    message: matches > 1 ? `${matches} runs begin with ${preview(wanted)}.` : `There is no run ${preview(wanted)}.`,
+    remedy: "Take an id from the list of runs.",
+  });
 }
 
 function runIds(stateDir: string): string[] {
@@ -48,11 +66,24 @@ function runIds(stateDir: string): string[] {
   return ids.sort().reverse();
 }
 
-/** The whole lines. A run that was killed may have left half of one more. */
-const linesOf = (stateDir: string, id: string): string[] =>
-  readFileSync(join(runsFolder(stateDir), id + RUN_EXTENSION), "utf8")
-    .split("\n")
-    .slice(0, -1);
+// A watcher lists the same runs every second, and a backfill's first line has megabytes.
+const remembered = new Map<string, { stamp: string; events: RunEvent[] }>();
+
+/** A file's first and last events, which are all that a summary needs. Of the steps, one of each asset is kept. */
+function outerEvents(file: string): RunEvent[] {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats) return [];
+  const [stamp, known] = [`${stats.size} ${stats.mtimeMs}`, remembered.get(file)];
+  if (known?.stamp === stamp) return known.events;
+  const events = parseEvents(outerLines(file)).map((event) =>
+    event.type === "run.started" && event.format <= RUN_FORMAT
+      ? { ...event, steps: [...new Map(event.steps.map((step) => [step.asset, step])).values()] }
+      : event,
+  );
+  if (remembered.size >= MOST_REMEMBERED) remembered.clear();
+  remembered.set(file, { stamp, events });
+  return events;
+}
 
 function parseEvents(lines: readonly string[]): RunEvent[] {
   return lines.flatMap((line) => {
@@ -82,6 +113,7 @@ function summarize(events: readonly RunEvent[]): RunSummary | undefined {
     job: first.job,
     target: first.target,
     startedAt: first.time,
+    assets: [...new Set(first.steps.map(({ asset }) => asset))],
   };
   if (last.type === "run.finished") {
     return { ...run, status: last.status, durationMs: last.durationMs, ...(last.error && { error: last.error }) };

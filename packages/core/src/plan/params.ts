@@ -1,5 +1,13 @@
 import { type ColumnType, typeName } from "@segmentstream/schema";
-import { exactValue, fromText, isRecord, Misfit, preview, schemaFaults } from "@segmentstream/schema/internal";
+import {
+  exactValue,
+  fromText,
+  isRecord,
+  Misfit,
+  preview,
+  schemaFaults,
+  toJsonText,
+} from "@segmentstream/schema/internal";
 import type { ParamDefinition } from "../define/definitions.js";
 import { invalidOption, UsageError } from "../errors.js";
 import type { Graph } from "./graph.js";
@@ -51,6 +59,22 @@ export function resolveParams(
     }
   });
   return { values: Object.freeze(Object.fromEntries(values)), unset };
+}
+
+/** The values of these parameters as the text that gives them again. */
+export function paramsAsText(graph: Graph, values: Params, given: Params = {}): Record<string, string | null> {
+  const textOf = (name: string, value = values[name]) => {
+    const kind = graph.params.get(name)?.options.type.kind;
+    if (value === null) return null;
+    if (kind === "json") return toJsonText(value);
+    if (typeof value !== "object") return String(value);
+    const isBeyondJson = (item: unknown) =>
+      typeof item === "bigint" || (typeof item === "number" && !Number.isFinite(item));
+    return JSON.stringify(value, (_, item) => (isBeyondJson(item) ? String(item) : item));
+  };
+  return Object.fromEntries(
+    Object.keys(given).flatMap((name) => (given[name] === undefined ? [] : [[name, textOf(name)]])),
+  );
 }
 
 function misfitting({ name, options }: ParamDefinition, misfit: Misfit, fromVariable: boolean): UsageError {

@@ -11,6 +11,8 @@ export interface RunDescription {
   readonly job: string | null;
   readonly target: string | null;
   readonly steps: readonly Step[];
+  readonly params: Readonly<Record<string, string | null>>;
+  readonly defer?: { readonly target: string } | undefined;
   readonly stateDir: string;
   readonly onEvent?: ((event: RunEvent) => unknown) | undefined;
 }
@@ -43,7 +45,7 @@ export class RunRecorder {
     this.#run = run;
     this.#file = new RunFile(run.stateDir, this.runId);
     const { pipeline, job, target } = run;
-    const steps = run.steps.map(({ id, asset }) => ({ id, asset }));
+    const steps = run.steps.map(({ dependsOn, follows, reason, ...outline }) => outline);
     this.#emit({
       type: "run.started",
       format: RUN_FORMAT,
@@ -52,6 +54,8 @@ export class RunRecorder {
       target,
       host: hostname(),
       pid: process.pid,
+      params: run.params,
+      defer: run.defer?.target ?? null,
       steps,
     });
   }

@@ -1,4 +1,5 @@
 import type { Problem } from "@segmentstream/schema";
+import type { StepOutline } from "../../plan/steps/step.js";
 
 export type RunStatus = "succeeded" | "failed" | "cancelled";
 /** `"reused"`: it turned out to be fresh, or its result was in the cache. */
@@ -67,7 +68,11 @@ export type RunEventBody =
       readonly target: string | null;
       readonly host: string;
       readonly pid: number;
-      readonly steps: readonly { readonly id: string; readonly asset: string }[];
+      /** The parameters that its caller gave, as text. */
+      readonly params: Readonly<Record<string, string | null>>;
+      /** The target that it defers to. */
+      readonly defer: string | null;
+      readonly steps: readonly StepOutline[];
     }
   | { readonly type: "step.started"; readonly step: string; readonly asset: string }
   | { readonly type: "attempt.started"; readonly step: string; readonly asset: string; readonly attempt: number }
@@ -110,6 +115,15 @@ export type RunEvent = RunEventBody & {
 export interface RunSummary extends Omit<RunResult, "status" | "steps"> {
   /** `"crashed"`: its process ended without finishing it. */
   readonly status: RunStatus | "running" | "crashed";
+  /** Those that it has steps of. */
+  readonly assets: readonly string[];
+}
+
+/** Some of a run's events, and how it stands. */
+export interface RunExcerpt extends RunSummary {
+  readonly events: readonly RunEvent[];
+  /** Where to go on from. Once the run has ended, an excerpt with no events is the last. */
+  readonly position: number;
 }
 
 export interface RunRecord extends RunSummary {

@@ -21,4 +21,7 @@ export interface Step {
   readonly draft?: boolean;
 }
 
+/** What a run's file keeps of a step. */
+export type StepOutline = Omit<Step, "dependsOn" | "follows" | "reason">;
+
 export const everyStepOf = (asset: string): string => `${asset}[*]`;

@@ -1,0 +1,51 @@
+import { scopeKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
+import { invalidOption } from "../../errors.js";
+import type { Project } from "../project.js";
+import { requireAsset } from "../select-assets.js";
+import { selectKeys } from "../select-keys.js";
+import { makeSteps } from "./make-steps.js";
+import type { Step, StepOutline } from "./step.js";
+import { addPrerequisites, type Work } from "./work.js";
+
+/** Steps that do what an earlier run left undone, and no more. `planned` is all that it set out to do. */
+export function stepsToFinish(
+  project: Project,
+  planned: readonly StepOutline[],
+  undone: readonly StepOutline[],
+  now: Date,
+): Step[] {
+  const { graph } = project;
+  const work: Work = new Map();
+  for (const step of undone) add(project, work, step, now);
+
+  // A task's result ended with its run, so whatever reads one needs it again.
+  const { order } = graph.sort();
+  for (const asset of order.toReversed()) {
+    for (const edge of work.has(asset.name) ? graph.edgesOf(asset) : []) {
+      if (edge.role === "after" || graph.asset(edge.asset).kind !== "task") continue;
+      for (const step of planned.filter((each) => each.asset === edge.asset)) {
+        if (!edge.byKey) add(project, work, step, now);
+        else if (!work.has(edge.asset)) work.set(edge.asset, new Map());
+      }
+    }
+  }
+  addPrerequisites(project, work, order, { now, isStale: false });
+  return makeSteps(project, work, order, false);
+}
+
+function add(project: Project, work: Work, { asset: name, keys, each, only }: StepOutline, now: Date): void {
+  const asset = requireAsset(project.graph, name);
+  const set = project.graph.partitioningOf(asset);
+  const scope = project.scopesOf(asset)?.find(({ value }) => String(value) === each);
+  const isSameShape = (keys ? set : !set || asset.kind === "external") && (each === undefined || scope);
+  if (!isSameShape) {
+    const message = `The partitions of "${name}" have changed since that run.`;
+    throw invalidOption(message, "Start a new run of it.", { asset: name });
+  }
+  const chores = work.get(name) ?? new Map();
+  work.set(name, chores);
+  for (const key of (set && keys && selectKeys([set], { keys }, now).get(set.domain)) ?? [WHOLE_TABLE]) {
+    const scopes = scope && new Set([...(chores.get(key)?.scopes ?? []), scopeKey(scope)]);
+    chores.set(key, { reason: "an earlier run left it undone", ...(only && { only }), ...(scopes && { scopes }) });
+  }
+}
