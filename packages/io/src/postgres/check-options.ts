@@ -1,11 +1,12 @@
 import { type Duration, type Problem, toMilliseconds } from "@segmentstream/schema";
-import { didYouMean, isRecord, isSecret, listNames, preview } from "@segmentstream/schema/internal";
+import { isSecret } from "@segmentstream/schema/internal";
 import { postgresLocation } from "@segmentstream/warehouse/internal";
-import { invalidOption, isZone } from "../files/check-options.js";
-import { URL_REMEDY } from "./connect.js";
+import { isZone } from "../files/check-options.js";
+import { argumentProblems, oneOf, type Rule } from "../options/rules.js";
+import { A_URL } from "./connect.js";
+import type { ToPostgresOptions } from "./options.js";
+import type { Settings } from "./read/settings.js";
 import { partsOf } from "./table-name.js";
-
-type Checks = Readonly<Record<string, readonly [fits: (value: unknown) => boolean, expected: string]>>;
 
 function isDuration(value: unknown): boolean {
   try {
@@ -15,12 +16,12 @@ function isDuration(value: unknown): boolean {
   }
 }
 
-const TABLE: Checks[string] = [
+const TABLE: Rule = [
   (value) => partsOf(value).length > 0 && partsOf(value).every((part) => Buffer.byteLength(part) <= 63),
   'a name such as "orders" or "public.orders", with at most 63 bytes a part',
 ];
 
-export const READER_CHECKS: Checks = {
+export const READER_RULES: Record<keyof Settings, Rule> = {
   table: TABLE,
   query: [(value) => typeof value === "string" || value instanceof URL, "SQL, or the file: URL of some"],
   timezone: [isZone, 'a zone such as "Europe/Berlin" or "UTC"'],
@@ -34,34 +35,14 @@ export const READER_CHECKS: Checks = {
   flushAfter: [isDuration, 'a duration such as "10s"'],
 };
 
-export const DESTINATION_CHECKS: Checks = {
+export const DESTINATION_RULES: Record<keyof ToPostgresOptions, Rule> = {
   table: TABLE,
-  mode: [(value) => value === "replace" || value === "merge", '"replace" or "merge"'],
+  mode: oneOf("replace", "merge"),
 };
 
-/** Checks arguments that no compiler may have. `settings` is a private copy of the valid options, in a fixed order. */
-export function checkArguments<Options>(
-  caller: string,
-  url: unknown,
-  options: unknown,
-  checks: Checks,
-): { settings: Partial<Options>; problems: Problem[] } {
-  const [names, problems] = [Object.keys(checks), [] as Problem[]];
-  const refuse = (option: string, predicate: string, remedy = `The options are ${listNames(names)}.`) =>
-    problems.push(invalidOption(option, `${caller} ${predicate}`, remedy));
-  // Neither argument is shown: a password may be in either.
-  if (url && !isSecret(url) && !(typeof url === "string" && postgresLocation(url)))
-    refuse("url", "was given something other than a URL of Postgres.", URL_REMEDY);
-  if (!isRecord(options)) refuse("options", "was given no object of options.");
-  const given = isRecord(options) ? options : {};
-  for (const name of Object.keys(given))
-    if (!names.includes(name)) refuse(name, `has no option ${preview(name)}.${didYouMean(name, names)}`);
-
-  const settings: Record<string, unknown> = {};
-  for (const [name, [fits, expected]] of Object.entries(checks)) {
-    if (given[name] === undefined) continue;
-    if (fits(given[name])) settings[name] = given[name];
-    else refuse(name, `cannot take ${preview(given[name])} as ${name}.`, `Give ${expected}.`);
-  }
-  return { settings: settings as Partial<Options>, problems };
-}
+export const urlProblems = (caller: string, url: unknown): Problem[] =>
+  argumentProblems(caller, "url", url, [
+    () => !url || isSecret(url) || (typeof url === "string" && postgresLocation(url) !== undefined),
+    `a secret(), or ${A_URL}`,
+    "private",
+  ]);

@@ -4,8 +4,8 @@ import { linkToPostgres, type PostgresLink, postgresLocation } from "@segmentstr
 import { failureOf } from "./errors.js";
 import type { PostgresUrl } from "./options.js";
 
-export const URL_REMEDY =
-  "Give one such as postgres://user:password@host:5432/database, with special characters percent-encoded.";
+export const A_URL =
+  "a URL such as postgres://user:password@host:5432/database, with special characters percent-encoded";
 
 export type Connect = (signal: AbortSignal, options?: { readonly replicates?: boolean }) => Promise<PostgresLink>;
 
@@ -21,14 +21,14 @@ function resolve(caller: string, given: PostgresUrl): { url: string; location: s
   const location = postgresLocation(url);
   if (url && location) return { url, location };
   if (!isSecret(given)) {
-    const remedy = `${URL_REMEDY} If it comes from a variable, set that.`;
+    const remedy = `Give ${A_URL}. If it comes from a variable, set that.`;
     throw new PipelineError({ code: "invalid_option", message: `${caller} was given no URL.`, remedy });
   }
   throw new PipelineError({
     code: url ? "invalid_secret" : "missing_secret",
     subject: { secret: given.name },
     message: `The secret "${given.name}" of ${caller} ${url ? "is not a URL of Postgres" : "has no value"}.`,
-    remedy: `Set ${variableFor(given)}. ${URL_REMEDY}`,
+    remedy: `Set ${variableFor(given)}, in the environment or in the .env file, to ${A_URL}.`,
   });
 }
 

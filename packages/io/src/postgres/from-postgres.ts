@@ -2,7 +2,8 @@ import type { Reader } from "@segmentstream/core";
 import { type Json, PipelineError, type Problem } from "@segmentstream/schema";
 import { postgresDialect } from "@segmentstream/warehouse/internal";
 import { invalidOption } from "../files/check-options.js";
-import { checkArguments, READER_CHECKS } from "./check-options.js";
+import { checkRules, throwFirst } from "../options/rules.js";
+import { READER_RULES, urlProblems } from "./check-options.js";
 import { connector, serverOf } from "./connect.js";
 import type { FromPostgresOptions, PostgresUrl } from "./options.js";
 import type { Settings } from "./read/settings.js";
@@ -21,11 +22,9 @@ type Source = Parameters<NonNullable<Reader["problems"]>>[0];
  *   .load(fromPostgres(secret("url"), { table: "public.orders", changes: true }))
  */
 export function fromPostgres(url: PostgresUrl, options: FromPostgresOptions): Reader {
-  const { settings, problems } = checkArguments<Settings>(CALLER, url, options, READER_CHECKS);
+  const { settings, problems } = checkRules(CALLER, options as Settings, READER_RULES);
   if (problems.length === 0) problems.push(...combinationProblems(settings));
-  const requireValid = () => {
-    if (problems[0]) throw new PipelineError(problems[0]);
-  };
+  problems.push(...urlProblems(CALLER, url));
   const { query } = settings;
   return {
     // A file's folder differs from machine to machine.
@@ -39,13 +38,13 @@ export function fromPostgres(url: PostgresUrl, options: FromPostgresOptions): Re
     incremental: settings.changes === true,
     problems: (source) => (problems.length > 0 ? problems : [...sourceProblems(settings, source)]),
     async *open(context) {
-      requireValid();
+      throwFirst(problems);
       const connect = connector(CALLER, url, context.owner);
       if (settings.changes) yield* (await import("./changes/capture.js")).capture(connect, settings, context);
       else yield* (await import("./read/read-once.js")).readOnce(connect, settings, context);
     },
     async discover(context) {
-      requireValid();
+      throwFirst(problems);
       return (await import("./read/discover.js")).discover(connector(CALLER, url, "discover"), settings, context);
     },
     reread: async (records, { schema }) => (await import("./read/row-maker.js")).reread(records, schema, settings),

@@ -1,8 +1,10 @@
 import type { Destination } from "@segmentstream/core";
-import { PipelineError, type Problem, type Schema } from "@segmentstream/schema";
+import type { Problem, Schema } from "@segmentstream/schema";
 import { postgresNameProblems } from "@segmentstream/warehouse/internal";
 import { invalidOption } from "../files/check-options.js";
-import { checkArguments, DESTINATION_CHECKS } from "./check-options.js";
+import { checkRules, throwFirst } from "../options/rules.js";
+import { mergeProblems } from "../options/table-options.js";
+import { DESTINATION_RULES, urlProblems } from "./check-options.js";
 import { connector, serverOf } from "./connect.js";
 import type { PostgresUrl, ToPostgresOptions } from "./options.js";
 import { tableSql } from "./table-name.js";
@@ -17,25 +19,23 @@ const CALLER = "toPostgres()";
  * e.from("scores").primaryKey("id").write(toPostgres(secret("url"), { table: "app.scores", mode: "merge" }));
  */
 export function toPostgres(url: PostgresUrl, options: ToPostgresOptions): Destination {
-  const { settings, problems } = checkArguments<ToPostgresOptions>(CALLER, url, options, DESTINATION_CHECKS);
+  const { settings, problems } = checkRules(CALLER, options, DESTINATION_RULES);
   const { table = "", mode = "replace" } = settings;
   if (problems.length === 0 && table === "")
     problems.push(invalidOption("table", `${CALLER} needs a table.`, 'Give one such as { table: "public.orders" }.'));
 
   const problemsOf = ({ schema, primaryKey }: { schema: Schema; primaryKey: readonly string[] }): Problem[] => [
+    ...urlProblems(CALLER, url),
     ...problems,
     ...postgresNameProblems({ table: { schema: "", name: "" }, schema }),
-    ...(mode === "merge" && primaryKey.length === 0
-      ? [invalidOption("mode", `${CALLER} cannot merge without a key.`, "Give the export a primaryKey().")]
-      : []),
+    ...mergeProblems(mode, primaryKey),
   ];
   return {
     describe: () => ({ kind: "postgres", server: serverOf(url), table, mode }),
     ...(url && table && { place: `${tableSql(table)} at ${serverOf(url)}` }),
     problems: problemsOf,
     async open(context) {
-      const [problem] = problemsOf(context);
-      if (problem) throw new PipelineError(problem);
+      throwFirst(problemsOf(context));
       const { TableDelivery } = await import("./write/table-delivery.js");
       return new TableDelivery(await connector(CALLER, url, context.owner)(context.signal), table, mode, context);
     },

@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, vi } from "vitest";
 import { fromPostgres, type PostgresChangeOptions } from "../../src/postgres.js";
 import { folder } from "../files/support.js";
 import { bigText, CREATE_TABLE, dice, randomTransaction } from "./random-changes.js";
-import { type Database, failureOf, flakyWay, LOGICAL, postgresTest, project } from "./support.js";
+import { type Database, failureOf, LOGICAL, postgresTest, project, wayTo } from "./support.js";
 
 const test = postgresTest(LOGICAL);
 
@@ -115,6 +115,40 @@ describe("following", () => {
     await catchesUp(THREE_ROWS);
     await catchesUp(`begin; update a set n = 1 where id > 1; update a set n = 1 where id = 1; commit;
       begin; update a set id = 8 where id = 1; commit; insert into a values (1, 0, ${bigText(99)})`);
+  });
+
+  test("a row is not read again while its transaction waits for a standby", async ({ database }) => {
+    const { run, rows, catchesUp } = follow(database, { flushRows: 1 });
+    await catchesUp(THREE_ROWS);
+    const admin = await session(database);
+    const waitFor = async (names: string) => {
+      await admin.query(`alter system set synchronous_standby_names = '${names}'`);
+      await admin.query("select pg_reload_conf(), pg_sleep(0.1)");
+    };
+    const happens = (condition: string) =>
+      expect
+        .poll(() => database.sql(`select from pg_stat_activity where ${condition}`), { timeout: 10_000 })
+        .toHaveLength(1);
+    await waitFor("absent");
+    const work: Promise<unknown>[] = [database.sql("update a set id = id + 10")];
+    try {
+      await happens("wait_event = 'SyncRep'");
+      work.push(run());
+      await happens("query like 'select from pg_locks%'");
+    } finally {
+      await waitFor("");
+    }
+    await Promise.all(work);
+    expect(await rows()).toEqual(await database.sql("table a order by id"));
+  });
+
+  test("a table that is rewritten just as its snapshot begins is not taken for empty", async ({ database }) => {
+    const way = await wayTo(database.url);
+    const rewrites = ["alter table a add other float default random()"];
+    way.before = (bytes) =>
+      bytes.includes("transaction snapshot") ? database.sql(rewrites.splice(0).join()) : undefined;
+    await follow(database, { url: way.url }).catchesUp(THREE_ROWS);
+    expect(rewrites).toEqual([]);
   });
 
   test("a truncate inside a transaction of several pieces drops those too", async ({ database }) => {
@@ -294,7 +328,7 @@ describe("faults", () => {
   });
 
   test("a server that goes away loses no change, and a rerun completes", async ({ database }) => {
-    const way = await flakyWay(database.url);
+    const way = await wayTo(database.url);
     const { catchesUp, failure, rows } = follow(database, { url: way.url, flushRows: 20 });
     const insert = (from: number) =>
       `insert into a select id, 0, ${bigText("id")} from generate_series(${from}, ${from + 199}) as id`;

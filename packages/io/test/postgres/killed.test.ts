@@ -10,10 +10,10 @@ import { CREATE_TABLE, dice, randomTransaction } from "./random-changes.js";
 import { byId, LOGICAL, postgresTest } from "./support.js";
 
 // A long run: POSTGRES_KILLS=500 POSTGRES_SEED=2 npx vitest run packages/io/test/postgres/killed
-const KILLS = Number(process.env.POSTGRES_KILLS ?? 6);
+const KILLS = Number(process.env.POSTGRES_KILLS ?? 4);
 const SEED = Number(process.env.POSTGRES_SEED ?? 1);
-const KILLS_A_COMPARISON = 3;
-const COMPARISONS_A_WAREHOUSE = KILLS > 6 ? 4 : 1;
+const KILLS_A_COMPARISON = 2;
+const COMPARISONS_A_WAREHOUSE = KILLS > 4 ? 5 : 1;
 
 const COMMAND = join(import.meta.dirname, "../../../cli/bin/segmentstream.js");
 

@@ -17,16 +17,16 @@ test.for([
   [{}, "either a table or a query"],
   [{ table: "a", query: "select 1" }, "either a table or a query"],
   [{ tabel: "a" }, 'Did you mean "table"'],
-  [{ table: "a.b.c" }, "as table"],
-  [{ table: "a".repeat(64) }, "as table"],
-  [{ table: "a", timezone: "Mars" }, "as timezone"],
+  [{ table: "a.b.c" }, "for its table"],
+  [{ table: "a".repeat(64) }, "for its table"],
+  [{ table: "a", timezone: "Mars" }, "for its timezone"],
   [{ query: "select $strat" }, "$strat, which has no value"],
   [{ query: "select 1; drop table a" }, "more than one statement"],
   [{ query: "select 1", changes: true }, "not a query"],
   [{ table: "a", changes: true }, "needs mergeOn()"],
   [{ table: "a", flushRows: 5 }, "is for change capture"],
-  [{ table: "a", changes: true, slot: "debezium" }, "as slot"],
-  [{ table: "a", changes: true, flushAfter: "soon" }, "as flushAfter"],
+  [{ table: "a", changes: true, slot: "debezium" }, "for its slot"],
+  [{ table: "a", changes: true, flushAfter: "soon" }, "for its flushAfter"],
 ] as const)("validate refuses %j", ([options, message]) => {
   const { built } = project()((s) => s.schema(COLUMNS).load(fromPostgres(URL, options as never)));
   expect(messagesOf(built)).toContain(message);
@@ -44,7 +44,7 @@ test("validate refuses what does not suit the source or the export", () => {
     "which rows are new",
     "not go with incremental(column)",
     "made by shape()",
-    "without a key",
+    "has no key",
     'so does "d"',
   ])
     expect(messagesOf(wrong)).toContain(part);

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { pipeline as pipe } from "node:stream/promises";
 import { type Problem, pipeline, type RunResult, type Warehouse } from "@segmentstream/core";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { onTestFinished } from "vitest";
@@ -45,27 +46,33 @@ export function project(warehouse: Warehouse = duckdb(":memory:")) {
   };
 }
 
-/** A way to a server that hangs up on everyone once `budget` bytes have passed, as a server that has died does. */
-export async function flakyWay(to: string): Promise<{ url: string; budget: number }> {
+interface Way {
+  readonly url: string;
+  /** Once this many bytes have passed it hangs up on everyone, as a server that has died does. */
+  budget: number;
+  /** Holds back what it is shown until it resolves. */
+  before?(bytes: Buffer): Promise<unknown> | undefined;
+}
+
+/** Another address for a test's server. */
+export async function wayTo(url: string): Promise<Way> {
   const sockets = new Set<Socket>();
-  const server = createServer((near) => {
-    const far = connect(Number(new URL(to).port), "127.0.0.1");
-    for (const [from, into] of [
-      [near, far],
-      [far, near],
-    ] as const) {
-      sockets.add(from);
-      from.on("error", () => {}).on("close", () => into.destroy());
-      from.on("data", (chunk) => {
-        way.budget -= chunk.length;
-        if (way.budget < 0) for (const socket of sockets) socket.destroy();
-      });
-      from.pipe(into);
+  async function* watched(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    for await (const chunk of chunks) {
+      await way.before?.(chunk);
+      way.budget -= chunk.length;
+      if (way.budget < 0) for (const socket of sockets) socket.destroy();
+      yield chunk;
     }
+  }
+  const server = createServer({ noDelay: true }, (near) => {
+    const far = connect({ port: Number(new URL(url).port), host: "127.0.0.1", noDelay: true });
+    sockets.add(near).add(far);
+    Promise.allSettled([pipe(near, watched, far), pipe(far, watched, near)]);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());
   const { port } = server.address() as AddressInfo;
-  const way = { url: Object.assign(new URL(to), { port }).href, budget: Number.POSITIVE_INFINITY };
+  const way: Way = { url: Object.assign(new URL(url), { port }).href, budget: Number.POSITIVE_INFINITY };
   return way;
 }

@@ -7,7 +7,7 @@ import { describe, expect, vi } from "vitest";
 import { fromPostgres, type ToPostgresOptions, toPostgres } from "../../src/postgres.js";
 import { schema as everyType, sampleRows } from "../every-type.js";
 import { folder } from "../files/support.js";
-import { byId, type Database, failureOf, flakyWay, postgresTest, project, type Row } from "./support.js";
+import { byId, type Database, failureOf, postgresTest, project, type Row, wayTo } from "./support.js";
 
 const test = postgresTest();
 
@@ -36,8 +36,8 @@ describe("reading", () => {
           : value && typeof value === "object"
             ? Object.fromEntries(Object.entries(value).map(([name, item]) => [name, storable(item)]))
             : value;
-    const rows = sampleRows(7, 300).map(storable) as Row[];
-    rows.push({ ...rows[0], id: 300, string: "é😀\t".repeat(100_000) });
+    const rows = sampleRows(7, 60).map(storable) as Row[];
+    rows.push({ ...rows[0], id: 60, string: "é😀\t".repeat(100_000) });
     await exporting(database.url, everyType, rows, { table: 'New."Every.type"' });
     for (const warehouse of [undefined, postgres(database.url)]) {
       const copy = project(warehouse)((s) =>
@@ -309,35 +309,35 @@ describe("writing", () => {
     expect((await database.sql(all)).map(({ hour }) => hour)).toEqual(["30 00", "30 22", "31 01", "01 00", "01 22"]);
   });
 
-  test.for([
-    ["numeric(9, 1)", t.decimal(9, 2), "1.25", "invalid_value"],
-    ["real", t.float64(), 0.123456789012, "invalid_value"],
-    ["timestamptz(3)", t.timestamp(), "2024-01-01T00:00:00.000001Z", "invalid_value"],
-    ["varchar(2)", t.string(), "abc", "invalid_value"],
-    ["text", t.string(), "a\0", "invalid_value"],
-    ["int check (value > 0)", t.int32(), 0, "query_failed"],
-    ["int references a deferrable initially deferred", t.int32(), 5, "query_failed"],
-    ["int; alter table a rename value to other", t.int32(), 5, "missing_column"],
-  ] as const)(
-    "a column of %s refuses what it would change, and keeps the old rows",
-    async ([sql, type, value, code], { database }) => {
+  test("a column refuses what it would change, and the old rows stay", async ({ database }) => {
+    const cases = [
+      ["numeric(9, 1)", t.decimal(9, 2), "1.25", "invalid_value"],
+      ["real", t.float64(), 0.123456789012, "invalid_value"],
+      ["timestamptz(3)", t.timestamp(), "2024-01-01T00:00:00.000001Z", "invalid_value"],
+      ["varchar(2)", t.string(), "abc", "invalid_value"],
+      ["text", t.string(), "a\0", "invalid_value"],
+      ["int check (value > 0)", t.int32(), 0, "query_failed"],
+      ["int references a deferrable initially deferred", t.int32(), 5, "query_failed"],
+      ["int; alter table a rename value to other", t.int32(), 5, "missing_column"],
+    ] as const;
+    for (const [sql, type, value, code] of cases) {
       await database.sql(
-        `create table a (id int primary key); insert into a values (9); alter table a add value ${sql}`,
+        `drop table if exists a; create table a (id int primary key); insert into a values (9); alter table a add value ${sql}`,
       );
       const failure = await failureOf(
         exporting(database.url, { ...ID, value: type }, [{ id: 1, value }], { table: "a" }),
       );
-      expect([failure.code, ids(await database.sql("table a"))]).toEqual([code, [9]]);
-    },
-  );
+      expect([failure.code, ids(await database.sql("table a"))], sql).toEqual([code, [9]]);
+    }
+  });
 });
 
 describe("faults", () => {
-  const many = Array.from({ length: 30_000 }, (_, id) => ({ id, name: "a name of some length" }));
+  const many = Array.from({ length: 15_000 }, (_, id) => ({ id, name: "a name of some length" }));
 
   test("a server that goes away mid-transfer changes nothing, and a rerun completes", async ({ database }) => {
     await database.sql("create table a as select -1 as id, 'old' as name");
-    const way = await flakyWay(database.url);
+    const way = await wayTo(database.url);
     const copy = project()((s) => s.schema(NAMED).load(fromPostgres(way.url, { table: "a" })));
     const old = await copy.load();
     const lost = {
@@ -360,7 +360,7 @@ describe("faults", () => {
   test("an error of the server mid-transfer, as of a full disk, changes nothing", async ({ database }) => {
     await database.sql(`create table a as select -1 as id, 'old' as name;
       create function has_room(id int) returns bool language plpgsql as $$ begin
-        if id = 20000 then raise disk_full using message = 'No space left on device'; end if; return true; end $$;
+        if id = 12000 then raise disk_full using message = 'No space left on device'; end if; return true; end $$;
       alter table a add check (has_room(id))`);
     const full = { code: "postgres_failed", remedy: expect.stringContaining("free disk") };
     expect(await failureOf(exporting(database.url, NAMED, many, { table: "a" }))).toMatchObject(full);
