@@ -1,3 +1,3 @@
 import { packageBuild } from "../../tsup.base.js";
 
-export default packageBuild(["index", "internal"]);
+export default packageBuild(["index", "internal"], ["croner"]);

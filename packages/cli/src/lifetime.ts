@@ -9,6 +9,7 @@ const ECHO_MS = 250;
 export class Lifetime {
   readonly #controller = new AbortController();
   readonly signal: AbortSignal = this.#controller.signal;
+  onUncaught: (error: PipelineError) => void = (error) => this.#controller.abort(error);
   #interruptedAt: number | undefined;
   #forced = false;
   #settled = false;
@@ -16,8 +17,8 @@ export class Lifetime {
   /** `lastWords` must be synchronous. It is called if the process exits before the command has an outcome. */
   constructor(lastWords: (error: PipelineError) => void) {
     for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => this.#interrupt());
-    process.on("uncaughtException", (cause) => this.#controller.abort(uncaught(cause)));
-    process.on("unhandledRejection", (cause) => this.#controller.abort(uncaught(cause)));
+    process.on("uncaughtException", (cause) => this.onUncaught(uncaught(cause)));
+    process.on("unhandledRejection", (cause) => this.onUncaught(uncaught(cause)));
     process.on("exit", (code) => {
       if (this.#settled) return;
       const error = this.#forced ? interrupted() : exitedEarly(code);

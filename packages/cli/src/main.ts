@@ -27,7 +27,9 @@ export async function main(args: readonly string[]): Promise<never> {
     complain([error]);
   });
 
-  const outcome = await lifetime.watch(dispatch(args, { terminal, signal: lifetime.signal })).catch(failure);
+  const outcome = await lifetime
+    .watch(dispatch(args, { terminal, signal: lifetime.signal, outlive: (report) => (lifetime.onUncaught = report) }))
+    .catch(failure);
   let { errors = [], exitCode = 0 } = outcome;
   terminal.setStatus("");
   try {

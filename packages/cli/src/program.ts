@@ -11,6 +11,7 @@ import { definePlan } from "./commands/plan.js";
 import { defineQuery } from "./commands/query.js";
 import { defineRun } from "./commands/run.js";
 import { defineRuns } from "./commands/runs.js";
+import { defineSchedules } from "./commands/schedules.js";
 import { defineServe } from "./commands/serve.js";
 import { defineStatus } from "./commands/status.js";
 import { defineValidate } from "./commands/validate.js";
@@ -38,6 +39,7 @@ const COMMANDS = [
   defineConnections,
   defineExec,
   defineEvents,
+  defineSchedules,
   defineServe,
 ];
 

@@ -28,6 +28,7 @@ export type {
 export { pipeline } from "./api/pipeline.js";
 export type * from "./api/pipeline-types.js";
 export type { QueryResult } from "./api/reading.js";
+export type { ScheduleStatus, ServeOptions, Serving } from "./api/scheduling.js";
 export type { AssetMethods } from "./define/builders/asset.js";
 export type { Finished } from "./define/builders/builder.js";
 export type { AfterOn, CheckBuilder, CheckedColumn, ColumnsOf } from "./define/builders/check.js";
@@ -35,6 +36,7 @@ export type { AfterFrom, Condition, ExportBuilder } from "./define/builders/expo
 export type { ExternalBuilder } from "./define/builders/external.js";
 export type { JobBuilder } from "./define/builders/job.js";
 export type { ModelBuilder, ModelInputs } from "./define/builders/model.js";
+export type { ScheduleBuilder, ScheduleFailure } from "./define/builders/schedule.js";
 export type { CursorFor, IncrementalOptions, SourceBuilder, SourceRow } from "./define/builders/source.js";
 export type { TableBuilders, TableMethods, WritingMethods } from "./define/builders/table.js";
 export type { TaskBuilder, TaskPartition } from "./define/builders/task.js";
@@ -60,3 +62,4 @@ export type * from "./plan/manifest-types.js";
 export type { LeftOut, Plan, PlannedStep } from "./plan/plan.js";
 export type { Partitions } from "./plan/select-keys.js";
 export type { Step, StepOutline } from "./plan/steps/step.js";
+export type { Tick } from "./schedule/tick-log.js";

@@ -43,6 +43,16 @@ export class Zone {
     return start;
   }
 
+  /** What the zone's clocks show at an instant, as if that were UTC. */
+  clockAt(instant: number): number {
+    return instant + this.#offsetAt(instant);
+  }
+
+  /** The rule by which days begin, for any time on the clock: the first instant that shows it, or a later one. */
+  firstAt(clock: number): number {
+    return this.#offsets ? this.#findStart(clock) : clock;
+  }
+
   /** Whether the zone had a date at all. Only moving across the date line skips one, which two looks a season rule out. */
   has(midnight: number): boolean {
     const stretch = Math.floor(midnight / STRETCH_MS);

@@ -14,6 +14,7 @@ export type {
   ResultColumn,
   ScratchTable,
   TableName,
+  Turns,
   WaitOptions,
   Warehouse,
   WarehouseHandle,

@@ -1,5 +1,5 @@
 import type { ConnectionDetails } from "@segmentstream/connections";
-import type { AssetManifest, JobManifest, Manifest } from "@segmentstream/core";
+import type { AssetManifest, JobManifest, Manifest, ScheduleStatus } from "@segmentstream/core";
 import type { Command } from "commander";
 import { loadPipeline } from "../load/load-pipeline.js";
 import { type GlobalFlags, placeOf } from "../options.js";
@@ -7,13 +7,15 @@ import type { Context, Outcome } from "../outcome.js";
 import { section } from "../output/section.js";
 import { onTarget, toJson } from "../output/text.js";
 import type { Act } from "../program.js";
+import { timingText } from "../serve/schedules.js";
 
 export function defineDescribe(program: Command, act: Act): void {
   act(program.command("describe").description("show the assets, checks, jobs and settings"), describe);
 }
 
 async function describe(flags: GlobalFlags, context: Context): Promise<Outcome> {
-  const manifest = (await loadPipeline(flags, context)).describe(placeOf(flags));
+  const pipeline = await loadPipeline(flags, context);
+  const manifest = pipeline.describe(placeOf(flags));
   const { name, target, warehouse, assets, jobs } = manifest;
   return {
     json: manifest,
@@ -21,6 +23,7 @@ async function describe(flags: GlobalFlags, context: Context): Promise<Outcome> 
       `Pipeline "${name}"${onTarget(target)}${target ? "," : ""} on ${warehouse.kind} (${warehouse.location})`,
       ...assets.flatMap((asset) => assetText(asset, manifest)),
       ...jobs.flatMap(jobText),
+      ...pipeline.listSchedules(placeOf(flags)).flatMap(scheduleText),
       ...manifest.connections.flatMap(connectionText),
       ...settingsText(manifest),
     ],
@@ -99,6 +102,20 @@ function jobText(job: JobManifest): string[] {
     selects: [...job.select, ...widened.filter(Boolean)].join(", "),
     runs: job.assets.join(", "),
     keys: job.domain,
+  });
+}
+
+function scheduleText(schedule: ScheduleStatus): string[] {
+  const { partitions, cron, catchUp, paused, nextTicks } = schedule;
+  return section(`schedule ${schedule.name}`, {
+    about: schedule.description,
+    job: schedule.job,
+    when: listed(timingText(schedule), cron && `catches up ${catchUp}`),
+    keys:
+      partitions === "stale" || !partitions
+        ? partitions
+        : listed(`latest ${partitions.latest}`, partitions.includeToday && "with today"),
+    next: paused ? "paused" : nextTicks.join("\n"),
   });
 }
 

@@ -11,6 +11,8 @@ import { explain } from "../output/report.js";
 import { summary } from "../output/summary.js";
 import type { Act } from "../program.js";
 
+const EXIT_CODES = { succeeded: 0, failed: EXIT.failed, cancelled: EXIT.interrupted };
+
 export function defineRun(program: Command, act: Act): void {
   act(addRunOptions(program.command("run").description("build, check and publish a job, some assets or all")), run);
 }
@@ -48,7 +50,7 @@ export async function follow(
       return [];
     },
     errors: [...firstErrors(result), result.error, stoppedBy].filter(Boolean),
-    exitCode: stoppedBy ? exitCodeOf(stoppedBy) : result.status === "succeeded" ? 0 : EXIT.failed,
+    exitCode: stoppedBy ? exitCodeOf(stoppedBy) : EXIT_CODES[result.status],
   };
 }
 

@@ -1,7 +1,15 @@
 import type { RunRecord } from "@segmentstream/core";
 import type { Command } from "commander";
 import { loadPipeline } from "../load/load-pipeline.js";
-import { addStateOptions, placeOf, type StateFlags, toCount } from "../options.js";
+import {
+  accessOf,
+  addStateOptions,
+  placeOf,
+  type StateFlags,
+  toCount,
+  toDuration,
+  type WarehouseFlags,
+} from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
 import { logLine } from "../output/progress.js";
 import { problemText } from "../output/report.js";
@@ -11,7 +19,7 @@ import { durationText, onTarget } from "../output/text.js";
 import type { Act } from "../program.js";
 
 export function defineRuns(program: Command, act: Act): void {
-  const runs = addStateOptions(program.command("runs").description("show past and present runs"));
+  const runs = addStateOptions(program.command("runs").description("show and cancel runs"));
   const listing = runs
     .command("list", { isDefault: true })
     .description("list the runs, newest first (the default)")
@@ -22,6 +30,12 @@ export function defineRuns(program: Command, act: Act): void {
     .argument("<id>", "the run's id, or the beginning of it");
   act(listing, list);
   act(showing, show);
+  const cancelling = runs
+    .command("cancel")
+    .description("stop a run in another process")
+    .argument("<id>", "the run's id, or the beginning of it")
+    .option("--wait <duration>", "how long to wait for it to end (default: 30s)", toDuration);
+  act(cancelling, cancel);
 }
 
 async function list(flags: StateFlags & { limit?: number }, context: Context): Promise<Outcome> {
@@ -51,6 +65,12 @@ async function show(flags: StateFlags, context: Context, id: string): Promise<Ou
       ...errors,
     ],
   };
+}
+
+async function cancel(flags: WarehouseFlags, context: Context, id: string): Promise<Outcome> {
+  const run = await (await loadPipeline(flags, context)).cancelRun(id, accessOf(flags, context));
+  const outcome = run.status === "cancelled" ? "is cancelled" : `had already ended: it ${run.status}`;
+  return { json: run, text: () => [`Run ${run.runId} ${outcome}.`] };
 }
 
 /** The steps in the plan's order, with those that have no result. */

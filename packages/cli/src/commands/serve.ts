@@ -1,32 +1,88 @@
 import { once } from "node:events";
-import type { Command } from "commander";
-import { isInterruption, UsageError } from "../errors.js";
+import type { Duration, Pipeline } from "@segmentstream/core";
+import { toMilliseconds } from "@segmentstream/schema";
+import { plural } from "@segmentstream/schema/internal";
+import { type Command, Option } from "commander";
+import { EXIT, isInterruption } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";
-import { addWarehouseOptions } from "../options.js";
+import { addStateOptions, placeOf, toCount, toDuration } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
+import { explain, problemText } from "../output/report.js";
 import type { Act } from "../program.js";
 import { addCollectorOptions, type CollectorFlags, serveCollector } from "../serve/collector.js";
+import { type EndedTick, nextText, type ScheduleFlags, serveSchedules, timingText } from "../serve/schedules.js";
+import type { Service } from "../serve/service.js";
+
+interface Flags extends ScheduleFlags, CollectorFlags {
+  readonly drain?: Duration;
+}
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function defineServe(program: Command, act: Act): void {
-  act(
-    addWarehouseOptions(addCollectorOptions(program.command("serve").description("collect events until stopped"))),
-    serve,
+  const command = program
+    .command("serve")
+    .description("run the schedules and the collector until stopped")
+    .addOption(new Option("--once", "run the ticks that are due, and exit").conflicts(["collectorPort", "port"]))
+    .option("--concurrency <steps>", "the most steps of one run at once (default: 4)", toCount)
+    .option("--wait <duration>", "how long a tick waits for a busy warehouse (default: 1h)", toDuration)
+    .option(
+      "--drain <duration>",
+      "on stopping, how long runs may go on before they are cancelled (default: 10m)",
+      toDuration,
+    );
+  act(addStateOptions(addCollectorOptions(command)), async (flags: Flags, context) =>
+    (flags.once ? serveOnce : serve)(await loadPipeline(flags, context), flags, context),
   );
 }
 
-async function serve(flags: CollectorFlags, context: Context): Promise<Outcome> {
+const aborted = (signal: AbortSignal): Promise<unknown> => (signal.aborted ? Promise.resolve() : once(signal, "abort"));
+
+function drain(services: readonly Service[], { drain = "10m" }: Flags): Promise<unknown> {
+  const cancel = AbortSignal.timeout(Math.min(Math.round(toMilliseconds(drain)), LONGEST_TIMER_MS));
+  return Promise.all(services.map((service) => service.stop(cancel)));
+}
+
+async function serve(pipeline: Pipeline, flags: Flags, context: Context): Promise<Outcome> {
   const { signal, terminal } = context;
-  if (flags.collectorPort === undefined)
-    throw new UsageError({
-      code: "invalid_usage",
-      message: "There is nothing to serve.",
-      remedy: "Give --collector-port.",
-    });
-  const collector = await serveCollector(await loadPipeline(flags, context), flags.collectorPort, flags, context);
-  if (!signal.aborted) await once(signal, "abort");
-  terminal.say("Stopping. Press Ctrl-C again to exit at once.");
-  await collector.stop();
+  context.outlive((error) => terminal.say(problemText(explain(error), "warning")));
+  const schedules = pipeline.listSchedules(placeOf(flags));
+  const serving = await serveSchedules(pipeline, flags, context);
+  const services: Service[] = [serving];
+  try {
+    terminal.say(`Serving pipeline "${pipeline.name}" with ${plural(schedules.length, "schedule")}.`);
+    for (const schedule of schedules)
+      terminal.say(`  ${schedule.name}: job "${schedule.job}", ${timingText(schedule)}; next: ${nextText(schedule)}`);
+    if (flags.collectorPort !== undefined)
+      services.push(await serveCollector(pipeline, flags.collectorPort, flags, context));
+    await Promise.race([aborted(signal), serving.ended]);
+    terminal.say("Stopping once the runs under way have ended. Press Ctrl-C again to exit at once.");
+  } finally {
+    await drain(services, flags);
+  }
   // A signal is how a server is meant to end.
   if (!isInterruption(signal.reason)) throw signal.reason;
   return { json: { stopped: true }, text: () => [] };
+}
+
+async function serveOnce(pipeline: Pipeline, flags: Flags, context: Context): Promise<Outcome> {
+  const ticks: EndedTick[] = [];
+  let warnings = 0;
+  const serving = await serveSchedules(pipeline, flags, context, {
+    onEnded: (tick) => ticks.push(tick),
+    onWarning: () => warnings++,
+  });
+  await Promise.race([aborted(context.signal), serving.ended]).finally(() => drain([serving], flags));
+  context.signal.throwIfAborted();
+  const count = (...statuses: string[]) => ticks.filter(({ status }) => statuses.includes(status)).length;
+  const [succeeded, failed] = [count("succeeded"), count("failed", "cancelled")];
+  return {
+    json: ticks,
+    text: () => [
+      succeeded + failed === 0
+        ? "Nothing was due."
+        : `Ran ${plural(succeeded + failed, "tick")}${failed > 0 ? `, of which ${failed} did not succeed` : ""}.`,
+    ],
+    exitCode: failed + warnings > 0 ? EXIT.failed : 0,
+  };
 }

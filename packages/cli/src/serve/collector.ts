@@ -5,6 +5,7 @@ import { loadStreams } from "../load/load-streams.js";
 import { toBytes, toDuration, toPort, type WarehouseFlags } from "../options.js";
 import type { Context } from "../outcome.js";
 import { explain, problemText } from "../output/report.js";
+import type { Service } from "./service.js";
 
 export interface CollectorFlags extends WarehouseFlags {
   readonly collectorPort?: number;
@@ -13,12 +14,6 @@ export interface CollectorFlags extends WarehouseFlags {
   readonly flushAge?: Duration;
   readonly maxBacklog?: number;
   readonly requestTimeout?: Duration;
-}
-
-/** A part of `serve` that has started. */
-export interface Service {
-  /** Never rejects: it reports what it could not finish. */
-  stop(): Promise<void>;
 }
 
 export function addCollectorOptions(command: Command): Command {
@@ -51,7 +46,7 @@ export async function serveCollector(
     onFlush: ({ key, delivered }) => terminal.say(`Delivered ${plural(delivered, "event")} of stream "${key}".`),
   });
   const stop = () =>
-    collector.close({ wait: flags.wait }).catch((error: unknown) => {
+    collector.close().catch((error: unknown) => {
       warn(error);
       terminal.say("What was not delivered stays in the log, for the next collector or events flush.");
     });

@@ -6,6 +6,7 @@ import type { ExportBuilder } from "../define/builders/export.js";
 import type { ExternalBuilder } from "../define/builders/external.js";
 import type { JobBuilder } from "../define/builders/job.js";
 import type { ModelBuilder } from "../define/builders/model.js";
+import type { ScheduleBuilder } from "../define/builders/schedule.js";
 import type { SourceBuilder } from "../define/builders/source.js";
 import type { TaskBuilder } from "../define/builders/task.js";
 import type { Connection, ListedConnection } from "../define/connection.js";
@@ -33,6 +34,7 @@ import type {
   RunOptions,
 } from "./options.js";
 import type { QueryResult } from "./reading.js";
+import type { ScheduleStatus, ServeOptions, Serving } from "./scheduling.js";
 
 /** What a builder knows of its pipeline beside the assets. */
 export interface Surroundings<Params, Resources> {
@@ -146,6 +148,12 @@ export interface Pipeline<
     build: (job: JobBuilder<Assets>) => { withUpstream(): unknown },
   ): Pipeline<Assets, Others & { jobs: Declares<Name, true> }>;
 
+  /** When `serve` runs a job. */
+  schedule<const Name extends string>(
+    name: Unused<Name, Section<Others, "schedules">>,
+    build: (schedule: ScheduleBuilder<Section<Others, "jobs">>) => { stale(): unknown },
+  ): Pipeline<Assets, Others & { schedules: Declares<Name, true> }>;
+
   /**
    * Merges in a pipeline from another file. Including a definition twice is harmless. Its warehouse counts only if this
    * pipeline names none.
@@ -244,4 +252,18 @@ export interface Pipeline<
 
   /** A run's next events, about a megabyte at most, for following a run of any process. */
   getRunExcerpt(runId: string, options?: ExcerptOptions): Promise<RunExcerpt>;
+  /** Stops a run of any process that shares the state folder, and waits up to `wait` for it to end. Gives it as it ended. */
+  cancelRun(runId: string, options?: ReadOptions): Promise<RunSummary>;
+
+  /** Begins to run the schedules. Throws `already_serving` if another process does. */
+  serve(options?: ServeOptions<GivenParams<Others>>): Promise<Serving>;
+
+  /** Each schedule with its next ticks and its latest. */
+  listSchedules(options?: PlaceOptions): ScheduleStatus[];
+
+  /** Keeps a schedule from ticking, also across restarts. A run that is under way goes on. */
+  pauseSchedule(name: string, options?: PlaceOptions): Promise<void>;
+
+  /** The ticks that fell in the pause are not caught up. */
+  resumeSchedule(name: string, options?: PlaceOptions): Promise<void>;
 }

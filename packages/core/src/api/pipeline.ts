@@ -6,12 +6,14 @@ import { ExportDraft } from "../define/builders/export.js";
 import { ExternalDraft } from "../define/builders/external.js";
 import { JobDraft } from "../define/builders/job.js";
 import { ModelDraft } from "../define/builders/model.js";
+import { ScheduleDraft } from "../define/builders/schedule.js";
 import { SourceDraft } from "../define/builders/source.js";
 import { TaskDraft } from "../define/builders/task.js";
 import { declare, declareParams, merge, setting } from "../define/combine.js";
 import type { Connection } from "../define/connection.js";
 import type { Definition, PipelineDefinition, SettingDefinition } from "../define/definitions.js";
 import { invalidOption } from "../errors.js";
+import { cancelRun } from "../inspect/cancel-run.js";
 import { collect } from "../inspect/read-table.js";
 import { listRuns, readExcerpt, readRun } from "../inspect/run-history.js";
 import { describeProject } from "../plan/manifest.js";
@@ -28,11 +30,13 @@ import {
   type RerunOptions,
   type RowsOptions,
   type RunOptions,
+  waitMsOf,
 } from "./options.js";
 import type { Pipeline } from "./pipeline-types.js";
 import { connectionsAt, historyDirOf, locate, projectOf, validProjectOf } from "./place.js";
 import * as reading from "./reading.js";
 import * as running from "./running.js";
+import { listSchedules, type ServeOptions, serve, setPaused } from "./scheduling.js";
 
 // Registered, so that a pipeline can include one made by another copy of this package.
 const DEFINITION = Symbol.for("segmentstream.pipeline");
@@ -82,6 +86,7 @@ function fromDefinition(definition: PipelineDefinition): Pipeline {
     params: (params: unknown) => fromDefinition(declareParams(definition, params)),
     check: declaring(CheckDraft),
     job: declaring(JobDraft),
+    schedule: declaring(ScheduleDraft),
     include: (other: unknown) => including(other),
     requires: including,
     validate: (options: PlaceOptions = {}) => validate(projectOf(definition, options)),
@@ -106,6 +111,12 @@ function fromDefinition(definition: PipelineDefinition): Pipeline {
     getRun: async (runId: string, options: PlaceOptions = {}) => readRun(historyDirOf(definition, options), runId),
     getRunExcerpt: async (runId: string, { position = 0, ...options }: ExcerptOptions = {}) =>
       readExcerpt(historyDirOf(definition, options), runId, position),
+    cancelRun: async (runId: string, options: ReadOptions = {}) =>
+      cancelRun(historyDirOf(definition, options), runId, waitMsOf(options), options.signal),
+    serve: (options: ServeOptions = {}) => serve(definition, options),
+    listSchedules: (options: PlaceOptions = {}) => listSchedules(definition, options),
+    pauseSchedule: (name: string, options: PlaceOptions = {}) => setPaused(definition, name, true, options),
+    resumeSchedule: (name: string, options: PlaceOptions = {}) => setPaused(definition, name, false, options),
   } satisfies Record<Exclude<keyof Pipeline, "~declarations">, unknown>;
   // The one cast: at run time a pipeline is a list of definitions, and only its type tracks their names.
   return Object.freeze({ ...methods, [DEFINITION]: definition }) as unknown as Pipeline;

@@ -1,6 +1,7 @@
 import type { Daily, Partitioning } from "@segmentstream/partitions";
 import type { ColumnType, Duration, Schema } from "@segmentstream/schema";
 import type { PerWarehouse, RowStream, Warehouse } from "@segmentstream/warehouse";
+import type { ScheduleFailure } from "./builders/schedule.js";
 import type { TaskCache } from "./cache.js";
 import type { Connection } from "./connection.js";
 import type { Destination } from "./destination.js";
@@ -144,6 +145,16 @@ export interface JobDefinition extends BaseDefinition, Selection {
   readonly kind: "job";
 }
 
+export interface ScheduleDefinition extends BaseDefinition {
+  readonly kind: "schedule";
+  readonly job?: string;
+  readonly timing?: { readonly cron: string } | { readonly every: Duration };
+  readonly timezone?: string;
+  readonly partitions?: { readonly latest: number; readonly includeToday: boolean } | "stale";
+  readonly catchUp: number;
+  readonly onFailure?: (failure: ScheduleFailure) => unknown;
+}
+
 interface Setting<Kind extends string, Options> extends BaseDefinition {
   readonly kind: Kind;
   readonly options: Options;
@@ -158,7 +169,7 @@ export type ParamDefinition = Setting<
 >;
 export type SettingDefinition = ResourceDefinition | GroupDefinition | TargetDefinition | ParamDefinition;
 
-export type Definition = AssetDefinition | CheckDefinition | JobDefinition | SettingDefinition;
+export type Definition = AssetDefinition | CheckDefinition | JobDefinition | ScheduleDefinition | SettingDefinition;
 
 export interface PipelineDefinition {
   readonly name: string;

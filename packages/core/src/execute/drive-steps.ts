@@ -9,6 +9,7 @@ import type { Step } from "../plan/steps/step.js";
 import { abortable } from "./abortable.js";
 import { advance, attempted, began, createBoard, type Order, probed } from "./decide/board.js";
 import type { Failure } from "./decide/retry.js";
+import type { Doorman } from "./doorman.js";
 import type { RunRecorder, StepEnding } from "./record/run-recorder.js";
 
 type Keys = readonly string[] | undefined;
@@ -45,6 +46,7 @@ export function driveSteps(
   policies: Policies,
   worker: StepWorker,
   recorder: RunRecorder,
+  doorman?: Doorman,
 ): Effect.Effect<void> {
   return Effect.gen(function* () {
     const clock = yield* Clock.clockWith(Effect.succeed);
@@ -130,7 +132,9 @@ export function driveSteps(
             defect ??= { cause };
             wake();
           };
-          yield* Effect.forkChild(Effect.match(work, { onSuccess: wake, onFailure: fail }));
+          yield* Effect.forkChild(
+            Effect.match(doorman ? admitted(doorman, work) : work, { onSuccess: wake, onFailure: fail }),
+          );
         }
       }
       if (board.unsettled === 0) return;
@@ -148,6 +152,21 @@ export function driveSteps(
       yield* Queue.take(changes);
     }
   });
+}
+
+/** The wait at the door is no part of an attempt, and so of its timeout. */
+function admitted(doorman: Doorman, work: Effect.Effect<void, unknown>): Effect.Effect<void, unknown> {
+  return Effect.flatMap(Effect.try({ try: () => doorman.enter(), catch: (error) => error }), (opened) =>
+    opened
+      ? Effect.andThen(
+          Effect.promise(() => opened),
+          admitted(doorman, work),
+        )
+      : Effect.ensuring(
+          work,
+          Effect.sync(() => doorman.leave()),
+        ),
+  );
 }
 
 function timedOut(timeoutMs: number): PipelineError {

@@ -12,9 +12,11 @@ import { policiesOf } from "../plan/policies.js";
 import type { Project } from "../plan/project.js";
 import { abortable } from "./abortable.js";
 import { deferTo } from "./defer.js";
+import { Doorman } from "./doorman.js";
 import { driveSteps } from "./drive-steps.js";
 import { type RunDescription, RunRecorder } from "./record/run-recorder.js";
 import type { RunResult } from "./record/run-types.js";
+import { watchRun } from "./record/watch-run.js";
 import { Notes } from "./step/notes.js";
 import type { RunContext } from "./step/step-context.js";
 import { createStepWorker } from "./step/step-worker.js";
@@ -30,14 +32,24 @@ export interface RunRequest extends RunDescription {
 }
 
 export async function executeRun(project: Project, request: RunRequest): Promise<RunResult> {
-  const { signal } = request;
   const recorder = new RunRecorder(request);
+  const cancelling = new AbortController();
+  const { signal } = cancelling;
+  const forward = () => cancelling.abort(request.signal?.reason);
+  if (request.signal?.aborted) forward();
+  request.signal?.addEventListener("abort", forward);
+  const stopWatching = watchRun(request.stateDir, recorder.runId, () => {
+    recorder.log().info("The run has been asked to stop.");
+    cancelling.abort();
+  });
   for (const { asset, reason } of request.leftOut) recorder.log().info(`Leaving out "${asset}": ${reason}.`);
-  const hasWork = request.steps.length > 0 && !signal?.aborted;
+  const hasWork = request.steps.length > 0 && !signal.aborted;
   const exit = hasWork
-    ? await Effect.runPromiseExit(Effect.scoped(run(project, request, recorder)), { signal })
+    ? await Effect.runPromiseExit(Effect.scoped(run(project, { ...request, signal }, recorder)), { signal })
     : undefined;
-  const failed = exit?._tag === "Failure" && !signal?.aborted;
+  stopWatching();
+  request.signal?.removeEventListener("abort", forward);
+  const failed = exit?._tag === "Failure" && !signal.aborted;
   const result = recorder.finish(failed ? asPipelineError(Cause.squash(exit.cause)) : undefined);
   if (result.status !== "succeeded") throw new RunError(result);
   return result;
@@ -93,9 +105,16 @@ function run(project: Project, request: RunRequest, recorder: RunRecorder) {
       undeclared: new Map(),
       deliveries: new Map(),
     };
+    const { turns } = handle;
+    const doorman = yield* Effect.acquireRelease(
+      Effect.sync(() => turns && new Doorman(turns, () => notes.flush())),
+      (posted) => Effect.promise(async () => posted?.stop()),
+    );
     const worker = createStepWorker(context, (step) => recorder.log(step));
     yield* Fiber.join(
-      yield* Effect.forkScoped(driveSteps(steps, policiesOf(project, assets, request.concurrency), worker, recorder)),
+      yield* Effect.forkScoped(
+        driveSteps(steps, policiesOf(project, assets, request.concurrency), worker, recorder, doorman),
+      ),
     );
   });
 }

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { hostname } from "node:os";
 import { join } from "node:path";
 import { PipelineError } from "@segmentstream/schema";
 import { preview } from "@segmentstream/schema/internal";
 import { invalidOption, UsageError } from "../errors.js";
+import { isAlive } from "../execute/record/liveness.js";
 import { RUN_EXTENSION, RUN_FORMAT, runsFolder } from "../execute/record/run-file.js";
 import type { RunEvent, RunExcerpt, RunRecord, RunSummary } from "../execute/record/run-types.js";
 import { linesFrom, outerLines } from "./run-lines.js";
@@ -16,7 +16,7 @@ export function listRuns(stateDir: string, pipeline: string, limit: number): Run
   const runs: RunSummary[] = [];
   for (const id of runIds(stateDir)) {
     if (runs.length >= limit) break;
-    const summary = summarize(outerEvents(fileOf(stateDir, id)));
+    const summary = summarize(stateDir, outerEvents(fileOf(stateDir, id)));
     if (summary?.pipeline === pipeline) runs.push(summary);
   }
   return runs;
@@ -25,7 +25,7 @@ export function listRuns(stateDir: string, pipeline: string, limit: number): Run
 /** One run, by its id or by a beginning that only it has. */
 export function readRun(stateDir: string, wanted: string): RunRecord {
   const events = parseEvents(linesFrom(findFile(stateDir, wanted), 0, Number.POSITIVE_INFINITY).lines);
-  const summary = summarize(events) ?? unknownRun(wanted);
+  const summary = summarize(stateDir, events) ?? unknownRun(wanted);
   const results = new Map(
     events.flatMap((event) => (event.type === "step.finished" ? [[event.step, event.result]] : [])),
   );
@@ -38,7 +38,7 @@ export function readExcerpt(stateDir: string, wanted: string, position: number):
     throw invalidOption(`position is ${preview(position)}.`, "Give the position of the excerpt before.");
   const file = findFile(stateDir, wanted);
   // First, so that no event is still to come when it says that the run has ended.
-  const summary = summarize(outerEvents(file)) ?? unknownRun(wanted);
+  const summary = summarize(stateDir, outerEvents(file)) ?? unknownRun(wanted);
   const { lines, end } = linesFrom(file, position, EXCERPT_BYTES);
   return { ...summary, events: parseEvents(lines), position: end };
 }
@@ -96,7 +96,7 @@ function parseEvents(lines: readonly string[]): RunEvent[] {
   });
 }
 
-function summarize(events: readonly RunEvent[]): RunSummary | undefined {
+function summarize(stateDir: string, events: readonly RunEvent[]): RunSummary | undefined {
   const [first, last] = [events[0], events.at(-1)];
   if (first?.type !== "run.started" || !last) return undefined;
   if (first.format > RUN_FORMAT) {
@@ -118,14 +118,7 @@ function summarize(events: readonly RunEvent[]): RunSummary | undefined {
   if (last.type === "run.finished") {
     return { ...run, status: last.status, durationMs: last.durationMs, ...(last.error && { error: last.error }) };
   }
-  const status = first.host !== hostname() || isAlive(first.pid) ? "running" : "crashed";
+  const heardAt = statSync(fileOf(stateDir, first.runId), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const status = isAlive({ ...first, heardAt }) ? "running" : "crashed";
   return { ...run, status, durationMs: Date.parse(last.time) - Date.parse(first.time) };
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
 }

@@ -10,6 +10,7 @@ import {
   type ParamDefinition,
   type PipelineDefinition,
   type ResourceDefinition,
+  type ScheduleDefinition,
   type TableDefinition,
   type TargetDefinition,
 } from "../define/definitions.js";
@@ -34,6 +35,7 @@ export interface Edge {
 export class Graph {
   readonly assets: Map<string, AssetDefinition> = new Map();
   readonly jobs: Map<string, JobDefinition> = new Map();
+  readonly schedules: Map<string, ScheduleDefinition> = new Map();
   readonly resources: Map<string, ResourceDefinition> = new Map();
   readonly groups: Map<string, GroupDefinition> = new Map();
   readonly targets: Map<string, TargetDefinition> = new Map();

@@ -106,6 +106,18 @@ export interface JobManifest {
   readonly domain: string | null;
 }
 
+export interface ScheduleManifest {
+  readonly name: string;
+  readonly description: string | null;
+  readonly job: string;
+  /** One of these two is null. */
+  readonly cron: string | null;
+  readonly every: Duration | null;
+  readonly timezone: string;
+  readonly partitions: { readonly latest: number; readonly includeToday: boolean } | "stale" | null;
+  readonly catchUp: number;
+}
+
 export interface WarehouseManifest {
   readonly kind: string;
   readonly location: string;
@@ -122,6 +134,7 @@ export interface Manifest {
   readonly assets: readonly AssetManifest[];
   readonly checks: readonly CheckManifest[];
   readonly jobs: readonly JobManifest[];
+  readonly schedules: readonly ScheduleManifest[];
   readonly connections: readonly {
     readonly key: string;
     /** The sources and tasks that use it. */

@@ -16,6 +16,7 @@ import type { AssetManifest, Manifest, Mapping, PartitioningManifest, StorageMan
 import { paramValue } from "./params.js";
 import { DEFAULT_MAX_LETTERS, retryPolicyOf } from "./policies.js";
 import type { Project } from "./project.js";
+import { describeSchedule, partitioningOfJob } from "./schedules.js";
 import { selectAssets } from "./select-assets.js";
 import { readSql } from "./sql-text.js";
 import { writeModeOf } from "./tables.js";
@@ -47,7 +48,6 @@ export function describeProject(project: Project): Manifest {
     })),
     jobs: [...graph.jobs.values()].map((job) => {
       const assets = selectAssets(graph, job);
-      const partitioned = assets.find((asset) => asset.kind !== "external" && graph.partitioningOf(asset));
       return {
         name: job.name,
         description: job.description ?? null,
@@ -55,9 +55,10 @@ export function describeProject(project: Project): Manifest {
         withUpstream: job.withUpstream,
         withDownstream: job.withDownstream,
         assets: assets.map((asset) => asset.name),
-        domain: (partitioned && graph.partitioningOf(partitioned)?.domain) ?? null,
+        domain: partitioningOfJob(graph, job)?.domain ?? null,
       };
     }),
+    schedules: [...graph.schedules.values()].map((schedule) => describeSchedule(graph, schedule)),
     connections: connectionsOf(project.definition).map(({ connection, assets }) => ({
       key: connection.key,
       assets,

@@ -4,7 +4,7 @@ import { invalidOption, UsageError } from "../errors.js";
 import type { Graph } from "./graph.js";
 
 export function unknownName(
-  what: "asset" | "job" | "target" | "parameter",
+  what: "asset" | "job" | "schedule" | "target" | "parameter",
   name: unknown,
   known: Iterable<string>,
 ): UsageError {

@@ -28,7 +28,7 @@ export async function flushStream(store: StreamStore, flush: Flush): Promise<Dra
   const views = newestOf(history).map(({ name }) => inBronze(warehouse, viewName(store.key, name)));
   const waiting = { holder: `the delivery of stream "${store.key}"`, waitMs, onWait, signal };
 
-  const handle = await warehouse.open({ ...waiting, access: "write", stateDir });
+  const handle = await warehouse.open({ ...waiting, access: "write", brief: true, stateDir });
   try {
     const { token, release } = await handle.lease([raw, historyTable(warehouse), ...views], waiting);
     try {

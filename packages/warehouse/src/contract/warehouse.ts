@@ -46,6 +46,8 @@ export interface OpenOptions extends WaitOptions {
   readonly access: Access;
   /** The folder of local state. */
   readonly stateDir: string;
+  /** Whether a run that holds the warehouse may let it in between two steps. Default: unless it writes. */
+  readonly brief?: boolean;
 }
 
 export interface QueryOptions {
@@ -110,5 +112,14 @@ export interface WarehouseHandle {
   promote(promotion: Promotion, token: string, signal: AbortSignal): Promise<void>;
   /** Adds to the ledger, in one commit. */
   note(notes: readonly Note[]): Promise<void>;
+  /** Present where an open handle keeps other processes out. */
+  readonly turns?: Turns;
   close(): Promise<void>;
+}
+
+export interface Turns {
+  /** Whether something brief is waiting, and the handle has no scratch table that it would lose. */
+  isWanted(): boolean;
+  /** Lets it in, and takes the warehouse back. Leases stand. Nothing may use the handle meanwhile, nor after a failure. */
+  makeWay(signal: AbortSignal | undefined): Promise<void>;
 }

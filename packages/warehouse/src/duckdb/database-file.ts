@@ -1,25 +1,21 @@
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { PipelineError } from "@segmentstream/schema";
 import { messageOf } from "@segmentstream/schema/internal";
 import type { Access, OpenOptions, WaitOptions } from "../contract/warehouse.js";
 import { type Attempt, waitForHolder } from "../load/wait-for-holder.js";
 import { Database } from "./database.js";
 import { IN_MEMORY, type InstanceOptions } from "./engine.js";
+import { holderOf, isFresh, leaveNote, removeNote, reserverOf } from "./file-notes.js";
+import { Leases } from "./leases.js";
 
 export interface Borrowed {
   readonly database: Database;
   /** The file, if nothing in this process can be writing to it. */
   readonly readOnlyFile?: string | undefined;
+  /** The file, if it is held for writing. */
+  readonly writtenFile?: string | undefined;
   release(): void;
 }
 
@@ -50,11 +46,20 @@ const SHARES: Record<Access, readonly Access[]> = {
 };
 
 // Two instances on one file in one process diverge with no error, so even copies of this package share the list.
-function openFiles(): Map<string, OpenFile | HeldFile> {
-  const shared = globalThis as { [key: symbol]: Map<string, OpenFile | HeldFile> | undefined };
-  const key = Symbol.for("segmentstream.duckdb.files");
+const openFiles = (): Map<string, OpenFile | HeldFile> => sharedMap("files");
+
+function sharedMap<Value>(name: string): Map<string, Value> {
+  const shared = globalThis as { [key: symbol]: Map<string, Value> | undefined };
+  const key = Symbol.for(`segmentstream.duckdb.${name}`);
   shared[key] ??= new Map();
   return shared[key];
+}
+
+/** They outlast the instance, which a run closes when it makes way. */
+function leasesOn(path: string): Leases {
+  const all = sharedMap<Leases>("leases");
+  if (!all.has(path)) all.set(path, new Leases());
+  return all.get(path) as Leases;
 }
 
 /** Whether this process holds `path` as a database. Reading such a file by other means silently drops its lock. */
@@ -68,8 +73,7 @@ export async function borrowFile(path: string, options: OpenOptions): Promise<Bo
     return { database, release: () => database.close() };
   }
   try {
-    const real = makeWayFor(path);
-    return await waitForHolder(`The warehouse ${path}`, options, () => tryToBorrow(real, options));
+    return await (isBrief(options) ? borrowBriefly : borrowForLong)(path, realPathOf(path), options);
   } catch (cause) {
     if (PipelineError.is(cause) || options.signal?.aborted) throw cause;
     throw new PipelineError({
@@ -82,8 +86,55 @@ export async function borrowFile(path: string, options: OpenOptions): Promise<Bo
   }
 }
 
+export const isBrief = ({ access, brief = access !== "write" }: OpenOptions): boolean => brief;
+
+async function borrowBriefly(path: string, real: string, options: OpenOptions): Promise<Borrowed> {
+  let hasAsked = false;
+  try {
+    return await waitForHolder(`The warehouse ${path}`, options, async () => {
+      const attempt = await tryToBorrow(real, options);
+      hasAsked ||= "heldBy" in attempt;
+      if ("heldBy" in attempt) leaveNote(real, "wanted", options.holder);
+      return attempt;
+    });
+  } finally {
+    if (hasAsked) removeNote(real, "wanted");
+  }
+}
+
+function borrowForLong(path: string, real: string, options: OpenOptions): Promise<Borrowed> {
+  return waitForHolder<Borrowed>(`The warehouse ${path}`, options, async () => {
+    const earlier = reserverOf(real);
+    const attempt = earlier === undefined ? await tryToBorrow(real, options) : { heldBy: earlier };
+    // A run may have made way between the look and the opening.
+    const later = "taken" in attempt ? reserverOf(real) : undefined;
+    if (later === undefined || !("taken" in attempt)) return attempt;
+    attempt.taken.release();
+    return { heldBy: later };
+  });
+}
+
+const WAY_MS = 3000;
+const WAY_POLL_MS = 20;
+
+/** Releases a file until those who wanted it have had it, however long they keep it, and borrows it again. */
+export async function makeWay(file: string, release: () => Promise<void>, options: OpenOptions): Promise<Borrowed> {
+  const reserve = () => leaveNote(file, "reserved", options.holder);
+  try {
+    reserve();
+    await release();
+    for (let waited = 0; waited < WAY_MS && isFresh(file, "wanted"); waited += WAY_POLL_MS) await sleep(WAY_POLL_MS);
+    return await waitForHolder(`The warehouse ${file}`, { ...options, waitMs: Infinity, onWait: undefined }, () => {
+      reserve();
+      return tryToBorrow(file, options);
+    });
+  } finally {
+    removeNote(file, "reserved");
+  }
+}
+
 /** Makes a file's folder, and gives its real path. */
-function makeWayFor(path: string): string {
+function realPathOf(path: string): string {
   mkdirSync(dirname(path), { recursive: true });
   return existsSync(path) ? realpathSync(path) : join(realpathSync(dirname(path)), basename(path));
 }
@@ -106,7 +157,7 @@ export function isOpenWarehouse(path: string): boolean {
  * process has the lock, it is called again.
  */
 export function holdFile(path: string, options: WaitOptions, use: (real: string) => Promise<void>): Promise<void> {
-  const [files, real] = [openFiles(), makeWayFor(path)];
+  const [files, real] = [openFiles(), realPathOf(path)];
   return waitForHolder(`The database ${path}`, options, async (): Promise<Attempt<void>> => {
     const other = files.get(real);
     if (other) return { heldBy: other.holder };
@@ -139,10 +190,10 @@ async function tryToBorrow(path: string, { access, holder }: OpenOptions): Promi
     const release = () => {
       if (--file.users > 0) return;
       files.delete(path);
-      if (file.access === "write") rmSync(notePath(path), { force: true });
+      if (file.access === "write") removeNote(path, "holder");
       database.close();
     };
-    return { taken: { database, release, readOnlyFile: file.access === "write" ? undefined : path } };
+    return { taken: { database, release, [file.access === "write" ? "writtenFile" : "readOnlyFile"]: path } };
   } catch (error) {
     if (files.get(path) === file) files.delete(path);
     return lockedOut(path, error);
@@ -150,12 +201,10 @@ async function tryToBorrow(path: string, { access, holder }: OpenOptions): Promi
 }
 
 async function open(path: string, access: Access, holder: string): Promise<Database> {
-  const database = await Database.open(path, SETTINGS[access]);
-  if (access === "write") sweepSpill(path);
-  try {
-    if (access === "write") writeFileSync(notePath(path), `${process.pid} ${holder}`);
-  } catch {
-    // The note only improves a message. Without it, those who wait are told the process id.
+  const database = await Database.open(path, SETTINGS[access], leasesOn(path));
+  if (access === "write") {
+    sweepSpill(path);
+    leaveNote(path, "holder", holder);
   }
   return database;
 }
@@ -166,18 +215,4 @@ function sweepSpill(path: string): void {
   for (const name of statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : []) {
     if (name.startsWith("duckdb_temp_")) rmSync(join(folder, name), { force: true });
   }
-}
-
-/** DuckDB's lock says which process holds a file. This note beside it says what that process is doing. */
-const notePath = (path: string): string => join(dirname(path), `.${basename(path)}.holder`);
-
-function holderOf(path: string, pid: string | undefined): string {
-  if (pid === undefined) return "another process";
-  try {
-    const note = readFileSync(notePath(path), "utf8");
-    if (note.startsWith(`${pid} `)) return `${note.slice(pid.length + 1)} (process ${pid})`;
-  } catch {
-    // Some other program holds it.
-  }
-  return `process ${pid}`;
 }

@@ -15,7 +15,6 @@ import { identifier } from "./sql/spelling.js";
  * and ledger stays true and saves each step several statements.
  */
 export class Database {
-  readonly leases: Leases = new Leases();
   readonly resultTypes: ResultTypes = new ResultTypes();
   readonly writtenDays: WrittenDays = new WrittenDays();
   /** Two `create … if not exists` at once conflict. */
@@ -27,10 +26,13 @@ export class Database {
   readonly #withLetters = new Set<string>();
   readonly #withState = new Set<string>();
 
-  private constructor(readonly instance: DuckDBInstance) {}
+  private constructor(
+    readonly instance: DuckDBInstance,
+    readonly leases: Leases,
+  ) {}
 
-  static async open(path: string, options: InstanceOptions): Promise<Database> {
-    const database = new Database(await createInstance(path, options));
+  static async open(path: string, options: InstanceOptions, leases: Leases = new Leases()): Promise<Database> {
+    const database = new Database(await createInstance(path, options), leases);
     try {
       await withSession(database.instance, undefined, async (session) => {
         const relations = await session.all(

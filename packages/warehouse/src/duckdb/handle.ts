@@ -1,9 +1,10 @@
 import { scopeKey } from "../contract/ledger.js";
-import type { QueryOptions, WarehouseHandle } from "../contract/warehouse.js";
+import type { OpenOptions, QueryOptions, Turns, WarehouseHandle } from "../contract/warehouse.js";
 import { readLetters } from "../publish/dead-letters.js";
 import { isNote, recordedNote } from "../publish/recording.js";
 import type { Database } from "./database.js";
-import type { Borrowed } from "./database-file.js";
+import { type Borrowed, isBrief, makeWay } from "./database-file.js";
+import { isFresh } from "./file-notes.js";
 import { promote, sweepDrafts } from "./publish/drafts.js";
 import { publish } from "./publish/publish.js";
 import { conformed } from "./publish/table-writer.js";
@@ -15,16 +16,34 @@ import { literal, tableSql } from "./sql/spelling.js";
 
 const borrowings = new WeakMap<WarehouseHandle, Borrowed>();
 
-export async function createHandle(borrowed: Borrowed, prefix: string): Promise<WarehouseHandle> {
-  const { database, release } = borrowed;
+/** What a handle works with while it has the database. */
+async function settle({ database, release }: Borrowed, prefix: string) {
   const books = await database.books(prefix).catch((error: unknown) => {
     release();
     throw error;
   });
-  const side = new SideCatalogs(database);
+  return { database, books, release, side: new SideCatalogs(database) };
+}
+
+export async function createHandle(borrowed: Borrowed, prefix: string, opening: OpenOptions): Promise<WarehouseHandle> {
+  let { database, books, release, side } = await settle(borrowed, prefix);
   const using = <Result>(use: (session: Session) => Promise<Result>, signal?: AbortSignal) =>
     withSession(database.instance, signal, use);
   let closed = false;
+  // The drafts that something brief finds may be those of the run that let it in.
+  const sweep = async () => (closed || isBrief(opening) ? undefined : sweepDrafts(database, books));
+  const file = borrowed.writtenFile;
+  const turns: Turns | undefined =
+    file === undefined
+      ? undefined
+      : {
+          isWanted: () => side.isIdle && isFresh(file, "wanted"),
+          async makeWay(signal) {
+            const again = await makeWay(file, handle.close, { ...opening, signal });
+            ({ database, books, release, side } = await settle(again, prefix));
+            closed = false;
+          },
+        };
 
   const handle: WarehouseHandle = {
     query: (sql, options = {}) => query(database, sql, options),
@@ -63,13 +82,16 @@ export async function createHandle(borrowed: Borrowed, prefix: string): Promise<
     },
     async lease(tables, options) {
       await database.prepareFor(books, tables);
-      await sweepDrafts(database, books);
-      const { token, release } = await database.leases.take(tables, options);
-      return { token, release: () => release().then(() => sweepDrafts(database, books)) };
+      await sweep();
+      const lease = await database.leases.take(tables, options, async () => {
+        if (!isBrief(opening) && turns?.isWanted()) await turns.makeWay(options.signal);
+      });
+      return { token: lease.token, release: () => lease.release().then(sweep) };
     },
     publish: (change, token, signal) => publish(database, books, change, token, signal),
     promote: (promotion, token, signal) => promote(database, books, promotion, token, signal),
     note: (notes) => using((session) => books.ledger.append(session, notes.map(recordedNote))),
+    turns,
     async close() {
       if (closed) return;
       closed = true;

@@ -8,12 +8,13 @@ export class Leases {
   readonly #held = new Map<string, { token: string; holder: string }>();
   #issued = 0;
 
-  take(tables: readonly TableName[], options: WaitOptions): Promise<Lease> {
+  /** `meanwhile` is called whenever another holds one of the tables. */
+  take(tables: readonly TableName[], options: WaitOptions, meanwhile: () => Promise<void>): Promise<Lease> {
     const keys = tables.map(tableKey);
     return waitForHolder<Lease>("A table that this run writes", options, () => {
       for (const key of keys) {
         const other = this.#held.get(key);
-        if (other) return { heldBy: other.holder };
+        if (other) return meanwhile().then(() => ({ heldBy: other.holder }));
       }
       const token = `lease-${++this.#issued}`;
       for (const key of keys) this.#held.set(key, { token, holder: options.holder });

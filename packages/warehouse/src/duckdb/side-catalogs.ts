@@ -11,12 +11,19 @@ import { identifier, literal, tableSql } from "./sql/spelling.js";
 /** The databases that one handle attaches beside the warehouse, until it closes. */
 export class SideCatalogs {
   readonly #attached = new Map<string, Promise<string>>();
+  readonly #inUse = new Set<string>();
   #tables = 0;
 
   constructor(private readonly database: Database) {}
 
+  /** Whether closing would lose nothing. */
+  get isIdle(): boolean {
+    return this.#inUse.size === 0;
+  }
+
   /** Attaches a file, read-only, and gives its name. */
   file(path: string): Promise<string> {
+    this.#inUse.add(path);
     return this.#attach(path, "(read_only)");
   }
 
@@ -25,7 +32,9 @@ export class SideCatalogs {
     const catalog = await this.#attach(":memory:", "");
     const table = { catalog, schema: "main", name: `scratch_${++this.#tables}` };
     const sql = tableSql(table);
+    this.#inUse.add(sql);
     const drop = async () => {
+      this.#inUse.delete(sql);
       if (this.#attached.size > 0) await this.#run(`drop table if exists ${sql}`);
     };
     try {

@@ -31,10 +31,10 @@ export function duckdb(path?: string, options: WarehouseOptions = {}): Warehouse
     async open(options) {
       if (path === IN_MEMORY) {
         memory ??= Database.open(IN_MEMORY, {});
-        return createHandle({ database: await memory, release: () => {} }, prefix);
+        return createHandle({ database: await memory, release: () => {} }, prefix, options);
       }
       const file = path === undefined ? join(options.stateDir, DEFAULT_FILE) : usableFile(path, prefix);
-      return createHandle(await borrowFile(resolve(file), options), prefix);
+      return createHandle(await borrowFile(resolve(file), options), prefix, options);
     },
   };
 }

@@ -12,6 +12,7 @@ import { detourProblems, groupProblems } from "./groups.js";
 import { modelProblems } from "./models.js";
 import { nameProblems } from "./names.js";
 import { type Problems, problem, unknownAssets } from "./problems.js";
+import { scheduleProblems } from "./schedules.js";
 import { paramProblems, resourceProblems, targetProblems } from "./settings.js";
 import { sourceProblems } from "./sources.js";
 import { tableProblems } from "./tables.js";
@@ -50,6 +51,8 @@ function* definitionProblems(project: Project, definition: Definition): Problems
       return yield* checkProblems(project, definition);
     case "job":
       return yield* jobProblems(graph, definition);
+    case "schedule":
+      return yield* scheduleProblems(graph, definition);
     case "resource":
       return yield* resourceProblems(definition);
     case "group":

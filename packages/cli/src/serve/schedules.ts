@@ -1,0 +1,59 @@
+import type { Pipeline, ScheduleManifest, ScheduleStatus, Serving, Tick } from "@segmentstream/core";
+import { plural } from "@segmentstream/schema/internal";
+import { placeOf, type WarehouseFlags } from "../options.js";
+import type { Context } from "../outcome.js";
+import { logLine } from "../output/progress.js";
+import { problemText } from "../output/report.js";
+
+export interface ScheduleFlags extends WarehouseFlags {
+  readonly once?: boolean;
+  readonly concurrency?: number;
+}
+
+export interface EndedTick extends Tick {
+  readonly schedule: string;
+  readonly job: string;
+}
+
+export const timingText = ({ cron, every, timezone }: ScheduleManifest): string =>
+  cron === null ? `every ${every}` : `"${cron}" in ${timezone}`;
+
+export const nextText = ({ paused, nextTicks }: ScheduleStatus): string =>
+  paused ? "paused" : (nextTicks[0] ?? "after its run");
+
+export function tickText({ schedule, job, at, status, runId, count = 1 }: EndedTick): string {
+  if (status === "missed")
+    return `Schedule "${schedule}" missed ${plural(count, "tick")} beyond its catchUp, the last at ${at}.`;
+  return `Schedule "${schedule}", tick ${at}: job "${job}" ${status === "running" ? "has started" : status === "cancelled" ? "was cancelled" : status}${runId ? ` (run ${runId})` : ""}.`;
+}
+
+export interface Listeners {
+  /** Of each tick that has ended or was missed. */
+  onEnded?(tick: EndedTick): void;
+  onWarning?(): void;
+}
+
+export function serveSchedules(
+  pipeline: Pipeline,
+  flags: ScheduleFlags,
+  { terminal }: Context,
+  { onEnded, onWarning }: Listeners = {},
+): Promise<Serving> {
+  const { once, concurrency, wait } = flags;
+  return pipeline.serve({
+    ...placeOf(flags),
+    once,
+    concurrency,
+    wait,
+    onEvent: (event) => event.type === "log" && terminal.say(logLine(event)),
+    onWarning(problem) {
+      terminal.say(problemText(problem, "warning"));
+      onWarning?.();
+    },
+    onTick({ name, job }, tick) {
+      const named = { schedule: name, job, ...tick };
+      terminal.say(tickText(named) + (tick.error ? `\n${problemText(tick.error)}` : ""));
+      if (tick.status !== "running") onEnded?.(named);
+    },
+  });
+}

@@ -1,0 +1,143 @@
+import type { Problem } from "@segmentstream/schema";
+import type { PipelineDefinition } from "../define/definitions.js";
+import { listRuns } from "../inspect/run-history.js";
+import type { ScheduleManifest } from "../plan/manifest-types.js";
+import type { Project } from "../plan/project.js";
+import { describeSchedule } from "../plan/schedules.js";
+import { unknownName } from "../plan/select-assets.js";
+import { due, ticksFrom } from "../schedule/due.js";
+import { recoverTick, type Served, type Server } from "../schedule/run-tick.js";
+import { Scheduler } from "../schedule/scheduler.js";
+import { ScheduleFiles, schedulesFolder, type Tick } from "../schedule/tick-log.js";
+import { concurrencyOf, type PlaceOptions, type RunOptions, stateDirOf, waitMsOf } from "./options.js";
+import { runnableProjectOf, validProjectOf } from "./place.js";
+import { run } from "./running.js";
+
+export interface ScheduleStatus extends ScheduleManifest {
+  readonly paused: boolean;
+  /** ISO 8601, in UTC. The first is in the past if it is overdue. Empty while it is paused, and while an `every` runs. */
+  readonly nextTicks: readonly string[];
+  /** The latest hundred, newest first. */
+  readonly ticks: readonly Tick[];
+}
+
+export interface ServeOptions<Params = Readonly<Record<string, unknown>>>
+  extends PlaceOptions<Params>,
+    Pick<RunOptions, "concurrency" | "onEvent"> {
+  /** Runs what is due now, and ends. */
+  readonly once?: boolean;
+  /** How long a run waits for another holder of the warehouse. Default: `"1h"`. */
+  readonly wait?: RunOptions["wait"];
+  /** Called when a tick's run begins, when it ends, and for ticks that were missed. */
+  readonly onTick?: (schedule: ScheduleManifest, tick: Tick) => void;
+  /** Called when a hook or a schedule's files fail. Default: prints to stderr. */
+  readonly onWarning?: (problem: Problem) => void;
+}
+
+/** A pipeline whose schedules are running. */
+export interface Serving {
+  /** Settles once it has stopped and its runs have ended. Rejects if another process took over. */
+  readonly ended: Promise<void>;
+  /** Starts no more ticks, and lets the runs under way finish unless `cancel` aborts. */
+  stop(cancel?: AbortSignal): Promise<void>;
+}
+
+const NEXT_TICKS = 3;
+/** How many of the newest runs are looked at for one that is still going. */
+const RECENT_RUNS = 50;
+
+const folderOf = (project: Project, options: PlaceOptions): string =>
+  schedulesFolder(stateDirOf(options, project.setting.target), project.name);
+
+function servedBy(project: Project, options: PlaceOptions): Served[] {
+  return [...project.graph.schedules.values()].map((definition) => ({
+    definition,
+    schedule: describeSchedule(project.graph, definition),
+    files: new ScheduleFiles(folderOf(project, options), definition.name),
+  }));
+}
+
+export function listSchedules(definition: PipelineDefinition, options: PlaceOptions): ScheduleStatus[] {
+  return servedBy(validProjectOf(definition, options), options).map(({ schedule, files }) => {
+    const [{ paused, at: resumedAt }, log] = [files.pause(), files.log()];
+    const isUnknown = paused || (schedule.cron === null && log?.ticks[0]?.status === "running");
+    const nextTicks = isUnknown ? [] : ticksFrom(schedule, due(schedule, log, resumedAt, Date.now()).at, NEXT_TICKS);
+    return { ...schedule, paused, nextTicks, ticks: log?.ticks ?? [] };
+  });
+}
+
+export async function setPaused(
+  definition: PipelineDefinition,
+  name: string,
+  paused: boolean,
+  options: PlaceOptions,
+): Promise<void> {
+  const project = validProjectOf(definition, options);
+  if (!project.graph.schedules.has(name)) throw unknownName("schedule", name, project.graph.schedules.keys());
+  await new ScheduleFiles(folderOf(project, options), name).setPaused(paused);
+}
+
+export async function serve(definition: PipelineDefinition, given: ServeOptions): Promise<Serving> {
+  const { once, onTick, onWarning, onEvent, wait = "1h", ...place } = given;
+  const options = { ...place, wait };
+  // A page and a collector can be served with no value for a parameter, but a tick cannot run.
+  const project = (definition.definitions.some(({ kind }) => kind === "schedule") ? runnableProjectOf : validProjectOf)(
+    definition,
+    options,
+  );
+  concurrencyOf(options);
+  waitMsOf(options);
+
+  const cancelling = new AbortController();
+  const server: Server = {
+    project,
+    run: (job, partitions, begun) =>
+      run(definition, job, {
+        ...options,
+        partitions,
+        signal: cancelling.signal,
+        onEvent(event) {
+          begun(event);
+          return onEvent?.(event);
+        },
+      }),
+    onTick: (schedule, tick) => onTick?.(schedule, tick),
+    warn: onWarning ?? (({ message, remedy }) => console.error(`${message} ${remedy}`)),
+  };
+  const served = servedBy(project, options);
+  const stateDir = stateDirOf(options, project.setting.target);
+  const scheduler = new Scheduler(server, served, () => {
+    const runs = listRuns(stateDir, project.name, RECENT_RUNS);
+    return new Set(runs.filter(({ status }) => status === "running").map(({ job }) => job));
+  });
+
+  let end: (lost?: Error) => void = () => {};
+  const asked = new Promise<Error | undefined>((resolve) => (end = resolve));
+  const { holdServing } = await import("../schedule/hold-serving.js");
+  const release = await holdServing(folderOf(project, options), project.name, end);
+
+  async function work(): Promise<void> {
+    try {
+      for (const each of served) await recoverTick(server, each).catch(server.warn);
+      if (!once) scheduler.start();
+      const lost = await (once ? Promise.race([asked, scheduler.once()]) : asked);
+      if (lost) throw lost;
+    } finally {
+      await scheduler.stop();
+      await release();
+    }
+  }
+  const ended = work();
+  // It is for those who ask.
+  ended.catch(() => {});
+
+  return {
+    ended,
+    async stop(cancel) {
+      if (cancel?.aborted) cancelling.abort();
+      cancel?.addEventListener("abort", () => cancelling.abort(), { once: true });
+      end();
+      await Promise.allSettled([scheduler.stop(), ended]);
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { PipelineError } from "@segmentstream/schema";
+import lockfile from "proper-lockfile";
+import { isAlive } from "../execute/record/liveness.js";
+import { unusable } from "./tick-log.js";
+
+const BEAT_MS = 1000;
+
+/** Becomes the pipeline's one server, or says who is. `onLost` is called if another takes over. */
+export async function holdServing(
+  folder: string,
+  pipeline: string,
+  onLost: (error: PipelineError) => void,
+): Promise<() => Promise<void>> {
+  const note = join(folder, "server.json");
+  const busy = (message: string) =>
+    new PipelineError({
+      code: "already_serving",
+      subject: { pipeline },
+      message,
+      remedy: "Stop that one first, or give this one another target or state folder.",
+    });
+  try {
+    mkdirSync(folder, { recursive: true });
+    const heardAt = statSync(`${note}.lock`, { throwIfNoEntry: false })?.mtimeMs;
+    const holder = heardAt === undefined ? undefined : holderIn(note);
+    if (holder && isAlive({ ...holder, heardAt: heardAt as number }))
+      throw busy(
+        `Pipeline "${pipeline}" has been served by process ${holder.pid} on ${holder.host} since ${holder.since}.`,
+      );
+    // A dead holder's lock is taken once it has missed a beat, which settles a race between two that start together.
+    const release = await lockfile.lock(note, {
+      realpath: false,
+      stale: 2 * BEAT_MS,
+      update: BEAT_MS,
+      retries: heardAt === undefined ? 0 : { retries: 35, factor: 1, minTimeout: 100 },
+      onCompromised: () =>
+        onLost(busy(`Another process has begun to serve pipeline "${pipeline}", or its state folder is gone.`)),
+    });
+    writeFileSync(note, JSON.stringify({ host: hostname(), pid: process.pid, since: new Date().toISOString() }));
+    return () => release().catch(() => {});
+  } catch (error) {
+    if (PipelineError.is(error)) throw error;
+    throw (error as NodeJS.ErrnoException).code === "ELOCKED"
+      ? busy(`Another process is starting to serve pipeline "${pipeline}".`)
+      : unusable(note, error);
+  }
+}
+
+function holderIn(note: string): { host: string; pid: number; since: string } | undefined {
+  try {
+    return JSON.parse(readFileSync(note, "utf8"));
+  } catch {
+    // Its writer has only just taken the lock, or died as it did.
+    return undefined;
+  }
+}

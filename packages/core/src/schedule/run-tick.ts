@@ -1,0 +1,109 @@
+import { isDaily } from "@segmentstream/partitions/internal";
+import { PipelineError, type Problem } from "@segmentstream/schema";
+import { messageOf } from "@segmentstream/schema/internal";
+import { untilAborted } from "@segmentstream/warehouse/internal";
+import type { ScheduleDefinition } from "../define/definitions.js";
+import { RunError } from "../errors.js";
+import type { RunEvent } from "../execute/record/run-types.js";
+import type { ScheduleManifest } from "../plan/manifest-types.js";
+import type { Project } from "../plan/project.js";
+import { partitioningOfJob } from "../plan/schedules.js";
+import type { Partitions } from "../plan/select-keys.js";
+import { isoOf } from "./due.js";
+import type { ScheduleFiles, Tick, TickLog } from "./tick-log.js";
+
+const HOOK_MS = 60_000;
+
+export interface Served {
+  readonly definition: ScheduleDefinition;
+  readonly schedule: ScheduleManifest;
+  readonly files: ScheduleFiles;
+}
+
+/** What a tick needs of its server. */
+export interface Server {
+  readonly project: Project;
+  run(job: string, partitions: Partitions | undefined, onEvent: (event: RunEvent) => void): Promise<unknown>;
+  onTick(schedule: ScheduleManifest, tick: Tick): void;
+  warn(problem: Problem): void;
+}
+
+/** Logs a tick, and only then runs it, so that no restart can run it again. Rejects only if it cannot be logged. */
+export async function runTick(server: Server, served: Served, log: TickLog, at: number): Promise<void> {
+  const { schedule, files } = served;
+  let tick: Tick = { at: isoOf(at), status: "running", runId: null };
+  const save = () => files.saveLog({ ...log, through: Math.max(at, log.through), ticks: [tick, ...log.ticks] });
+  await save();
+
+  let saving = Promise.resolve();
+  function begun({ type, runId }: RunEvent): void {
+    if (type !== "run.started") return;
+    tick = { ...tick, runId };
+    server.onTick(schedule, tick);
+    saving = save().catch(server.warn);
+  }
+  try {
+    await server.run(schedule.job, partitionsAt(server.project, schedule, at), begun);
+    tick = { ...tick, status: "succeeded" };
+  } catch (error) {
+    const isCancelled = error instanceof RunError && error.result.status === "cancelled";
+    tick = isCancelled ? { ...tick, status: "cancelled" } : { ...tick, status: "failed", error: problemOf(error) };
+  }
+  tick = { ...tick, endedAt: isoOf(Date.now()) };
+  await saving.then(save).catch(server.warn);
+  await report(server, served, tick);
+}
+
+/** Settles a tick that the last server left running. */
+export async function recoverTick(server: Server, served: Served): Promise<void> {
+  const log = served.files.log();
+  const [last, ...earlier] = log?.ticks ?? [];
+  if (!log || last?.status !== "running") return;
+  const error = {
+    code: "run_crashed",
+    subject: { schedule: served.schedule.name },
+    message: `The process that ran job "${served.schedule.job}" for ${last.at} ended before the run did.`,
+    remedy: "Run the job by hand if it cannot wait for the next tick. Each table holds its old rows or its new ones.",
+  };
+  const tick: Tick = { ...last, status: "crashed", error };
+  await served.files.saveLog({ ...log, ticks: [tick, ...earlier] });
+  await report(server, served, tick);
+}
+
+/** A tick that is caught up builds the days that it would have built on time. */
+function partitionsAt({ graph }: Project, { job, partitions }: ScheduleManifest, at: number): Partitions | undefined {
+  const keys = partitioningOfJob(graph, graph.jobs.get(job));
+  if (partitions === null || partitions === "stale" || !keys || !isDaily(keys)) return partitions ?? undefined;
+  const days = keys.latest(partitions.latest, new Date(at), partitions);
+  return days.length > 0 ? { keys: days } : partitions;
+}
+
+async function report(server: Server, { schedule, definition }: Served, tick: Tick): Promise<void> {
+  server.onTick(schedule, tick);
+  if (!tick.error || !definition.onFailure) return;
+  const { name, job } = schedule;
+  const failure = {
+    pipeline: server.project.name,
+    schedule: name,
+    job,
+    tick: tick.at,
+    runId: tick.runId,
+    error: tick.error,
+  };
+  try {
+    await untilAborted(Promise.resolve(definition.onFailure(failure)), AbortSignal.timeout(HOOK_MS));
+  } catch (error) {
+    const message = `The onFailure() of schedule "${name}" failed: ${messageOf(error)}`;
+    server.warn({
+      code: "hook_failed",
+      subject: { schedule: name },
+      message,
+      remedy: "Correct the hook. It has a minute to finish.",
+    });
+  }
+}
+
+export function problemOf(error: unknown): Problem {
+  if (PipelineError.is(error)) return error.toJSON();
+  return { code: "internal_error", subject: {}, message: messageOf(error), remedy: "Report this if it recurs." };
+}

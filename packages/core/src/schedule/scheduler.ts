@@ -1,0 +1,116 @@
+import type { Problem } from "@segmentstream/schema";
+import { due } from "./due.js";
+import { problemOf, runTick, type Served, type Server } from "./run-tick.js";
+
+/** A pause, another process's run and a clock that has been set are noticed within this time. */
+const LOOK_MS = 1000;
+
+/** Starts each schedule's ticks when they are due, one at a time for each job. */
+export class Scheduler {
+  readonly #running = new Map<string, Promise<void>>();
+  /** What was last said to be wrong with each schedule's files. */
+  readonly #warned = new Map<Served, string>();
+  #timer: NodeJS.Timeout | undefined;
+  #isStopped = false;
+
+  /** `runningJobs` gives those of any process. */
+  constructor(
+    private readonly server: Server,
+    private readonly served: readonly Served[],
+    private readonly runningJobs: () => ReadonlySet<string | null>,
+  ) {}
+
+  /** Keeps going until `stop`. */
+  start(): void {
+    if (this.#isStopped) return;
+    clearTimeout(this.#timer);
+    const nextAt = this.#startWhatIsDue(this.served, Date.now(), () => this.start());
+    this.#timer = setTimeout(() => this.start(), Math.min(Math.max(nextAt - Date.now(), 1), LOOK_MS));
+  }
+
+  /** Runs what is due now, and resolves when that has ended. An `every` runs once. */
+  async once(): Promise<void> {
+    const [now, left] = [Date.now(), new Set(this.served)];
+    const ended = (served: Served, ran: boolean) => served.schedule.cron === null && ran && left.delete(served);
+    while (!this.#isStopped) {
+      this.#startWhatIsDue([...left], now, ended);
+      if (this.#running.size === 0) return;
+      await Promise.race(this.#running.values());
+      for (const served of this.#warned.keys()) left.delete(served);
+    }
+  }
+
+  /** Starts nothing more, and resolves when every tick has ended. */
+  async stop(): Promise<void> {
+    this.#isStopped = true;
+    clearTimeout(this.#timer);
+    await Promise.all(this.#running.values());
+  }
+
+  /** Gives the time at which it next has something to start. */
+  #startWhatIsDue(
+    candidates: readonly Served[],
+    now: number,
+    ended: (served: Served, ran: boolean) => unknown,
+  ): number {
+    const pending = candidates.flatMap((served) =>
+      this.#running.has(served.schedule.job) ? [] : (this.#look(served, now) ?? []),
+    );
+    let elsewhere: ReadonlySet<string | null> | undefined;
+    // The longest overdue first, so that schedules which share a job take turns.
+    for (const { served, log, at, isChanged, missed } of pending.sort((a, b) => a.at - b.at)) {
+      const { schedule, files } = served;
+      if (this.#running.has(schedule.job)) continue;
+      if (at <= now) elsewhere ??= this.#attempt(served, this.runningJobs);
+      const runs = at <= now && elsewhere?.has(schedule.job) === false;
+      if (!runs && !isChanged) continue;
+      const work = async () => {
+        if (isChanged) await files.saveLog(log);
+        if (missed) this.server.onTick(schedule, missed);
+        if (runs) await runTick(this.server, served, log, at);
+      };
+      const done = work().then(
+        () => {
+          this.#running.delete(schedule.job);
+          this.#warned.delete(served);
+          ended(served, runs);
+        },
+        (error: unknown) => {
+          this.#running.delete(schedule.job);
+          this.#warn(served, problemOf(error));
+        },
+      );
+      this.#running.set(schedule.job, done);
+    }
+    return Math.min(...pending.map(({ at }) => (at > now ? at : Infinity)));
+  }
+
+  #look(served: Served, now: number) {
+    return this.#attempt(served, () => {
+      const [pause, stored] = [served.files.pause(), served.files.log()];
+      if (pause.paused) return undefined;
+      const { log, at } = due(served.schedule, stored, pause.at, now);
+      return {
+        served,
+        log,
+        at,
+        isChanged: log !== stored,
+        missed: log.ticks[0] === stored?.ticks[0] ? undefined : log.ticks[0],
+      };
+    });
+  }
+
+  #attempt<Result>(served: Served, read: () => Result): Result | undefined {
+    try {
+      return read();
+    } catch (error) {
+      this.#warn(served, problemOf(error));
+      return undefined;
+    }
+  }
+
+  #warn(served: Served, problem: Problem): void {
+    if (this.#warned.get(served) !== problem.code) this.server.warn(problem);
+    this.#warned.set(served, problem.code);
+  }
+}

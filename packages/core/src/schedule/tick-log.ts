@@ -1,0 +1,112 @@
+import { readFileSync } from "node:fs";
+import { mkdir, open } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { PipelineError, type Problem } from "@segmentstream/schema";
+import { messageOf } from "@segmentstream/schema/internal";
+import type { RunStatus } from "../execute/record/run-types.js";
+import { digest } from "../plan/digest.js";
+
+const FORMAT = 1;
+const KEPT_TICKS = 100;
+
+/** One time that a schedule was due. */
+export interface Tick {
+  /** ISO 8601, in UTC. */
+  readonly at: string;
+  /** `"crashed"`: its process died. `"missed"`: it was too late, and beyond `catchUp`. */
+  readonly status: RunStatus | "running" | "crashed" | "missed";
+  /** Null if no run began. */
+  readonly runId: string | null;
+  readonly endedAt?: string;
+  /** How many ticks in a row were missed, up to this one. */
+  readonly count?: number;
+  readonly error?: Problem;
+}
+
+export interface TickLog {
+  /** The timing that `through` is about. */
+  readonly timing: string;
+  /** Every tick up to this time has been begun or given up. */
+  readonly through: number;
+  /** Newest first. */
+  readonly ticks: readonly Tick[];
+}
+
+export interface Pause {
+  readonly paused: boolean;
+  /** When it was paused or resumed. */
+  readonly at: number;
+}
+
+/** A name may hold anything, and several pipelines may share a state folder. */
+export const schedulesFolder = (stateDir: string, pipeline: string): string =>
+  join(stateDir, "schedules", digest(pipeline));
+
+/** A schedule's files. Only the server writes its ticks, and anyone its pause. */
+export class ScheduleFiles {
+  readonly #ticks: string;
+  readonly #pause: string;
+
+  constructor(folder: string, schedule: string) {
+    const name = Buffer.byteLength(schedule) > 128 ? digest(schedule) : schedule;
+    this.#ticks = join(folder, `${name}.ticks.json`);
+    this.#pause = join(folder, `${name}.pause.json`);
+  }
+
+  log(): TickLog | undefined {
+    return read(this.#ticks);
+  }
+
+  saveLog(log: TickLog): Promise<void> {
+    return write(this.#ticks, { ...log, ticks: log.ticks.slice(0, KEPT_TICKS) });
+  }
+
+  pause(): Pause {
+    return read(this.#pause) ?? { paused: false, at: 0 };
+  }
+
+  async setPaused(paused: boolean): Promise<void> {
+    if (this.pause().paused !== paused) await write(this.#pause, { paused, at: Date.now() });
+  }
+}
+
+export const unusable = (file: string, cause: unknown): PipelineError =>
+  new PipelineError({
+    code: "state_unwritable",
+    subject: { file },
+    message: `${file} cannot be used: ${messageOf(cause)}`,
+    remedy: "Check the free disk space and the permissions. If the file is damaged, delete it.",
+    cause,
+  });
+
+function read<Content>(file: string): Content | undefined {
+  let stored: Content & { format: number };
+  try {
+    stored = JSON.parse(readFileSync(file, "utf8"));
+    if (typeof stored.format !== "number") throw new Error("it states no format");
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+    throw unusable(file, error);
+  }
+  if (stored.format <= FORMAT) return stored;
+  throw new PipelineError({
+    code: "newer_format",
+    subject: { file },
+    message: `${file} has format ${stored.format}; this version knows formats up to ${FORMAT}.`,
+    remedy: "Upgrade the @segmentstream packages.",
+  });
+}
+
+async function write(file: string, content: object): Promise<void> {
+  const { default: writeFileAtomic } = await import("write-file-atomic");
+  try {
+    await mkdir(dirname(file), { recursive: true });
+    await writeFileAtomic(file, `${JSON.stringify({ ...content, format: FORMAT })}\n`);
+    // The new name must outlast a power cut too. Windows has no such call.
+    if (process.platform === "win32") return;
+    const folder = await open(dirname(file));
+    await folder.sync().finally(() => folder.close());
+  } catch (error) {
+    throw unusable(file, error);
+  }
+}

@@ -1,0 +1,60 @@
+import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+
+/**
+ * What processes tell each other about a database file, in small files beside it:
+ * - `holder`: what the process that has the lock is doing.
+ * - `wanted`: something brief is waiting.
+ * - `reserved`: a run has made way and will be back, so nothing long may begin.
+ */
+type Note = "holder" | "wanted" | "reserved";
+
+/** Whoever waits writes its note again at each attempt, so one that a dead process left soon counts for nothing. */
+const FRESH_MS = { wanted: 1000, reserved: 10_000 };
+
+const pathOf = (file: string, note: Note): string => join(dirname(file), `.${basename(file)}.${note}`);
+
+// A folder may be read-only. Without notes, those who wait are told less and wait longer.
+function attempt<Result>(use: () => Result): Result | undefined {
+  try {
+    return use();
+  } catch {
+    return undefined;
+  }
+}
+
+export function leaveNote(file: string, note: Note, holder: string): void {
+  attempt(() => writeFileSync(pathOf(file, note), `${process.pid} ${holder}`));
+}
+
+export function removeNote(file: string, note: Note): void {
+  attempt(() => rmSync(pathOf(file, note), { force: true }));
+}
+
+export function isFresh(file: string, note: keyof typeof FRESH_MS): boolean {
+  const written = attempt(() => statSync(pathOf(file, note), { throwIfNoEntry: false })?.mtimeMs);
+  return written !== undefined && Math.abs(Date.now() - written) < FRESH_MS[note];
+}
+
+function read(file: string, note: Note): { pid?: string | undefined; holder?: string | undefined } {
+  const [, pid, holder] = /^(\d+) (.*)$/s.exec(attempt(() => readFileSync(pathOf(file, note), "utf8")) ?? "") ?? [];
+  return { pid, holder };
+}
+
+/** DuckDB's lock says which process holds a file, and the note what that process is doing. */
+export function holderOf(file: string, pid: string | undefined): string {
+  const note = read(file, "holder");
+  return pid === undefined
+    ? "another process"
+    : note.pid === pid
+      ? `${note.holder} (process ${pid})`
+      : `process ${pid}`;
+}
+
+/** The run of another process that is coming back to the file. */
+export function reserverOf(file: string): string | undefined {
+  if (!isFresh(file, "reserved")) return undefined;
+  const { pid, holder } = read(file, "reserved");
+  // A note that is being written again is empty for an instant.
+  return pid === String(process.pid) ? undefined : pid === undefined ? "another run" : `${holder} (process ${pid})`;
+}
