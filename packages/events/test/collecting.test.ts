@@ -147,10 +147,21 @@ test("the collector says 503 for an event that it cannot put on disk, and recove
     { streams: { website: { problem: "event_store_failed" } } },
   ]);
   rmSync(rig.path("log"));
+  // With no event to show it.
+  await expect.poll(async () => (await fetch(`${rig.url}/health`)).status, { timeout: 20_000 }).toBe(200);
   expect((await rig.post(purchaseOf("b"))).status).toBe(202);
   expect(readdirSync(rig.path("log"))).toHaveLength(1);
-  expect((await fetch(`${rig.url}/health`)).status).toBe(200);
   expect(rig.warnings).toMatchObject([{ code: "event_store_failed" }]);
+});
+
+test("a write that fails has the log delivered at once, since that may free the disk", async () => {
+  const rig = await new Rig().start();
+  await rig.collector.flush();
+  await rig.post(purchaseOf("a"));
+  const key = readFileSync(rig.path("key.json"));
+  writeFileSync(rig.path("key.json"), key.subarray(0, 9));
+  await expect.poll(async () => (await rig.post("[")).status).toBe(503);
+  await expect.poll(() => rig.ids(), { timeout: 20_000 }).toEqual(["a"]);
 });
 
 test("the metrics count what came and went", async () => {
@@ -176,7 +187,7 @@ test("the handler can be mounted in another server", async () => {
   onTestFinished(() => void server.close().closeAllConnections());
   await once(server.listen(0, "127.0.0.1"), "listening");
   rig.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  expect(await (await fetch(`${rig.url}/shop`)).text()).toBe("mine");
+  expect(await (await fetch(`${rig.url}/health`)).text()).toBe("mine");
   expect(await rig.post(purchaseOf("a"), { headers: { "x-parse": "1" } })).toMatchObject({
     status: 500,
     error: { code: "body_consumed" },

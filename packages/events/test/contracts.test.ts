@@ -76,7 +76,10 @@ describe("requireAdditive", () => {
 
   test("passes fields that are added at any level, and an unchanged version", () => {
     expect(() =>
-      requireAdditive(first, schemaOf({ ...withItem({ ...item, price: t.float64() }), note: t.string() }, 7)),
+      requireAdditive(
+        first,
+        schemaOf({ ...withItem({ ...item, price: t.float64() }), note: t.string(), 404: t.int32() }, 7),
+      ),
     ).not.toThrow();
     expect(() => requireAdditive(first.snapshot, schemaOf(withItem(item)))).not.toThrow();
   });

@@ -1,10 +1,12 @@
 import type { StreamManager, StreamStatus } from "@segmentstream/events";
 import { plural } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
+import { EXIT } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";
 import { loadStreams } from "../load/load-streams.js";
 import { accessOf, addWarehouseOptions, type WarehouseFlags } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
+import { withTarget } from "../output/advice.js";
 import { problemText } from "../output/report.js";
 import { section } from "../output/section.js";
 import { table } from "../output/table.js";
@@ -62,7 +64,9 @@ async function get(flags: WarehouseFlags, context: Context, key: string): Promis
   const { maxBodyBytes, retentionDays } = stream;
   const facts = {
     endpoint: stream.state === "removed" ? null : `POST ${stream.endpoint}`,
-    key: stream.keyIssuedAt ? `issued at ${stream.keyIssuedAt}` : "none yet: events rotate-key issues one",
+    key: stream.keyIssuedAt
+      ? `issued at ${stream.keyIssuedAt}`
+      : withTarget(flags.target, `none yet: segmentstream events rotate-key ${key}`),
     body: maxBodyBytes === null ? null : `up to ${plural(maxBodyBytes, "byte")}`,
     kept: retentionDays === null ? "for ever" : `for ${plural(retentionDays, "day")}`,
     table: stream.table,
@@ -103,5 +107,9 @@ async function flush(flags: WarehouseFlags, context: Context, stream?: string): 
     ({ key, delivered, setAside }) =>
       `${key}: delivered ${plural(delivered, "event")}${setAside > 0 ? `; the warehouse refuses ${setAside}` : ""}.`,
   );
-  return { json: results, text: () => (lines.length > 0 ? lines : ["There are no streams."]) };
+  return {
+    json: results,
+    text: () => (lines.length > 0 ? lines : ["There are no streams."]),
+    exitCode: results.some(({ setAside }) => setAside > 0) ? EXIT.failed : 0,
+  };
 }

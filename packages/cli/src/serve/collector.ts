@@ -4,6 +4,7 @@ import type { Command } from "commander";
 import { loadStreams } from "../load/load-streams.js";
 import { toBytes, toDuration, toPort, type WarehouseFlags } from "../options.js";
 import type { Context } from "../outcome.js";
+import { withTarget } from "../output/advice.js";
 import { explain, problemText } from "../output/report.js";
 import type { Service } from "./service.js";
 
@@ -57,13 +58,11 @@ export async function serveCollector(
   });
   terminal.say(`Collecting events at ${url}`);
   for (const { key, state, endpoint, keyIssuedAt } of manageStreams(place).list()) {
-    const note =
-      state === "paused"
-        ? ` (paused: see events resume)`
-        : keyIssuedAt
-          ? ""
-          : " (no write key yet: see events rotate-key)";
-    terminal.say(`  ${key}: ${state === "removed" ? "removed from the code" : `POST ${endpoint}${note}`}`);
+    terminal.say(`  ${key}: ${state === "removed" ? "removed from the code" : `POST ${endpoint}`}`);
+    const advise = (what: string, command: string) =>
+      terminal.say(withTarget(flags.target, `    ${what}: segmentstream events ${command} ${key}`));
+    if (state === "paused") advise("It is paused", "resume");
+    if (state !== "removed" && !keyIssuedAt) advise("It has no write key yet", "rotate-key");
   }
   return { stop };
 }

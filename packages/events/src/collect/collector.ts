@@ -4,16 +4,18 @@ import { noteAddress } from "./address.js";
 import { Flusher } from "./flusher.js";
 import { Inlet } from "./inlet.js";
 import { type Listening, listen } from "./listen.js";
-import { type Health, healthOf, type Watched } from "./monitoring.js";
+import { type Health, healthOf, metricsOf, type Watched } from "./monitoring.js";
 import { type CollectorOptions, settingsOf } from "./options.js";
 import { type CollectorHandler, routesOf } from "./routes.js";
 
 export interface Collector {
-  /** Serves `/v1/streams/KEY`, `/health` and `/metrics`. Mount it before anything that reads bodies. */
+  /** Serves `/v1/streams/KEY`, and unless it is given `next` also `/health` and `/metrics`. Mount it before any body parser. */
   readonly handler: CollectorHandler;
   /** Serves the handler on a server of its own, and gives its URL. Port 0 takes a free one. Default host: `127.0.0.1`. */
   listen(port: number, host?: string): Promise<string>;
   health(): Health;
+  /** In Prometheus's text format. */
+  metrics(): Promise<string>;
   /** Delivers every acknowledged event now. */
   flush(): Promise<void>;
   /** Stops taking events and delivers the rest, waiting so long for the warehouse. If that fails they stay in the log. */
@@ -79,8 +81,10 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
 
   let ticks = 0;
   const ticker = setInterval(() => {
-    if (++ticks % TICKS_A_RECOUNT === 0)
-      for (const flusher of flushers) if (flusher.backlogBytes > 0) flusher.recount();
+    for (const { flusher, inlet } of ++ticks % TICKS_A_RECOUNT === 0 ? watched : []) {
+      if (flusher.backlogBytes > 0) flusher.recount();
+      inlet?.recheck();
+    }
     deliverWhatIsDue();
   }, TICK_MS).unref();
   deliverWhatIsDue();
@@ -102,6 +106,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
       return server.url;
     },
     health: () => healthOf(watched),
+    metrics: async () => (await metricsOf(watched)).text,
     flush: () => inTurn(() => deliverAll(WAIT_MS, stopping.signal)),
     close({ wait = "10s" } = {}) {
       closing ??= close(toMilliseconds(wait));

@@ -50,10 +50,14 @@ export class Flusher {
     this.#freshBytes += bytes;
     if (!this.#hasWork) this.#dueAt = Math.min(this.#dueAt, performance.now() + this.settings.flushAgeMs);
     this.#hasWork = true;
-    if (this.#retryMs === 0 && this.#dueAt > 0 && this.#freshBytes >= this.settings.flushBytes) {
-      this.#dueAt = 0;
-      this.wake();
-    }
+    if (this.#freshBytes >= this.settings.flushBytes) this.hurry();
+  }
+
+  /** Delivers what there is now, unless deliveries are failing. */
+  hurry(): void {
+    if (!this.#hasWork || this.#retryMs > 0 || this.#dueAt === 0) return;
+    this.#dueAt = 0;
+    this.wake();
   }
 
   /** Another process may have delivered the log. */

@@ -22,7 +22,7 @@ export class Gate {
     }
     // Hashes are compared, so the time that it takes tells nothing of the key.
     if (key === undefined || hashKey(key) !== this.#keyHash) {
-      const message = `The write key is ${key === undefined ? "missing" : "wrong"}. Send the one from "segmentstream events rotate-key" as "Authorization: Bearer KEY".`;
+      const message = `${this.#keyHash === undefined ? "The stream has no write key yet" : `The write key is ${key === undefined ? "missing" : "wrong"}`}. Send it as "Authorization: Bearer KEY".`;
       return { code: "unauthorized", message };
     }
     return this.#isPaused ? { code: "stream_paused", message: `Stream "${this.store.key}" is paused.` } : undefined;

@@ -55,6 +55,19 @@ export class Inlet {
     return this.#log.close();
   }
 
+  /** Finds out whether a failure is over. A load balancer that heeds the health check sends no event that would show it. */
+  recheck(): void {
+    if (!this.failure) return;
+    try {
+      this.#gate.refusalOf(undefined);
+      this.flusher.store.probe();
+      this.failure = undefined;
+    } catch {
+      // The log itself may be what fills the disk.
+      this.flusher.hurry();
+    }
+  }
+
   get isFull(): boolean {
     return this.flusher.backlogBytes + this.#log.queuedBytes >= this.settings.maxBacklogBytes;
   }
@@ -101,6 +114,7 @@ export class Inlet {
     const isNews = !this.failure;
     this.failure = storeFailed(this.flusher.store.log, error);
     if (isNews) this.settings.warn(this.failure);
+    this.flusher.hurry();
     return { code: "cannot_store", message: "The event could not be stored." };
   }
 

@@ -47,6 +47,7 @@ export async function metricsOf(watched: readonly Watched[]): Promise<{ type: st
 
   for (const { flusher, inlet } of watched) {
     const stream = flusher.store.key;
+    flusher.recount();
     for (const [status, count] of Object.entries(inlet?.accepted ?? {})) accepted.inc({ stream, status }, count);
     for (const [reason, count] of inlet?.refused ?? []) refused.inc({ stream, reason }, count);
     delivered.inc({ stream }, flusher.counts.delivered);

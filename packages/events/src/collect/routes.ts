@@ -4,7 +4,7 @@ import { refuse, replyHeaders } from "./refusals.js";
 
 const STREAMS = "/v1/streams/";
 
-/** A request listener for `node:http`, and a middleware: with `next`, it passes on what is not its own. */
+/** A request listener for `node:http`, and a middleware: with `next`, it passes on all but the streams. */
 export type CollectorHandler = (request: IncomingMessage, response: ServerResponse, next?: () => void) => void;
 
 export function routesOf(watched: readonly Watched[]): CollectorHandler {
@@ -25,7 +25,8 @@ export function routesOf(watched: readonly Watched[]): CollectorHandler {
       return refuse(request, response, { code: "unknown_stream", message: "There is no such stream." });
     }
     const isLook = method === "GET" || method === "HEAD";
-    if (isLook && path === "/health") {
+    if (next) next();
+    else if (isLook && path === "/health") {
       const health = healthOf(watched);
       response.writeHead(health.status === "unavailable" ? 503 : 200, { "content-type": "application/json" });
       response.end(JSON.stringify(health));
@@ -34,8 +35,7 @@ export function routesOf(watched: readonly Watched[]): CollectorHandler {
         ({ type, text }) => response.writeHead(200, { "content-type": type }).end(text),
         (error) => response.destroy(error),
       );
-    } else if (next) next();
-    else refuse(request, response, { code: "not_found", message: `Send events to POST ${STREAMS}KEY.` });
+    } else refuse(request, response, { code: "not_found", message: `Send events to POST ${STREAMS}KEY.` });
   };
 }
 

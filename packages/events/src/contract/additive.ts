@@ -41,20 +41,22 @@ export function requireAdditive(previous: EventSchema | SchemaSnapshot, candidat
 }
 
 function* changedFields(old: readonly Field[], next: readonly Field[], prefix: string): Generator<string> {
-  let isInOrder = old.every(({ name }) => next.some((field) => field.name === name));
-  for (const [index, { name, type }] of old.entries()) {
+  for (const { name, type } of old) {
     const path = prefix + name;
     const now = next.find((field) => field.name.toLowerCase() === name.toLowerCase());
     if (!now) yield `"${path}" is gone`;
     else if (now.name !== name) yield `"${path}" is now spelt "${now.name}"`;
     else yield* changedTypes(type, now.type, path);
-    // One field out of place moves all those after it.
-    if (isInOrder && next[index] !== now) {
-      yield `"${prefix}${next[index]?.name}" stands in the place of "${path}"`;
-      isInOrder = false;
-    }
   }
+  const [was, is] = [placedNames(old), placedNames(next)];
+  // One field out of place, or gone, moves all those after it.
+  const moved = was.every((name) => is.includes(name)) ? was.findIndex((name, index) => is[index] !== name) : -1;
+  if (moved >= 0) yield `"${prefix}${is[moved]}" stands in the place of "${prefix}${was[moved]}"`;
 }
+
+/** JavaScript puts a key such as 404 first, wherever it was written. */
+const placedNames = (fields: readonly Field[]): string[] =>
+  fields.map(({ name }) => name).filter((name) => !/^\d+$/.test(name));
 
 function* changedTypes(old: FieldType, next: FieldType, path: string): Generator<string> {
   if (old.kind === "struct" && next.kind === "struct") return yield* changedFields(old.fields, next.fields, `${path}.`);

@@ -54,6 +54,7 @@ export function tableProblems(
           ...problem,
           subject: { ...problem.subject, ...subject },
           message: `In ${owner}: ${problem.message}`,
+          remedy: problem.subject.column ? problem.remedy : "Give the stream or the event type a shorter name.",
         }));
       },
     );

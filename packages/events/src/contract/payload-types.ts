@@ -2,8 +2,8 @@ import type { ScalarValues } from "@segmentstream/schema";
 import type { EventSchema } from "./event-schema.js";
 
 export interface SentScalars extends Omit<ScalarValues, "int64" | "timestamp" | "json"> {
-  /** Past 2^53, its digits in a string. */
-  int64: number | string;
+  /** Past 2^53, its digits in a string, which is how the client sends a `bigint`. */
+  int64: number | bigint | string;
   /** RFC 3339 with a zone, as `JSON.stringify` writes a `Date`. */
   timestamp: string | Date;
 }

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { historyOf } from "../contract/additive.js";
 import type { SchemaSnapshot } from "../contract/fields.js";
 import { isKey } from "../contract/names.js";
-import { makeFolder, namesIn, readDocument, storeFailed, syncFolder, writeDocument } from "./files.js";
+import { makeFolder, namesIn, readDocument, storeFailed, syncFolder, writeDocument, writeDurably } from "./files.js";
 
 export interface Pause {
   /** `removed`: a collector was started without the stream. */
@@ -16,6 +16,8 @@ export interface IssuedKey {
   readonly sha256: string;
   readonly at: string;
 }
+
+const PROBE_BYTES = 65_536;
 
 /** A key is random and long, so a plain hash hides it. */
 export const hashKey = (key: string): string => hash("sha256", key);
@@ -53,6 +55,13 @@ export class StreamStore {
     } catch (error) {
       throw storeFailed(this.log, error);
     }
+  }
+
+  /** Throws unless the log's folder has room for a few events. */
+  probe(): void {
+    const file = join(this.log, "probe");
+    writeDurably(file, randomBytes(PROBE_BYTES));
+    rmSync(file, { force: true });
   }
 
   issuedKey(): IssuedKey | undefined {

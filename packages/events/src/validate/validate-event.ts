@@ -14,7 +14,10 @@ export interface Verdict {
 
 /** Whether a value can be an `event_id` or an `event_type`. */
 export const isName = (value: unknown): value is string =>
-  typeof value === "string" && value !== "" && value.length <= MAX_NAME_LENGTH && isStorable(value);
+  typeof value === "string" &&
+  value !== "" &&
+  (value.length <= MAX_NAME_LENGTH || [...value.slice(0, 2 * MAX_NAME_LENGTH + 1)].length <= MAX_NAME_LENGTH) &&
+  isStorable(value);
 
 export const isVersion = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) >= 1;
 

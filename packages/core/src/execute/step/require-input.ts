@@ -56,7 +56,9 @@ export async function requireReadable(
       code: "missing_input",
       subject,
       message: `${labelOf(asset)} ${isExternal ? "does not exist" : "has not been built"}: there is no table ${subject.table}.`,
-      remedy: isExternal ? "Create the table, or correct the external's tier() or table()." : rebuild,
+      remedy: isExternal
+        ? `Create the table${table.name.startsWith("events_") ? " (segmentstream events flush makes a stream's)" : ""}, or correct the external's tier() or table().`
+        : rebuild,
     });
   }
   const stored = isExternal ? undefined : published.schemaOf(asset.name);
