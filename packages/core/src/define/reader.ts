@@ -83,6 +83,8 @@ export interface Piece {
   readonly origin?: string;
   /** Under `mergeOn`, its rows take the place of all that came before, in earlier commits and in this one. */
   readonly replacesAll?: boolean;
+  /** Vouches that it has no deletion, and no null or repeated key. A commit of such a piece alone may then skip the merge. */
+  readonly distinct?: boolean;
   /** In an incremental source, commits the pieces so far together with the state that it returns. */
   checkpoint?(): Json;
   /** Called once that commit is durable. */

@@ -302,13 +302,23 @@ describe("faults", () => {
       [`${KEYED} (id); create table b () inherits (a)`, "unsupported"],
       ["create table a (id int primary key, n int generated always as (id) stored, big text)", "unsupported"],
       ["create view a as select 1 as id, 1 as n, '' as big", "unsupported"],
+      [
+        "create table a (id int unique, n int, big text); alter table a replica identity full; insert into a values (null)",
+        "null_key",
+      ],
       [`${KEYED} (id); alter table a alter n type bigint; insert into a values (1, 3e9)`, "invalid_value"],
     ] as const;
-    const { failure } = follow(database);
+    const { failure } = follow(database, { schema: { ...COLUMNS, id: t.int32() } });
     for (const [sql, code] of cases) {
       await database.sql(`drop schema public cascade; create schema public; ${sql}`);
       expect([(await failure()).code, await madeIn(database)], sql).toEqual([code, []]);
     }
+  });
+
+  test("the first copy does not replace a table that the pipeline did not make", async ({ database }) => {
+    await database.sql(`${THREE_ROWS}; create schema bronze; create table bronze.rows as select 9 as id`);
+    expect((await follow(database, { on: project(postgres(database.url)) }).failure()).code).toBe("name_taken");
+    expect(await database.sql("table bronze.rows")).toEqual([{ id: 9 }]);
   });
 
   test("a user is told each right that it lacks, and needs to own nothing", async ({ database }) => {

@@ -79,6 +79,7 @@ class Load {
       let cut: Piece | undefined;
       // Such a reader may wait for the warehouse's open transactions, as Postgres does to make a replication slot.
       if (heedsCheckpoints) ahead ??= await pull();
+      const isWhole = await this.#isWhole(ahead?.value);
       const stage = async (target: Stage) => {
         this.#stage = target;
         for (let isFirst = true; !cut && !done; isFirst = false) {
@@ -93,7 +94,7 @@ class Load {
       const state = windowing?.stateAfter ?? (async () => cut?.checkpoint?.());
       try {
         // A commit that an earlier attempt made loads nothing.
-        if (!(await this.#commit(stage, state, () => done && (windowing?.last ?? true)))) {
+        if (!(await this.#commit(stage, state, () => done && (windowing?.last ?? true), isWhole))) {
           await pieces.return?.();
           return;
         }
@@ -105,10 +106,24 @@ class Load {
     }
   }
 
+  /** Whether a commit that begins with this piece can replace the table. A merge would hold all its rows in memory. */
+  async #isWhole(first: Piece | undefined): Promise<boolean> {
+    const { source, context } = this;
+    if (!first?.replacesAll || !first.distinct || !first.checkpoint) return false;
+    if (source.write?.kind !== "merge" || source.write.deleteWhen !== undefined || source.each) return false;
+    // A table with no state may be somebody else's, which a merge refuses.
+    return (
+      this.checkpoints > 0 ||
+      Boolean(context.step.draft) ||
+      !(await context.handle.has(context.project.tableOf(source)))
+    );
+  }
+
   async #commit(
     stage: (stage: Stage) => Promise<void>,
     stateOf: Windowing["stateAfter"],
     isLast: () => boolean,
+    isWhole: boolean,
   ): Promise<boolean> {
     const { source, context } = this;
     let hasState = false;
@@ -121,6 +136,7 @@ class Load {
       stage,
       inputs: (key) => this.#inputs(key, isLast()),
       letters: this.#box?.change,
+      ...(isWhole && { mode: { kind: "replace" } }),
       ...(source.incremental && { commitId: `${context.commitId}/${this.checkpoints}`, state }),
     });
     if (hasState) this.checkpoints++;

@@ -1,6 +1,7 @@
 import type { Piece, ReaderContext } from "@segmentstream/core";
 import { listNames } from "@segmentstream/schema/internal";
 import { postgresDialect } from "@segmentstream/warehouse/internal";
+import type { Column } from "../read/relation.js";
 import { rowsOf } from "../read/table-rows.js";
 import type { Capture } from "./capture.js";
 import { howToDrop, Slot } from "./slot.js";
@@ -28,7 +29,7 @@ async function handOff({ link, replication, slot, table }: Capture): Promise<str
 /** Copies the whole table in place of any earlier rows. If that is not committed, it leaves nothing on the source. */
 export async function* snapshot(capture: Capture, context: ReaderContext): AsyncGenerator<Piece> {
   const { connect, link, replication, slot, table, suitable, reading } = capture;
-  const { log, roles } = context;
+  const { log, roles, schema } = context;
   if (!suitable.isUnique) {
     log.warn(
       `No index keeps ${listNames(roles.key)} unique in ${table.label}. If two rows share a key, even within a statement, the copy loses one.`,
@@ -38,6 +39,10 @@ export async function* snapshot(capture: Capture, context: ReaderContext): Async
   await slot.drop();
   if (needsPublication) await slot.publish();
 
+  // Such as the texts "1" and "01", which are one integer.
+  const isRespelt = ({ name, type }: Column) =>
+    roles.key.includes(name) && ["text", "json", "array"].includes(type.family) && schema[name]?.kind !== "string";
+
   let isCommitted = false;
   try {
     log(`Making the replication slot ${slot.name}, which waits for the server's open transactions to end.`);
@@ -46,6 +51,7 @@ export async function* snapshot(capture: Capture, context: ReaderContext): Async
     yield {
       data: { rows: rowsOf(link, reading) },
       replacesAll: true,
+      distinct: suitable.isUnique && suitable.isKeyRequired && !reading.columns.some(isRespelt),
       checkpoint: () => state,
       async committed() {
         isCommitted = true;

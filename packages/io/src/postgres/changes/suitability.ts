@@ -15,6 +15,8 @@ export interface Suitable {
   readonly partitions: string[];
   /** Whether an index keeps the merge key unique at every moment. */
   readonly isUnique: boolean;
+  /** Whether its columns are all `not null`. */
+  readonly isKeyRequired: boolean;
 }
 
 interface Facts extends Omit<Suitable, "partitions" | "isUnique"> {
@@ -42,7 +44,12 @@ const INDEXED = `array(select attname from pg_attribute where attrelid = indreli
 export const treeOf = ({ oid }: Table): string =>
   `select ${oid}::oid union select relid from pg_partition_tree(${oid})`;
 
-async function factsOf(link: PostgresLink, { oid }: Table, names: readonly string[]): Promise<Facts> {
+async function factsOf(
+  link: PostgresLink,
+  { oid }: Table,
+  names: readonly string[],
+  key: readonly string[],
+): Promise<Facts> {
   const declared = `from pg_attribute where attrelid = c.oid and attname = any(${literal(names)})`;
   const [facts] = await link.all(
     `select current_database() as database, current_setting('wal_level') as "walLevel", pg_is_in_recovery() as "isStandby",
@@ -50,6 +57,7 @@ async function factsOf(link: PostgresLink, { oid }: Table, names: readonly strin
        relkind = 'r' and exists (select from pg_inherits where inhparent = c.oid) as "hasChildren",
        array(select concat_ws(' ', attname, attnum, atttypid, atttypmod) ${declared} order by attnum) as columns,
        array(select attname ${declared} and attgenerated <> '') as generated,
+       (select bool_and(attnotnull) ${declared} and attname = any(${literal(key)})) as "isKeyRequired",
        array(select to_json(${INDEXED}) from pg_index where indrelid = c.oid
              and indisunique and indisvalid and indimmediate and indpred is null and indexprs is null) as "uniqueKeys"
      from pg_class as c where oid = ${oid}`,
@@ -80,7 +88,7 @@ export async function requireSuitable(
 ): Promise<Suitable> {
   const refusal = (code: string, message: string, remedy: string) =>
     new PipelineError({ code, subject: { table: table.label }, message, remedy });
-  const facts = await factsOf(link, table, names);
+  const facts = await factsOf(link, table, names, key);
   if (facts.walLevel !== "logical") {
     throw refusal(
       "wrong_wal_level",
@@ -122,6 +130,13 @@ export async function requireSuitable(
       `Give mergeOn() those columns, or ${useFull}.`,
     );
   }
-  const { database, columns, isPartitioned } = facts;
-  return { database, columns, isPartitioned, isUnique, partitions: parts.flatMap(({ file }) => file ?? []) };
+  const { database, columns, isPartitioned, isKeyRequired } = facts;
+  return {
+    database,
+    columns,
+    isPartitioned,
+    isUnique,
+    isKeyRequired,
+    partitions: parts.flatMap(({ file }) => file ?? []),
+  };
 }
