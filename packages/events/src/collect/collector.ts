@@ -81,7 +81,10 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
 
   let ticks = 0;
   const ticker = setInterval(() => {
-    for (const { flusher, inlet } of ++ticks % TICKS_A_RECOUNT === 0 ? watched : []) {
+    ticks++;
+    for (const { flusher, inlet } of watched) {
+      inlet?.bodies.expire();
+      if (ticks % TICKS_A_RECOUNT > 0) continue;
       if (flusher.backlogBytes > 0) flusher.recount();
       inlet?.recheck();
     }

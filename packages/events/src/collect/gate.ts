@@ -9,6 +9,8 @@ export class Gate {
   #readAt = -Infinity;
   #keyHash: string | undefined;
   #isPaused = false;
+  /** The key that has been found right since then. A set compares hashes first, so its timing tells nothing of the key. */
+  readonly #known = new Set<string>();
 
   constructor(private readonly store: StreamStore) {}
 
@@ -16,12 +18,12 @@ export class Gate {
   refusalOf(key: string | undefined): Refusal | undefined {
     const now = performance.now();
     if (now - this.#readAt >= GATE_MS) {
+      this.#known.clear();
       this.#keyHash = this.store.issuedKey()?.sha256;
       this.#isPaused = this.store.pause() !== undefined;
       this.#readAt = now;
     }
-    // Hashes are compared, so the time that it takes tells nothing of the key.
-    if (key === undefined || hashKey(key) !== this.#keyHash) {
+    if (key === undefined || !(this.#known.has(key) || (hashKey(key) === this.#keyHash && this.#known.add(key)))) {
       const message = `${this.#keyHash === undefined ? "The stream has no write key yet" : `The write key is ${key === undefined ? "missing" : "wrong"}`}. Send it as "Authorization: Bearer KEY".`;
       return { code: "unauthorized", message };
     }

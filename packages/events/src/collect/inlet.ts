@@ -9,7 +9,7 @@ import { eventValidator } from "../validate/validate-event.js";
 import type { Flusher } from "./flusher.js";
 import { Gate } from "./gate.js";
 import type { Settings } from "./options.js";
-import { readBody, refusalOfBody } from "./read-body.js";
+import { BodyReader, refusalOfBody } from "./read-body.js";
 import { type Refusal, refuse, replyHeaders } from "./refusals.js";
 
 const VALID = JSON.stringify({ status: "valid", errors: [] });
@@ -20,6 +20,7 @@ export class Inlet {
   readonly refused: Map<Refusal["code"], number> = new Map();
   /** Why the last write failed, if it did. */
   failure: PipelineError | undefined;
+  readonly bodies: BodyReader;
   readonly #gate: Gate;
   readonly #log: LogWriter;
   readonly #validate: ReturnType<typeof eventValidator>;
@@ -31,6 +32,7 @@ export class Inlet {
     private readonly flusher: Flusher,
     private readonly settings: Settings,
   ) {
+    this.bodies = new BodyReader(definition.maxBodyBytes, settings.timeoutMs);
     this.#gate = new Gate(flusher.store);
     this.#log = new LogWriter(flusher.store.log, () => this.#now());
     this.#validate = eventValidator(definition.schemas);
@@ -43,7 +45,7 @@ export class Inlet {
       this.#refuse(request, response, refusal);
       return;
     }
-    readBody(request, maxBodyBytes, this.settings.timeoutMs, (body) => {
+    this.bodies.read(request, (body) => {
       const refusal = Buffer.isBuffer(body) ? (this.#obstacle() ?? this.#store(request, response, body)) : body;
       if (refusal) this.#refuse(request, response, refusal);
     });

@@ -16,32 +16,44 @@ export function refusalOfBody({ headers, readableDidRead }: IncomingMessage, lim
   return readableDidRead ? { code: "body_consumed", message } : undefined;
 }
 
-/** Calls `done` with the whole body, or as soon as it is known to be refused; never if the client has gone. */
-export function readBody(
-  request: IncomingMessage,
-  limit: number,
-  timeoutMs: number,
-  done: (body: Buffer | Refusal) => void,
-): void {
-  const parts: Buffer[] = [];
-  let size = 0;
-  const timer = setTimeout(
-    () => giveUp({ code: "timeout", message: `The body did not arrive within ${timeoutMs / 1000} s.` }),
-    timeoutMs,
-  );
-  function giveUp(refusal: Refusal): void {
-    clearTimeout(timer);
-    request.off("data", take).off("end", finish);
-    if (!request.destroyed) done(refusal);
+/** Reads bodies, and gives up on those that take too long. A timer for each would cost more than validating it. */
+export class BodyReader {
+  /** How to give up on each body that is still coming, and when, oldest first. */
+  readonly #pending = new Map<(refusal: Refusal) => void, number>();
+
+  constructor(
+    private readonly limit: number,
+    private readonly timeoutMs: number,
+  ) {}
+
+  /** Calls `done` with the whole body, or as soon as it is known to be refused; never if the client has gone. */
+  read(request: IncomingMessage, done: (body: Buffer | Refusal) => void): void {
+    const parts: Buffer[] = [];
+    let size = 0;
+    const giveUp = (refusal: Refusal) => {
+      this.#pending.delete(giveUp);
+      request.off("data", take).off("end", finish);
+      if (!request.destroyed) done(refusal);
+    };
+    const take = (part: Buffer) => {
+      size += part.length;
+      if (size > this.limit) giveUp(tooLarge(this.limit));
+      else parts.push(part);
+    };
+    const finish = () => {
+      this.#pending.delete(giveUp);
+      done(parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts, size));
+    };
+    this.#pending.set(giveUp, performance.now() + this.timeoutMs);
+    request.on("data", take).on("end", finish);
   }
-  function take(part: Buffer): void {
-    size += part.length;
-    if (size > limit) giveUp(tooLarge(limit));
-    else parts.push(part);
+
+  /** To be called often. */
+  expire(): void {
+    const now = performance.now();
+    for (const [giveUp, deadline] of this.#pending) {
+      if (deadline > now) return;
+      giveUp({ code: "timeout", message: `The body did not arrive within ${this.timeoutMs / 1000} s.` });
+    }
   }
-  function finish(): void {
-    clearTimeout(timer);
-    done(parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts, size));
-  }
-  request.on("data", take).on("end", finish);
 }

@@ -30,6 +30,7 @@ interface State {
 export class RawTable {
   readonly #fits: Map<string, Fit>;
   readonly #undeclared = structFit([]);
+  #last = { time: Number.NaN, at: "" };
 
   private constructor(
     private readonly delivery: Delivery,
@@ -112,7 +113,9 @@ export class RawTable {
   #rowOf({ time, id, violations, body }: Received, sequence: number) {
     const text = body.toString();
     const { event_type: type, schema_version: version, payload } = parseEvent(text) as Record<string, unknown>;
-    const at = new Date(time).toISOString();
+    // Many events share a millisecond.
+    if (time !== this.#last.time) this.#last = { time, at: new Date(time).toISOString() };
+    const { at } = this.#last;
     return {
       event_id: id,
       event_type: isName(type) ? type : null,

@@ -100,8 +100,17 @@ function scalarFit(type: ColumnType): Fit {
           isStorable(text) ? text : misfit(findings, text, "holds a NUL or half of a surrogate pair"),
         "a string",
       );
-    case "decimal":
-      return ofText(exact, 'a string: send a decimal as one, such as "12.50", so that no digit is lost');
+    case "decimal": {
+      const { precision, scale } = type;
+      const isExact =
+        precision === scale
+          ? undefined
+          : new RegExp(`^(?:0|-?[1-9]\\d{0,${precision - scale - 1}})${scale > 0 ? `\\.\\d{${scale}}` : ""}$`);
+      return ofText(
+        (text, findings) => (isExact?.test(text) ? text : exact(text, findings)),
+        'a string: send a decimal as one, such as "12.50", so that no digit is lost',
+      );
+    }
     case "timestamp":
       return ofText(
         (text, findings) => (Number.isNaN(quickEpochMicros(text)) ? exact(text, findings) : text),

@@ -16,6 +16,8 @@ export interface Borrowed {
   readonly readOnlyFile?: string | undefined;
   /** The file, if it is held for writing. */
   readonly writtenFile?: string | undefined;
+  /** Whether releasing it will close it. */
+  isLast?(): boolean;
   release(): void;
 }
 
@@ -193,7 +195,14 @@ async function tryToBorrow(path: string, { access, holder }: OpenOptions): Promi
       if (file.access === "write") removeNote(path, "holder");
       database.close();
     };
-    return { taken: { database, release, [file.access === "write" ? "writtenFile" : "readOnlyFile"]: path } };
+    return {
+      taken: {
+        database,
+        release,
+        isLast: () => file.users === 1,
+        [file.access === "write" ? "writtenFile" : "readOnlyFile"]: path,
+      },
+    };
   } catch (error) {
     if (files.get(path) === file) files.delete(path);
     return lockedOut(path, error);

@@ -17,16 +17,16 @@ import { literal, tableSql } from "./sql/spelling.js";
 const borrowings = new WeakMap<WarehouseHandle, Borrowed>();
 
 /** What a handle works with while it has the database. */
-async function settle({ database, release }: Borrowed, prefix: string) {
+async function settle({ database, release, isLast }: Borrowed, prefix: string) {
   const books = await database.books(prefix).catch((error: unknown) => {
     release();
     throw error;
   });
-  return { database, books, release, side: new SideCatalogs(database) };
+  return { database, books, release, isLast, side: new SideCatalogs(database) };
 }
 
 export async function createHandle(borrowed: Borrowed, prefix: string, opening: OpenOptions): Promise<WarehouseHandle> {
-  let { database, books, release, side } = await settle(borrowed, prefix);
+  let { database, books, release, isLast, side } = await settle(borrowed, prefix);
   const using = <Result>(use: (session: Session) => Promise<Result>, signal?: AbortSignal) =>
     withSession(database.instance, signal, use);
   let closed = false;
@@ -40,7 +40,7 @@ export async function createHandle(borrowed: Borrowed, prefix: string, opening: 
           isWanted: () => side.isIdle && isFresh(file, "wanted"),
           async makeWay(signal) {
             const again = await makeWay(file, handle.close, { ...opening, signal });
-            ({ database, books, release, side } = await settle(again, prefix));
+            ({ database, books, release, isLast, side } = await settle(again, prefix));
             closed = false;
           },
         };
@@ -95,7 +95,13 @@ export async function createHandle(borrowed: Borrowed, prefix: string, opening: 
     async close() {
       if (closed) return;
       closed = true;
-      await side.close().finally(release);
+      try {
+        await side.close();
+        // Closing would do it, but on the thread that a collector answers on. If it fails, the log still has everything.
+        if (file && opening.brief && isLast?.()) await using((session) => session.run("checkpoint")).catch(() => {});
+      } finally {
+        release();
+      }
     },
   };
   borrowings.set(handle, borrowed);
