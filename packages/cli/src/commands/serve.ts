@@ -12,8 +12,9 @@ import type { Act } from "../program.js";
 import { addCollectorOptions, type CollectorFlags, serveCollector } from "../serve/collector.js";
 import { type EndedTick, nextText, type ScheduleFlags, serveSchedules, timingText } from "../serve/schedules.js";
 import type { Service } from "../serve/service.js";
+import { addStudioOptions, type StudioFlags, serveStudio } from "../serve/studio.js";
 
-interface Flags extends ScheduleFlags, CollectorFlags {
+interface Flags extends ScheduleFlags, CollectorFlags, StudioFlags {
   readonly drain?: Duration;
 }
 
@@ -22,16 +23,16 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export function defineServe(program: Command, act: Act): void {
   const command = program
     .command("serve")
-    .description("run the schedules and the collector until stopped")
+    .description("run the schedules, the web page and the collector until stopped")
     .addOption(new Option("--once", "run the ticks that are due, and exit").conflicts(["collectorPort", "port"]))
     .option("--concurrency <steps>", "the most steps of one run at once (default: 4)", toCount)
-    .option("--wait <duration>", "how long a tick waits for a busy warehouse (default: 1h)", toDuration)
+    .option("--wait <duration>", "how long a run waits for a busy warehouse (default: 1h)", toDuration)
     .option(
       "--drain <duration>",
       "on stopping, how long runs may go on before they are cancelled (default: 10m)",
       toDuration,
     );
-  act(addStateOptions(addCollectorOptions(command)), async (flags: Flags, context) =>
+  act(addStateOptions(addCollectorOptions(addStudioOptions(command))), async (flags: Flags, context) =>
     (flags.once ? serveOnce : serve)(await loadPipeline(flags, context), flags, context),
   );
 }
@@ -53,6 +54,7 @@ async function serve(pipeline: Pipeline, flags: Flags, context: Context): Promis
     terminal.say(`Serving pipeline "${pipeline.name}" with ${plural(schedules.length, "schedule")}.`);
     for (const schedule of schedules)
       terminal.say(`  ${schedule.name}: job "${schedule.job}", ${timingText(schedule)}; next: ${nextText(schedule)}`);
+    if (flags.page) services.push(await serveStudio(pipeline, flags, context));
     if (flags.collectorPort !== undefined)
       services.push(await serveCollector(pipeline, flags.collectorPort, flags, context));
     await Promise.race([aborted(signal), serving.ended]);

@@ -1,0 +1,36 @@
+import type { Pipeline } from "@segmentstream/core";
+import type { Command } from "commander";
+import { findStreams } from "../load/load-streams.js";
+import { placeOf, toPort, type WarehouseFlags } from "../options.js";
+import type { Context } from "../outcome.js";
+import type { Service } from "./service.js";
+
+export interface StudioFlags extends WarehouseFlags {
+  readonly port?: number;
+  readonly host?: string;
+  readonly token?: string;
+  /** False with `--no-page`. */
+  readonly page: boolean;
+}
+
+export function addStudioOptions(command: Command): Command {
+  return command
+    .option("--port <port>", "the page's port; 0 takes a free one (default: 4780 if it is free)", toPort)
+    .option("--host <address>", "the page's address; any but loopback needs a token (default: 127.0.0.1)")
+    .option("--token <token>", "what the page's visitors must give (or set SEGMENTSTREAM_STUDIO_TOKEN)")
+    .option("--no-page", "serve no page");
+}
+
+export async function serveStudio(pipeline: Pipeline, flags: StudioFlags, context: Context): Promise<Service> {
+  const { terminal } = context;
+  const { port, host, wait = "1h", token = process.env.SEGMENTSTREAM_STUDIO_TOKEN || undefined } = flags;
+  const { startStudio } = await import("@segmentstream/studio");
+  const studio = await startStudio(pipeline, {
+    ...{ ...placeOf(flags), port, host, token, wait },
+    streams: (await findStreams(pipeline, flags, context))?.streams,
+    onRunEnd: ({ runId, status }) =>
+      terminal.say(`Run ${runId}, started from the page, ${status === "cancelled" ? "was cancelled" : status}.`),
+  });
+  terminal.say(`The page is at ${studio.url}${token === undefined ? "" : " (it asks for the token)"}`);
+  return { stop: (cancel) => studio.close(cancel) };
+}

@@ -1,0 +1,66 @@
+import type { Pipeline, PlaceOptions } from "@segmentstream/core";
+import * as v from "valibot";
+import { Refusal } from "../problems.js";
+import type { Api, Input, Output } from "../protocol.js";
+
+export type Routes = { [Name in keyof Api]: (input: Input<Name>) => Output<Name> | Promise<Output<Name>> };
+
+/** What every route is about. */
+export interface Setting {
+  readonly pipeline: Pipeline;
+  readonly place: PlaceOptions;
+  /** Aborts when the server closes. */
+  readonly signal: AbortSignal;
+}
+
+const [text, flag, names] = [v.string(), v.optional(v.boolean()), v.array(v.string())];
+const none = v.strictObject({});
+const refresh = v.strictObject({ refresh: flag });
+const ofAsset = v.strictObject({ refresh: flag, name: text });
+const ofRun = v.strictObject({ runId: v.pipe(text, v.nonEmpty()) });
+
+// Strict, so that no request reaches an option that the page does not offer, such as fullRefresh or stateDir.
+const runRequest = v.strictObject({
+  job: v.optional(text),
+  select: v.optional(names),
+  withUpstream: flag,
+  withDownstream: flag,
+  partitions: v.optional(
+    v.union([
+      v.literal("stale"),
+      v.strictObject({ from: text, to: text }),
+      v.strictObject({ keys: names }),
+      v.strictObject({ latest: v.number() }),
+    ]),
+  ),
+  params: v.optional(v.record(text, text)),
+});
+
+const INPUTS: { [Name in keyof Api]: v.GenericSchema<unknown, Input<Name>> } = {
+  pipeline: none,
+  pulse: none,
+  status: refresh,
+  asset: ofAsset,
+  sample: ofAsset,
+  checks: v.strictObject({ name: text }),
+  runs: v.strictObject({ limit: v.pipe(v.number(), v.maxValue(1001)) }),
+  run: v.strictObject({ ...ofRun.entries, position: v.number() }),
+  schedules: none,
+  letters: v.strictObject({ refresh: flag, source: v.optional(text) }),
+  streams: none,
+  activity: refresh,
+  connections: none,
+  plan: runRequest,
+  start: runRequest,
+  rerun: ofRun,
+  replay: v.strictObject({ source: v.optional(text) }),
+  cancel: ofRun,
+  pause: v.strictObject({ schedule: text, paused: v.boolean() }),
+};
+
+export function parseInput(name: keyof Api, body: unknown): unknown {
+  const { success, output, issues } = v.safeParse(INPUTS[name], body, { abortEarly: true });
+  if (success) return output;
+  const message = `The request's ${v.getDotPath(issues[0]) ?? "body"} is wrong. ${issues[0].message}.`;
+  throw new Refusal(400, "invalid_request", message, "Correct it, or load the page again.");
+}

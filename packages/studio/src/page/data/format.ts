@@ -1,0 +1,43 @@
+import type { RunSummary } from "@segmentstream/core";
+
+export const count = (number: number): string => number.toLocaleString("en-US");
+
+export const plural = (number: number, noun: string): string => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`;
+  if (ms < 59_950) return `${(ms / 1000).toFixed(1)} s`;
+  const seconds = Math.round(ms / 1000);
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+  return `${Math.floor(seconds / 3600)} h ${Math.floor(seconds / 60) % 60} min`;
+}
+
+export const elapsed = ({ status, startedAt, durationMs }: RunSummary, now: number): number =>
+  status === "running" ? Math.max(durationMs, now - Date.parse(startedAt)) : durationMs;
+
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const MOMENT = new Intl.DateTimeFormat(undefined, {
+  ...{ year: "numeric", month: "short", day: "numeric", timeZoneName: "short" },
+  ...{ hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" },
+});
+const RELATIVE = new Intl.RelativeTimeFormat("en");
+const UNITS = [
+  ["day", 86_400_000],
+  ["hour", 3_600_000],
+  ["minute", 60_000],
+] as const;
+
+export const clock = (iso: string): string => CLOCK.format(new Date(iso));
+export const moment = (iso: string): string => MOMENT.format(new Date(iso));
+
+export function relative(iso: string, now: number): string {
+  const ms = Date.parse(iso) - now;
+  const [unit, size] = UNITS.find(([, size]) => Math.abs(ms) >= size) ?? [];
+  return unit && size ? RELATIVE.format(Math.round(ms / size), unit) : ms > 1000 ? "within a minute" : "just now";
+}
+
+/** `a, b, c and 4 more`. */
+export const few = (names: readonly string[], most = 3): string =>
+  names.slice(0, most).join(", ") + (names.length > most ? ` and ${count(names.length - most)} more` : "");
+
+export const titleOf = ({ job, assets }: RunSummary): string => job ?? (few(assets) || "Nothing to do");

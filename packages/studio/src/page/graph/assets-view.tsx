@@ -1,0 +1,123 @@
+import type { ComponentChild } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { count } from "../data/format.js";
+import { useSession } from "../data/session.js";
+import { useCall } from "../data/use-call.js";
+import { Header, toneOf } from "../parts/basics.js";
+import { AsOf, ReadingProblem } from "../parts/reading.js";
+import { Empty, ProblemBox } from "../parts/states.js";
+import { AssetTable } from "./asset-table.js";
+import { Graph } from "./graph.js";
+import { lineageOf } from "./lineage.js";
+import { KEY_STATES } from "./tally.js";
+
+// Outside the view, so that they are still set on the way back from an asset.
+let lastChoices = { search: "", state: "", isList: false };
+
+export function AssetsView(): ComponentChild {
+  const { manifest, cue, proposeRun } = useSession();
+  const status = useCall("status", {}, cue);
+  const [choices, setChoices] = useState(lastChoices);
+  const { search, state, isList } = choices;
+  const choose = (changes: Partial<typeof choices>) => {
+    lastChoices = { ...lastChoices, ...changes };
+    setChoices(lastChoices);
+  };
+  const box = useRef<HTMLInputElement>(null);
+  useEffect(() => {
+    const onKey = (event: KeyboardEvent) => {
+      if (event.key !== "/" || (event.target as Element).closest("input, select, dialog")) return;
+      event.preventDefault();
+      box.current?.select();
+    };
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  }, []);
+
+  const tallies = new Map(status.data?.value?.map((tally) => [tally.asset, tally]));
+  const wanted = search.trim().toLowerCase();
+  const found = manifest.assets.filter(
+    ({ name, description, storage }) =>
+      [name, description, storage?.table].some((text) => text?.toLowerCase().includes(wanted)) &&
+      (state === "" || tallies.get(name)?.state === state),
+  );
+  const names = found.map(({ name }) => name);
+  const related = lineageOf(manifest.assets, names);
+  const isNarrowed = wanted !== "" || state !== "";
+
+  return (
+    <div class={isList ? "stack" : "fills"}>
+      <Header title="Assets">
+        <AsOf answer={status} />
+        <button
+          type="button"
+          class="primary"
+          disabled={manifest.assets.length === 0}
+          onClick={() => proposeRun({ partitions: "stale" })}
+        >
+          New run
+        </button>
+      </Header>
+      <ReadingProblem answer={status} />
+      {status.problem && !status.data && <ProblemBox problem={status.problem} onRetry={status.reload} />}
+      <div class="toolbar">
+        <input
+          ref={box}
+          type="search"
+          aria-label="Search assets"
+          placeholder="Search assets ( / )"
+          value={search}
+          onInput={(event) => choose({ search: event.currentTarget.value })}
+        />
+        {[...KEY_STATES, "unknown"].map((each) => {
+          const number = [...tallies.values()].filter((tally) => tally.state === each).length;
+          return (
+            (number > 0 || each === state) && (
+              <button
+                key={each}
+                type="button"
+                class="chip"
+                data-tone={toneOf(each)}
+                aria-pressed={each === state}
+                onClick={() => choose({ state: each === state ? "" : each })}
+              >
+                {count(number)} {each}
+              </button>
+            )
+          );
+        })}
+        <span class="muted" role="status">
+          {isNarrowed &&
+            `${count(found.length)} of ${count(manifest.assets.length)}${isList || related.size === found.length ? "" : ", with their lineage"}`}
+        </span>
+        <div class="segments actions">
+          {["Graph", "List"].map((label) => (
+            <button
+              key={label}
+              type="button"
+              aria-pressed={isList === (label === "List")}
+              onClick={() => choose({ isList: label === "List" })}
+            >
+              {label}
+            </button>
+          ))}
+        </div>
+      </div>
+      {manifest.assets.length === 0 ? (
+        <Empty title="This pipeline has no assets">
+          Add one with <code>.source(…)</code>, and start the server again.
+        </Empty>
+      ) : found.length === 0 ? (
+        <Empty title="No asset matches" />
+      ) : isList ? (
+        <AssetTable assets={found} tallies={tallies} />
+      ) : (
+        <Graph
+          assets={manifest.assets.filter(({ name }) => related.has(name))}
+          tallies={tallies}
+          found={isNarrowed ? new Set(names) : undefined}
+        />
+      )}
+    </div>
+  );
+}

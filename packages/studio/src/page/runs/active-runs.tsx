@@ -1,0 +1,18 @@
+import type { ComponentChild } from "preact";
+import { count, plural, titleOf } from "../data/format.js";
+import { linkTo } from "../data/route.js";
+import { useSession } from "../data/session.js";
+
+export const ActiveRuns = (): ComponentChild => (
+  <section class="active-runs" aria-label="Runs under way">
+    {useSession().pulse.active.map((run) => (
+      <a key={run.runId} href={linkTo("runs", run.runId)}>
+        <strong>{titleOf(run)}</strong>
+        <progress value={run.finished} max={run.steps} />
+        <small class="muted">
+          {count(run.finished)} of {plural(run.steps, "step")}
+        </small>
+      </a>
+    ))}
+  </section>
+);

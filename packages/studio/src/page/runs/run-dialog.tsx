@@ -1,0 +1,123 @@
+import type { ComponentChild } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { RunRequest } from "../../protocol.js";
+import { call } from "../data/client.js";
+import { count, few, plural } from "../data/format.js";
+import { goTo } from "../data/route.js";
+import { useSession } from "../data/session.js";
+import { useSettled } from "../data/timers.js";
+import { useCall } from "../data/use-call.js";
+import { ProblemBox } from "../parts/states.js";
+import { useAction } from "../parts/use-action.js";
+import { ParamFields, PartitionFields } from "./run-fields.js";
+
+interface Props {
+  request: RunRequest;
+  onStart: (() => void) | undefined;
+  onClose(): void;
+}
+
+/** Shows what a run would do, and starts it. */
+export function RunDialog({ request: proposed, onStart, onClose }: Props): ComponentChild {
+  const { manifest } = useSession();
+  const [request, setRequest] = useState(proposed);
+  const change = (changes: Partial<RunRequest>) => setRequest((old) => ({ ...old, ...changes }));
+  const { isBusy, failure, attempt } = useAction();
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  const close = () => dialog.current?.close();
+
+  function start(event: Event) {
+    event.preventDefault();
+    void attempt(async () => {
+      const { runId } = await call("start", request);
+      close();
+      if (onStart) onStart();
+      else goTo("runs", runId);
+    });
+  }
+
+  const reach = (name: "withUpstream" | "withDownstream", label: string) => (
+    <label class="tick">
+      <input
+        type="checkbox"
+        checked={request[name] ?? false}
+        onChange={(event) => change({ [name]: event.currentTarget.checked })}
+      />
+      {label}
+    </label>
+  );
+
+  return (
+    <dialog ref={dialog} onClose={onClose} aria-labelledby="run-title">
+      <form onSubmit={start}>
+        <h1 id="run-title">{request.select ? `Run ${few(request.select)}` : "New run"}</h1>
+        {request.select ? (
+          <div>
+            {reach("withUpstream", "Also what it depends on")}
+            {reach("withDownstream", "Also what depends on it")}
+          </div>
+        ) : (
+          <label>
+            Assets
+            <select
+              value={request.job ?? ""}
+              onChange={(event) => change({ job: event.currentTarget.value || undefined })}
+            >
+              <option value="">All assets</option>
+              {manifest.jobs.map(({ name }) => (
+                <option key={name} value={name}>
+                  Job {name}
+                </option>
+              ))}
+            </select>
+          </label>
+        )}
+        <PartitionFields proposed={proposed.partitions} request={request} change={change} />
+        <ParamFields request={request} change={change} />
+        <Preview request={request} />
+        {failure}
+        <div class="actions">
+          <button type="button" onClick={close}>
+            Close
+          </button>
+          <button type="submit" class="primary" aria-disabled={isBusy}>
+            {isBusy ? "Starting…" : "Start run"}
+          </button>
+        </div>
+      </form>
+    </dialog>
+  );
+}
+
+function Preview({ request }: { request: RunRequest }): ComponentChild {
+  const { data, problem } = useCall("plan", useSettled(request));
+  if (problem && problem.code !== "warehouse_busy") return <ProblemBox problem={problem} />;
+  const steps = data?.assets.reduce((sum, each) => sum + each.steps, 0);
+  return (
+    <div class="preview" role="status">
+      {problem ? (
+        <span class="muted">The warehouse is busy, so what is stale cannot be told just now.</span>
+      ) : !data ? (
+        <span class="muted">Planning…</span>
+      ) : (
+        <>
+          <strong>
+            {steps ? `${plural(steps, "step")} of ${plural(data.assets.length, "asset")}` : "There is nothing to do"}
+          </strong>
+          <p class="muted">
+            {few(
+              data.assets.map(({ asset, steps }) => (steps > 1 ? `${asset} (${count(steps)})` : asset)),
+              12,
+            )}
+          </p>
+          {data.leftOut.map(({ asset, reason }) => (
+            <p key={asset} class="muted">
+              Leaves out {asset}: {reason}.
+            </p>
+          ))}
+        </>
+      )}
+    </div>
+  );
+}

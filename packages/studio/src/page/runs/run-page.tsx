@@ -1,0 +1,68 @@
+import type { RunSummary } from "@segmentstream/core";
+import type { ComponentChild } from "preact";
+import { call } from "../data/client.js";
+import { count, duration, elapsed, titleOf } from "../data/format.js";
+import { goTo } from "../data/route.js";
+import { Badge, Facts, Header, Time } from "../parts/basics.js";
+import { Empty, Loading, ProblemBox } from "../parts/states.js";
+import { useAction } from "../parts/use-action.js";
+import { Log } from "./log.js";
+import type { RunStory } from "./run-story.js";
+import { Timeline } from "./timeline.js";
+import { useRun } from "./use-run.js";
+
+export function RunPage({ runId }: { runId: string }): ComponentChild {
+  const { run, story, problem } = useRun(runId);
+  return (
+    <>
+      {problem && (!run || problem.code !== "unreachable") && <ProblemBox problem={problem} />}
+      {run ? <Run run={run} story={story} /> : !problem && <Loading />}
+    </>
+  );
+}
+
+function Run({ run, story }: { run: RunSummary; story: RunStory }): ComponentChild {
+  const { runId, status } = run;
+  const { isBusy, failure, attempt } = useAction();
+  const steps = [...story.steps.values()];
+  const total = (field: "rows" | "deadLetters") => steps.reduce((sum, { result }) => sum + (result?.[field] ?? 0), 0);
+  const params = Object.entries(story.params).map(([name, value]) => `${name}=${value}`);
+  const cancel = () => attempt(() => call("cancel", { runId }));
+  const rerun = () => attempt(async () => goTo("runs", (await call("rerun", { runId })).runId));
+  return (
+    <>
+      <Header title={titleOf(run)} within={["runs", "Runs"]} badge={<Badge state={status} />}>
+        {status === "running" && (
+          <button type="button" class="danger" aria-disabled={isBusy} onClick={cancel}>
+            {isBusy ? "Cancelling…" : "Cancel run"}
+          </button>
+        )}
+        {status !== "running" && status !== "succeeded" && (
+          <button type="button" class="primary" aria-disabled={isBusy} onClick={rerun}>
+            {status === "failed" ? "Rerun what failed" : "Run what is left"}
+          </button>
+        )}
+      </Header>
+      <Facts
+        facts={{
+          Run: <code>{runId}</code>,
+          Started: <Time at={run.startedAt} />,
+          [status === "running" ? "So far" : "Took"]: duration(elapsed(run, Date.now())),
+          Rows: count(total("rows")),
+          "Dead letters": total("deadLetters") > 0 && <a href="#/dead-letters">{count(total("deadLetters"))}</a>,
+          Parameters: params.length > 0 && <code>{params.join(" ")}</code>,
+        }}
+      />
+      {failure}
+      {run.error && <ProblemBox problem={run.error} />}
+      {status === "crashed" && (
+        <div class="notice" data-tone="bad">
+          Its process ended before it finished. Each table holds either its old rows or its new ones.
+        </div>
+      )}
+      {steps.length > 0 ? <Timeline run={run} steps={steps} /> : <Empty title="There was nothing to do" />}
+      <h2>Log</h2>
+      {story.logs.length > 0 ? <Log lines={story.logs} namesSteps /> : <p class="muted">Nothing has been logged.</p>}
+    </>
+  );
+}

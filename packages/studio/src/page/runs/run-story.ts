@@ -1,0 +1,56 @@
+import type { Problem, RunEvent, RunSummary, StepResult } from "@segmentstream/core";
+
+export type LogLine = Extract<RunEvent, { type: "log" }>;
+
+export interface Attempt {
+  readonly start: number;
+  end?: number;
+  status?: string;
+  error?: Problem | undefined;
+  retryInMs?: number | undefined;
+}
+
+export interface StepStory {
+  readonly id: string;
+  readonly asset: string;
+  readonly attempts: Attempt[];
+  readonly logs: LogLine[];
+  result?: StepResult;
+}
+
+/** A run as its events have told it so far. */
+export class RunStory {
+  readonly steps: Map<string, StepStory> = new Map();
+  readonly logs: LogLine[] = [];
+  params: Readonly<Record<string, string | null>> = {};
+
+  add(event: RunEvent): void {
+    const step = "step" in event && event.step !== undefined ? this.steps.get(event.step) : undefined;
+    switch (event.type) {
+      case "run.started":
+        this.params = event.params ?? {};
+        for (const { id, asset } of event.steps) this.steps.set(id, { id, asset, attempts: [], logs: [] });
+        break;
+      case "attempt.started":
+        step?.attempts.push({ start: Date.parse(event.time) });
+        break;
+      case "attempt.finished": {
+        const { status, error, retryInMs } = event;
+        Object.assign(step?.attempts.at(-1) ?? {}, { end: Date.parse(event.time), status, error, retryInMs });
+        break;
+      }
+      case "step.finished":
+        if (step) step.result = event.result;
+        break;
+      case "log":
+        this.logs.push(event);
+        step?.logs.push(event);
+    }
+  }
+}
+
+export function stateOf({ result, attempts }: StepStory, run: RunSummary): string {
+  if (result) return result.status === "succeeded" && result.skippedKeys?.length ? "partial" : result.status;
+  if (run.status !== "running") return attempts.length > 0 ? "crashed" : "not started";
+  return attempts.length === 0 ? "waiting" : attempts.at(-1)?.retryInMs === undefined ? "running" : "retrying";
+}

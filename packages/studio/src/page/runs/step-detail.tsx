@@ -1,0 +1,49 @@
+import type { ComponentChild } from "preact";
+import { count, duration, few } from "../data/format.js";
+import { linkTo } from "../data/route.js";
+import { AssetLinks, Badge, Facts } from "../parts/basics.js";
+import { ProblemBox } from "../parts/states.js";
+import { Log } from "./log.js";
+import type { StepStory } from "./run-story.js";
+
+export function StepDetail({ step: { asset, attempts, logs, result } }: { step: StepStory }): ComponentChild {
+  const wasRetried = attempts.some(({ retryInMs }) => retryInMs !== undefined);
+  return (
+    <div class="step-detail">
+      <Facts
+        facts={{
+          Asset: <AssetLinks names={[asset]} />,
+          Attempts: attempts.length > 0 && count(attempts.length),
+          "Did not run because": result?.reason,
+          "Left out, as an input failed": result?.skippedKeys && few(result.skippedKeys, 6),
+          "Dead letters": result?.deadLetters ? (
+            <a href={linkTo("dead-letters", asset)}>{count(result.deadLetters)}</a>
+          ) : null,
+        }}
+      />
+      {result?.error && <ProblemBox problem={result.error} />}
+      <ul class="lines">
+        {wasRetried &&
+          attempts.map(({ start, end, status, error, retryInMs }, index) => (
+            <li key={index}>
+              <Badge state={status ?? "running"} />
+              <span class="nowrap">Attempt {index + 1}</span>
+              <span class="muted nowrap">
+                {end && duration(end - start)}
+                {retryInMs !== undefined && `, then a wait of ${duration(retryInMs)}`}
+              </span>
+              {error?.message !== result?.error?.message && <span class="verbatim">{error?.message}</span>}
+            </li>
+          ))}
+        {result?.checks.map(({ name, status, message }) => (
+          <li key={name}>
+            <Badge state={status} />
+            <span class="nowrap">Check {name}</span>
+            <span class="muted verbatim">{message}</span>
+          </li>
+        ))}
+      </ul>
+      {logs.length > 0 && <Log lines={logs} />}
+    </div>
+  );
+}

@@ -1,0 +1,114 @@
+import type { RunSummary } from "@segmentstream/core";
+import type { ComponentChild } from "preact";
+import { useState } from "preact/hooks";
+import { count, duration, elapsed, plural } from "../data/format.js";
+import { Badge, toneOf } from "../parts/basics.js";
+import { type StepStory, stateOf } from "./run-story.js";
+import { StepDetail } from "./step-detail.js";
+
+const PAGE = 100;
+/** Where not all steps fit, these come first. */
+const URGENT = ["failed", "crashed", "running", "retrying"];
+
+export function Timeline({ run, steps }: { run: RunSummary; steps: readonly StepStory[] }): ComponentChild {
+  const [only, setOnly] = useState("");
+  const [most, setMost] = useState(PAGE);
+  const [opened, setOpened] = useState<ReadonlyMap<string, boolean>>(new Map());
+  const byState = Map.groupBy(steps, (step) => stateOf(step, run));
+  const isUrgent = (step: StepStory) => Number(URGENT.includes(stateOf(step, run)));
+  const chosen = only ? (byState.get(only) ?? []) : steps;
+  const shown = chosen.length > most ? chosen.toSorted((a, b) => isUrgent(b) - isUrgent(a)).slice(0, most) : chosen;
+  const [start, span] = [Date.parse(run.startedAt), Math.max(1, elapsed(run, Date.now()))];
+  const share = (ms: number) => `${Math.min(100, (100 * ms) / span)}%`;
+
+  return (
+    <>
+      <div class="toolbar">
+        <h2>{plural(steps.length, "step")}</h2>
+        {[...new Set([...byState.keys(), only])]
+          .filter(Boolean)
+          .sort()
+          .map((state) => (
+            <button
+              key={state}
+              type="button"
+              class="chip"
+              data-tone={toneOf(state)}
+              aria-pressed={state === only}
+              onClick={() => setOnly(state === only ? "" : state)}
+            >
+              {count(byState.get(state)?.length ?? 0)} {state}
+            </button>
+          ))}
+      </div>
+      <div class="card timeline">
+        <div class="step axis">
+          <span>Step</span>
+          <span>Status</span>
+          <span class="track">
+            <span>0</span>
+            <span>{duration(span / 2)}</span>
+            <span>{duration(span)}</span>
+          </span>
+          <span class="number">Rows</span>
+          <span class="number">Took</span>
+        </div>
+        {shown.map((step) => {
+          const { id, attempts, result } = step;
+          const isOpen = opened.get(id) ?? step === byState.get("failed")?.[0];
+          const hasWarned = result?.checks.some(({ status }) => status === "warned");
+          return (
+            <div key={id}>
+              <button
+                type="button"
+                class="step bare"
+                aria-expanded={isOpen}
+                onClick={() => setOpened(new Map(opened).set(id, !isOpen))}
+              >
+                <span class="name" title={id}>
+                  {id}
+                </span>
+                <span class="nowrap">
+                  <Badge state={stateOf(step, run)} />
+                  {attempts.length > 1 && (
+                    <small class="muted" title={plural(attempts.length, "attempt")}>
+                      {" "}
+                      ×{attempts.length}
+                    </small>
+                  )}
+                  {hasWarned && (
+                    <small data-tone="warn" title="A check warned">
+                      {" "}
+                      !
+                    </small>
+                  )}
+                </span>
+                <span class="track">
+                  {attempts.map(({ start: from, end = start + span, status }, index) => (
+                    <i
+                      key={index}
+                      data-tone={toneOf(status ?? stateOf(step, run))}
+                      style={{ left: share(from - start), width: share(end - from) }}
+                    />
+                  ))}
+                </span>
+                <span class="number">
+                  {result && (result.rows > 0 || result.status === "succeeded") && count(result.rows)}
+                </span>
+                <span class="number">
+                  {attempts[0] && duration(result?.durationMs ?? start + span - attempts[0].start)}
+                </span>
+              </button>
+              {isOpen && <StepDetail step={step} />}
+            </div>
+          );
+        })}
+      </div>
+      {chosen.length > most && (
+        <button type="button" onClick={() => setMost(most * 4)}>
+          Show more of {plural(chosen.length - most, "other step")}
+        </button>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,91 @@
+import type { DeadLetter } from "@segmentstream/core";
+import type { ComponentChild } from "preact";
+import { call } from "../data/client.js";
+import { count, moment, plural } from "../data/format.js";
+import { goTo, linkTo } from "../data/route.js";
+import { useSession } from "../data/session.js";
+import { useCall } from "../data/use-call.js";
+import { AssetLinks, Header, Table } from "../parts/basics.js";
+import { AsOf, WithReading } from "../parts/reading.js";
+import { Empty } from "../parts/states.js";
+import { useAction } from "../parts/use-action.js";
+
+export function DeadLetters({ source }: { source: string | undefined }): ComponentChild {
+  const { manifest, cue } = useSession();
+  const answer = useCall("letters", { source }, cue);
+  const { isBusy, failure, attempt } = useAction();
+  const sources = manifest.assets.filter(({ name, loading }) => loading?.deadLetters || name === source);
+  const { letters = [], hasMore } = answer.data?.value ?? {};
+  const replay = () => attempt(async () => goTo("runs", (await call("replay", { source })).runId));
+  return (
+    <>
+      <Header title="Dead letters">
+        <AsOf answer={answer} />
+        <button type="button" class="primary" disabled={letters.length === 0} aria-disabled={isBusy} onClick={replay}>
+          Replay {source ?? "all"}
+        </button>
+      </Header>
+      {failure}
+      {sources.length > 0 && (
+        <div class="toolbar">
+          <select
+            aria-label="Source"
+            value={source ?? ""}
+            onChange={(event) => goTo("dead-letters", event.currentTarget.value)}
+          >
+            <option value="">All sources</option>
+            {sources.map(({ name }) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+          <span class="muted">
+            {letters.length > 0 &&
+              `${hasMore ? `The first ${count(letters.length)} records` : plural(letters.length, "record")}. A replay loads all that now fit, and keeps the rest.`}
+          </span>
+        </div>
+      )}
+      <WithReading answer={answer}>
+        {() =>
+          letters.length === 0 ? (
+            <Empty title="There are no dead letters">
+              A source with <code>.deadLetters()</code> keeps the records that do not fit, and they appear here.
+            </Empty>
+          ) : (
+            <Table columns={["Source", "Reason", "Record", "Rejected"]}>{letters.map(Letter)}</Table>
+          )
+        }
+      </WithReading>
+    </>
+  );
+}
+
+const Letter = ({
+  id,
+  asset,
+  partition,
+  each,
+  origin,
+  column,
+  reason,
+  raw,
+  superseded,
+  runId,
+  rejectedAt,
+}: DeadLetter): ComponentChild => (
+  <tr key={`${asset} ${id}`}>
+    <td>
+      <AssetLinks names={[asset]} />
+      <p class="muted">{[partition, each, origin].filter(Boolean).join(", ")}</p>
+    </td>
+    <td>
+      {column && <code>{column}</code>} <span class="verbatim">{reason}</span>
+      {superseded && <p class="muted">A newer row has its key, so a replay will drop it.</p>}
+    </td>
+    <td class="mono">
+      <div class="cell">{raw}</div>
+    </td>
+    <td class="nowrap">
+      <a href={linkTo("runs", runId)}>{moment(rejectedAt)}</a>
+    </td>
+  </tr>
+);

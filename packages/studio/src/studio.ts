@@ -1,0 +1,48 @@
+import type { Duration, Pipeline, PlaceOptions, RunResult } from "@segmentstream/core";
+import type { StreamsPlace } from "@segmentstream/events";
+import { Launcher } from "./api/launcher.js";
+import { lookingRoutes } from "./api/looking.js";
+import { steeringRoutes } from "./api/steering.js";
+import { Guard } from "./http/guard.js";
+import { createHandler } from "./http/handler.js";
+import { listen } from "./http/listen.js";
+import { readPageFiles } from "./page-files.js";
+
+export interface StudioOptions extends PlaceOptions {
+  /** 0 takes a free one. Default: 4780, or a free one if that is taken. */
+  readonly port?: number;
+  /** Default: `127.0.0.1`. Any address but loopback needs a `token`. */
+  readonly host?: string;
+  /** What a visitor must give: at least 16 characters. */
+  readonly token?: string;
+  /** The pipeline's event streams. */
+  readonly streams?: StreamsPlace["streams"];
+  /** How long a run that the page starts waits for a busy warehouse. Default: `"30s"`. */
+  readonly wait?: Duration;
+  /** Called when a run that the page started has ended, in whatever way. */
+  readonly onRunEnd?: (result: RunResult) => void;
+}
+
+export interface Studio {
+  readonly url: string;
+  /** Takes no more requests, and waits for the runs that the page started. When `cancel` aborts, it cancels them. */
+  close(cancel?: AbortSignal): Promise<void>;
+}
+
+/** Serves the page for a pipeline, which must be valid. */
+export async function startStudio(pipeline: Pipeline, options: StudioOptions = {}): Promise<Studio> {
+  const { port, host = "127.0.0.1", token, streams, wait, onRunEnd, ...place } = options;
+  const guard = new Guard(host, token);
+  const closing = new AbortController();
+  const launcher = new Launcher(onRunEnd);
+  const setting = { pipeline, place, signal: closing.signal };
+  const routes = { ...lookingRoutes(setting, streams), ...steeringRoutes(setting, launcher, wait) };
+  const server = await listen(createHandler(guard, await readPageFiles(), routes), host, port);
+  return {
+    url: server.url,
+    async close(cancel) {
+      closing.abort();
+      await Promise.all([server.close(), launcher.drain(cancel)]);
+    },
+  };
+}

@@ -1,0 +1,36 @@
+import type { StepOutline, StepResult } from "@segmentstream/core";
+import type { Failure } from "../protocol.js";
+
+/** The partitions whose last attempt failed. The ledger cannot tell, since a failed step writes nothing. */
+export class Failures {
+  /** By asset, then by key and value of `each`. */
+  readonly #byAsset = new Map<string, Map<string, { key: string | undefined; failure: Omit<Failure, "keys"> }>>();
+
+  get isEmpty(): boolean {
+    return this.#byAsset.size === 0;
+  }
+
+  note(runId: string, { action, each, draft }: StepOutline, result: StepResult): void {
+    const { id, asset, status, keys = [undefined], skippedKeys = [], error = null } = result;
+    const hasFailed = status === "failed";
+    // A draft that succeeded has published nothing yet, and a swap publishes the whole table.
+    const hasPublished = (status === "succeeded" || status === "reused") && !draft;
+    if (action === "replay" || !(hasFailed || hasPublished)) return;
+    const known = (!(action === "swap" && hasPublished) && this.#byAsset.get(asset)) || new Map();
+    const failure = { runId, step: id, error };
+    for (const key of keys) {
+      if (key !== undefined && skippedKeys.includes(key)) continue;
+      if (hasFailed) known.set(JSON.stringify([key, each]), { key, failure });
+      else known.delete(JSON.stringify([key, each]));
+    }
+    if (known.size > 0) this.#byAsset.set(asset, known);
+    else this.#byAsset.delete(asset);
+  }
+
+  of(asset: string): Failure[] {
+    const steps = new Map<Omit<Failure, "keys">, string[]>();
+    for (const { key, failure } of this.#byAsset.get(asset)?.values() ?? [])
+      steps.set(failure, (steps.get(failure) ?? []).concat(key ?? []));
+    return [...steps].map(([failure, keys]) => ({ ...failure, keys }));
+  }
+}

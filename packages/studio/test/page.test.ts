@@ -1,0 +1,164 @@
+import { apiKey, bearer, secret } from "@segmentstream/connections";
+import { pipeline, t } from "@segmentstream/core";
+import { eventStream, manageStreams, startCollector } from "@segmentstream/events";
+import { daily } from "@segmentstream/partitions";
+import type { Page } from "playwright-core";
+import { expect, onTestFinished } from "vitest";
+import { browserTest } from "../../events-client/test/browser.js";
+import { scratchPlace, serving } from "./support.js";
+
+const test = browserTest();
+const MARKUP = '<img src="http://other.example/x" onerror="document.title=1">';
+
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+const shows = (page: Page, text: string) => page.getByText(text).first().waitFor();
+const runIs = (page: Page, status: string) => page.locator("header .badge", { hasText: status }).waitFor();
+
+/** Opens the page. The test fails if it throws, breaks its own policy, or asks another host for anything. */
+async function visit(page: Page, url: string, route = "") {
+  const faults: string[] = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (message) => /Security Policy|Trusted/.test(message.text()) && faults.push(message.text()));
+  page.on("request", (request) => request.url().startsWith(`${url}/`) || faults.push(request.url()));
+  onTestFinished(() => expect(faults).toEqual([]));
+  const response = await page.goto(`${url}/#/${route}`);
+  expect(response?.headers()["content-security-policy"]).toContain("default-src 'none'; script-src 'self';");
+}
+
+test("days chosen in the calendar are backfilled, and one that failed is rerun until all are fresh", async ({
+  page,
+}) => {
+  const [place, broken, built] = [scratchPlace(), new Set(["2024-03-02"]), [] as string[]];
+  const shop = pipeline("shop")
+    .source("other", (s) => s.schema({ n: t.int32() }).rows(() => []))
+    .source("orders", (s) =>
+      s
+        .schema({ day: t.date() })
+        .partitionBy("day", daily("2024-02-27").until("2024-03-04"))
+        .rows(({ partition }) => {
+          if (broken.delete(partition.first)) throw new Error("The shop is down");
+          built.push(partition.first);
+          return [{ day: partition.first }];
+        }),
+    );
+  await visit(page, (await serving(shop, place)).url);
+  await page.getByRole("searchbox").fill("ORD");
+  await shows(page, "1 of 2");
+  await page.locator(".node").click();
+
+  await button(page, "2024-02-28: missing").hover();
+  await page.mouse.down();
+  await button(page, "2024-03-02: missing").hover();
+  await page.mouse.up();
+  await button(page, "Backfill 4 days").click();
+  await shows(page, "4 steps of 1 asset");
+  await button(page, "Start run").click();
+  await button(page, "2024-03-02: failed").waitFor();
+  expect(built.splice(0).sort()).toEqual(["2024-02-28", "2024-02-29", "2024-03-01"]);
+
+  await page.getByRole("alert").getByRole("link").click();
+  await shows(page, "The shop is down");
+  await button(page, "Rerun what failed").click();
+  await runIs(page, "succeeded");
+  expect(built.splice(0)).toEqual(["2024-03-02"]);
+
+  // The rest, by keyboard.
+  await page.goBack();
+  await page.goBack();
+  await button(page, "2024-03-02: fresh").waitFor();
+  await button(page, "2024-03-04: missing").focus();
+  for (const key of ["Shift+ArrowLeft", "ArrowDown", "Home", "Space"]) await page.keyboard.press(key);
+  await button(page, "Backfill 3 days").press("Enter");
+  await button(page, "Start run").press("Enter");
+  await button(page, "7 fresh").waitFor();
+  expect(built.sort()).toEqual(["2024-02-27", "2024-03-03", "2024-03-04"]);
+  expect((await shop.status(place)).assets.find(({ asset }) => asset === "orders")?.state).toBe("fresh");
+});
+
+test("a run is started with a parameter, shows its log as it goes, and is cancelled", async ({ page }) => {
+  const place = scratchPlace();
+  const shop = pipeline("shop")
+    .params({ who: t.string() })
+    .task("long", (k) => k.run(({ log, params }) => new Promise(() => log(`Hello, ${params.who}`))));
+  await visit(page, (await serving(shop, place)).url, "runs");
+  await shows(page, "Nothing has run yet");
+  await button(page, "New run").click();
+  await page.getByLabel("who").fill(MARKUP);
+  await button(page, "Start run").click();
+  await page.getByRole("log").getByText(`Hello, ${MARKUP}`).waitFor();
+  await button(page, "Cancel run").click();
+  await runIs(page, "cancelled");
+  expect(await shop.listRuns(place)).toMatchObject([{ status: "cancelled" }]);
+});
+
+test("a dead letter is replayed, and records, rows and checks are shown exactly and as text", async ({ page }) => {
+  const place = scratchPlace();
+  const shopWith = (quantity: ReturnType<typeof t.int8 | typeof t.int64>) =>
+    pipeline("shop")
+      .source("orders", (s) =>
+        s
+          .description(MARKUP)
+          .schema({ note: t.string(), quantity })
+          .deadLetters()
+          .rows(() => [{ note: MARKUP, quantity: 2n ** 62n + 1n }]),
+      )
+      .check("known", (c) => c.on("orders").warnOnly().accepted("note", ["fine"]));
+  await shopWith(t.int8()).run(place);
+  await visit(page, (await serving(shopWith(t.int64()), place)).url, "dead-letters");
+  await shows(page, "<img src=");
+  await button(page, "Replay all").click();
+  await runIs(page, "succeeded");
+  await page.getByRole("navigation").getByText("Dead letters").click();
+  await shows(page, "There are no dead letters");
+
+  await page.getByRole("navigation").getByText("Assets").click();
+  await page.locator(".node").click();
+  await page.getByText("Sample rows").click();
+  await page.locator(".cell").first().waitFor();
+  expect(await page.locator(".cell").allTextContents()).toEqual([MARKUP, "4611686018427387905"]);
+  await page.getByText("Checks").click();
+  await shows(page, "warned");
+  expect(await page.locator("main img").count()).toBe(0);
+});
+
+test("behind its token, it pauses a schedule, and shows streams, connections and a server that has gone", async ({
+  page,
+}) => {
+  const [place, token, streams] = [scratchPlace(), "0123456789abcdef", [eventStream("website")]];
+  const shop = pipeline("shop")
+    .connection(
+      apiKey("crm")
+        .api("https://api.example.com/")
+        .header("Authorization", bearer(secret("token"))),
+    )
+    .task("sync", (k) => k.run(() => {}))
+    .job("all", (j) => j.select("sync"))
+    .schedule("nightly", (s) => s.job("all").cron("0 3 * * *"));
+  const streamsPlace = { streams, ...shop.locate(place) };
+  const collector = await startCollector(streamsPlace);
+  await fetch(`${await collector.listen(0)}/v1/streams/website`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${await manageStreams(streamsPlace).rotateKey("website")}` },
+    body: JSON.stringify({ event_id: "first-event", event_type: "stranger", schema_version: 1, payload: {} }),
+  });
+  await collector.close();
+
+  const { url, close } = await serving(shop, { ...place, token, streams });
+  await visit(page, url, "schedules");
+  await page.getByLabel("Token").fill("wrong");
+  await button(page, "Open").click();
+  await shows(page, "That is not the token.");
+  await page.getByLabel("Token").fill(token);
+  await button(page, "Open").click();
+  await button(page, "Pause").click();
+  await shows(page, "None while it is paused");
+  expect(shop.listSchedules(place)).toMatchObject([{ paused: true }]);
+
+  await page.getByRole("link", { name: "Streams" }).click();
+  await shows(page, "first-event");
+  expect(await page.locator(".facts").textContent()).toMatch(/^Events1Invalid1Newest/);
+  await page.getByRole("link", { name: "Connections" }).click();
+  await shows(page, "Set SEGMENTSTREAM_CRM_TOKEN");
+  await close();
+  await shows(page, "The server does not answer.");
+});

@@ -1,0 +1,162 @@
+import { once } from "node:events";
+import { rmSync } from "node:fs";
+import { request } from "node:http";
+import { join } from "node:path";
+import { pipeline, type RunResult, t } from "@segmentstream/core";
+import { daily } from "@segmentstream/partitions";
+import { duckdb } from "@segmentstream/warehouse/duckdb";
+import { describe, expect, test, vi } from "vitest";
+import { startStudio } from "../src/index.js";
+import { gate, scratchPlace, serving } from "./support.js";
+
+const TOKEN = "0123456789abcdef";
+const one = pipeline("shop").source("one", (s) => s.schema({ n: t.int32() }).rows(() => [{ n: 1 }]));
+
+/** `fetch` would not send a Host of our choice. */
+async function send(url: string, headers: Record<string, string> = {}, body = "{}", method = "POST") {
+  const sent = request(url, { method, headers: { "content-type": "application/json", ...headers } });
+  const [response] = await once(sent.end(method === "POST" ? body : undefined), "response");
+  const text = Buffer.concat(await response.toArray()).toString();
+  return `${response.statusCode} ${/"code":"(\w+)"/.exec(text)?.[1] ?? ""}`.trim();
+}
+
+describe("whom it answers", () => {
+  test("no request that another site could make starts a run or reads anything", async () => {
+    const place = scratchPlace();
+    const { url } = await serving(one, place);
+    const { host, port } = new URL(url);
+    const refused: [Record<string, string>, string][] = [
+      [{ origin: "https://other.example" }, "403 forbidden_origin"],
+      [{ origin: "null" }, "403 forbidden_origin"],
+      [{ origin: "http://127.0.0.1:1" }, "403 forbidden_origin"],
+      [{ host: `other.example:${port}`, origin: `http://other.example:${port}` }, "403 forbidden_host"],
+      [{ host: `127.0.0.1.other.example:${port}` }, "403 forbidden_host"],
+      [{ "content-type": "text/plain" }, "415 invalid_request"],
+      [{ "content-type": "text/plain; application/json" }, "415 invalid_request"],
+    ];
+    for (const [headers, answer] of refused)
+      for (const route of ["start", "pipeline"]) expect(await send(`${url}/api/${route}`, headers)).toBe(answer);
+    for (const method of ["GET", "OPTIONS"])
+      expect(await send(`${url}/api/start`, {}, "", method)).toBe("404 not_found");
+    expect(await one.listRuns(place)).toEqual([]);
+    expect(await send(`${url}/api/pulse`, { origin: `http://${host}` })).toBe("200");
+    expect(await send(`${url}/api/pulse`, { host: "localhost:9", origin: "http://localhost:9" })).toBe("200");
+  });
+
+  test("an address beyond loopback needs a token, and a token must be long", async () => {
+    for (const host of ["0.0.0.0", "::", "", "127.other.example"])
+      await expect(startStudio(one, { host, port: 0 })).rejects.toMatchObject({ code: "token_required" });
+    await expect(startStudio(one, { token: "short", port: 0 })).rejects.toThrow("at least 16 characters");
+  });
+
+  test("with a token every route needs it, under any name", async () => {
+    const { url } = await serving(one, { ...scratchPlace(), token: TOKEN });
+    const proxied = { host: "data.example", origin: "https://data.example" };
+    expect(await send(`${url}/api/pipeline`, proxied)).toBe("401 unauthorized");
+    expect(await send(`${url}/api/start`, { authorization: `Bearer ${TOKEN}0` })).toBe("401 unauthorized");
+    const authorization = `Bearer ${TOKEN}`;
+    expect(await send(`${url}/api/pipeline`, { ...proxied, authorization })).toBe("200");
+    expect(await send(`${url}/api/start`, { origin: proxied.origin, authorization })).toBe("403 forbidden_origin");
+  });
+
+  test("wrong requests are refused by name, and reach no option that the page lacks", async () => {
+    const { url } = await serving(one, scratchPlace());
+    const answers = [
+      ["start", '{"fullRefresh":true}', "400 invalid_request"],
+      ["start", '{"stateDir":"elsewhere"}', "400 invalid_request"],
+      ["start", "{", "400 invalid_request"],
+      ["start", '{"select":["two"]}', "400 unknown_asset"],
+      ["sample", '{"name":"two"}', "404 unknown_asset"],
+      ["run", '{"runId":"../runs/x","position":0}', "400 unknown_run"],
+      ["run", '{"runId":"x","position":-1}', "400 invalid_option"],
+      ["constructor", "{}", "404 not_found"],
+    ];
+    for (const [route, body, answer] of answers) expect(await send(`${url}/api/${route}`, {}, body), body).toBe(answer);
+    expect(await send(`${url}/api/start`, { "content-length": "2000000" })).toBe("413 invalid_request");
+    await expect(startStudio(one, { port: Number(new URL(url).port) })).rejects.toMatchObject({
+      code: "listen_failed",
+    });
+  });
+});
+
+test("the warehouse is read once for each run that ends, and otherwise only on request", async () => {
+  const [place, file, held] = [scratchPlace(), duckdb(), gate()];
+  let reads = 0;
+  const open: typeof file.open = (options) => {
+    if (options.access !== "write") reads++;
+    return file.open(options);
+  };
+  const shop = one.warehouse({ ...file, open }).task("long", (k) => k.run(() => held.opened));
+  const { call } = await serving(shop, place);
+  await Promise.all([call("status"), call("status"), call("asset", { name: "one" })]);
+  await call("start");
+  for (const route of ["pulse", "schedules", "connections", "streams"]) await call(route);
+  expect(await call("status")).toMatchObject({ isOutdated: true, value: [{ state: "missing" }, { state: "missing" }] });
+  expect(reads).toBe(1);
+
+  held.open();
+  await expect.poll(async () => (await call("pulse")).active, { timeout: 20_000 }).toEqual([]);
+  expect(await call("status")).toMatchObject({ isOutdated: false, value: [{ state: "fresh" }, { state: "fresh" }] });
+  await call("status");
+  expect(reads).toBe(2);
+  await call("status", { refresh: true });
+  expect(reads).toBe(3);
+});
+
+test("a day counts as failed until it is built, also for a server that starts later", async () => {
+  const place = scratchPlace();
+  const broken = new Set(["2024-03-01 a", "2024-03-02 a"]);
+  const shop = pipeline("shop").source("spend", (s) =>
+    s
+      .schema({ day: t.date(), account: t.string() })
+      .partitionBy("day", daily("2024-03-01").until("2024-03-03"))
+      .each("account", ["a", "b"])
+      .rows(({ partition, each }) =>
+        broken.has(`${partition.first} ${each}`) ? Promise.reject(new Error("down")) : [],
+      ),
+  );
+  const build = (...keys: string[]) => shop.run({ ...place, partitions: { keys }, concurrency: 1 }).catch(() => {});
+  await build("2024-03-01", "2024-03-02");
+  broken.clear();
+  await build("2024-03-01");
+  const { call } = await serving(shop, place);
+  expect((await call("asset", { name: "spend" })).failures).toMatchObject([{ keys: ["2024-03-02"] }]);
+  expect((await call("status")).value).toMatchObject([
+    { state: "failed", keys: { fresh: 1, stale: 0, missing: 1, failed: 1 } },
+  ]);
+  await build("2024-03-02");
+  expect((await call("status")).value).toMatchObject([{ state: "stale", keys: { fresh: 2, failed: 0 } }]);
+  rmSync(join(place.stateDir, "runs"), { recursive: true });
+  expect(await call("pulse")).toMatchObject({ active: [] });
+});
+
+test.each(["succeeded", "cancelled"])("closing waits until a run that the page started has %s", async (status) => {
+  const [held, cancel, ended] = [gate(), new AbortController(), [] as RunResult[]];
+  const shop = pipeline("shop").task("long", (k) => k.run(() => held.opened));
+  const { call, close } = await serving(shop, { ...scratchPlace(), onRunEnd: (result) => ended.push(result) });
+  const { runId } = await call("start");
+  const closing = close(cancel.signal);
+  await expect(call("pulse")).rejects.toThrow();
+  expect(ended).toEqual([]);
+  if (status === "succeeded") held.open();
+  else cancel.abort();
+  await closing;
+  expect(ended).toMatchObject([{ runId, status }]);
+});
+
+test("a run that cannot be planned for a busy warehouse is refused, and does not start later unseen", async () => {
+  const [place, file, waiting] = [scratchPlace(), duckdb(), gate()];
+  const open: typeof file.open = async ({ onWait, signal }) => {
+    vi.useFakeTimers({ toFake: ["setTimeout"] });
+    onWait?.("someone");
+    waiting.open();
+    await once(signal as AbortSignal, "abort");
+    throw signal?.reason;
+  };
+  const { call } = await serving(one.warehouse({ ...file, open }), { ...place, wait: "1h" });
+  const answer = call("start", { partitions: "stale" });
+  await waiting.opened;
+  vi.advanceTimersByTime(5000).useRealTimers();
+  expect((await answer).error).toMatchObject({ code: "warehouse_busy", message: expect.stringContaining("someone") });
+  expect(await one.listRuns(place)).toEqual([]);
+});
