@@ -160,3 +160,16 @@ test("a run that cannot be planned for a busy warehouse is refused, and does not
   expect((await answer).error).toMatchObject({ code: "warehouse_busy", message: expect.stringContaining("someone") });
   expect(await one.listRuns(place)).toEqual([]);
 });
+
+test("a failure is mended by a success after the asset has been partitioned, or no longer is", async () => {
+  const place = scratchPlace();
+  const build = async (isDaily: boolean, work: () => unknown) => {
+    const shop = pipeline("shop").task("sync", (k) => (isDaily ? k.partitionOn(daily("2024-03-01")) : k).run(work));
+    await shop.run({ ...place, partitions: { keys: ["2024-03-01"] } }).catch(() => {});
+    return (await (await serving(shop, place)).call("asset", { name: "sync" })).failures;
+  };
+  for (const isDaily of [true, false]) {
+    expect(await build(isDaily, () => Promise.reject(new Error("down")))).toHaveLength(1);
+    expect(await build(!isDaily, () => {})).toEqual([]);
+  }
+});

@@ -43,7 +43,7 @@ export function Shell({ problem }: { problem: Problem | undefined }): ComponentC
         <div class="brand">
           <img src="icon.svg" alt="" width="28" height="28" />
           <div>
-            <strong>{manifest.name}</strong>
+            <strong title={manifest.name}>{manifest.name}</strong>
             <small title={manifest.warehouse.location}>
               {manifest.target !== null && `${manifest.target} · `}
               {manifest.warehouse.kind}

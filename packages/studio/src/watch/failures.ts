@@ -13,10 +13,13 @@ export class Failures {
   note(runId: string, { action, each, draft }: StepOutline, result: StepResult): void {
     const { id, asset, status, keys = [undefined], skippedKeys = [], error = null } = result;
     const hasFailed = status === "failed";
-    // A draft that succeeded has published nothing yet, and a swap publishes the whole table.
+    // A draft that succeeded has published nothing yet.
     const hasPublished = (status === "succeeded" || status === "reused") && !draft;
     if (action === "replay" || !(hasFailed || hasPublished)) return;
-    const known = (!(action === "swap" && hasPublished) && this.#byAsset.get(asset)) || new Map();
+    // The asset may have been cut otherwise when it failed: the whole mends every part, and a part mends the whole.
+    const isWhole = result.keys === undefined && each === undefined;
+    const known = (!(isWhole && hasPublished) && this.#byAsset.get(asset)) || new Map();
+    if (hasPublished) known.delete(JSON.stringify([undefined, undefined]));
     const failure = { runId, step: id, error };
     for (const key of keys) {
       if (key !== undefined && skippedKeys.includes(key)) continue;

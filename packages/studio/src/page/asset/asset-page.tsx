@@ -66,7 +66,7 @@ function Asset({ asset, tab }: { asset: AssetManifest; tab: string | undefined }
           Table: storage && <code>{storage.table}</code>,
           Writes:
             storage?.writeMode && storage.writeMode + (storage.key.length > 0 ? ` (${storage.key.join(", ")})` : ""),
-          Partitions: partitioning?.calendar ? `daily in ${partitioning.calendar.zone}` : partitioning?.domain,
+          Partitions: partitioning?.calendar ? `daily in ${partitioning.calendar.zone}` : partitioning && "by key",
           Reads: links(inputs),
           After: links(after),
           Feeds: links(readers),

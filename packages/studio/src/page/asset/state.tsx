@@ -7,9 +7,10 @@ import { linkTo } from "../data/route.js";
 import type { Answer } from "../data/use-call.js";
 import { AsOf, WithReading } from "../parts/reading.js";
 import { ProblemBox } from "../parts/states.js";
+import { RunTable, useRuns } from "../runs/run-table.js";
 import { Partitions } from "./partitions.js";
 
-const MOST_FAILURES = 3;
+const MOST_FAILURES = 20;
 
 const MEANINGS: Record<AssetStatus["state"], string> = {
   fresh: "It was built from its present definition and inputs.",
@@ -18,46 +19,62 @@ const MEANINGS: Record<AssetStatus["state"], string> = {
   unknown: "Something else writes it, and it has no watermark to tell when.",
 };
 
+const OF_EXTERNAL = { ...MEANINGS, fresh: "Its writer has published it.", missing: "Its writer has not published it." };
+
 export function State({ asset, status }: { asset: AssetManifest; status: Answer<Output<"asset">> }): ComponentChild {
   const failures = status.data?.failures ?? [];
   const keysText = (keys: readonly string[]) => (asset.partitioning?.calendar ? describeKeys(keys) : few(keys, 6));
   const asOf = <AsOf answer={status} />;
-  const isCut = asset.partitioning && status.data?.value && status.data.value.state !== "unknown";
+  const value = status.data?.value;
+  const isCut = asset.partitioning && value && value.state !== "unknown";
+  const [newest, ...earlier] = failures.toReversed();
   return (
     <>
+      {newest && FailureBox(newest)}
+      {earlier.length > 0 && (
+        <details>
+          <summary class="muted">{plural(earlier.length, "other failed step")}</summary>
+          <div class="stack apart">
+            {earlier.slice(0, MOST_FAILURES).map(FailureBox)}
+            {earlier.length > MOST_FAILURES && <p class="muted">The rest are in their runs.</p>}
+          </div>
+        </details>
+      )}
+      {value && value.reasons.length > 0 && (
+        <div class="notice" data-tone="warn">
+          <div>
+            {value.reasons.map(({ reason, keys }) => (
+              <p key={reason}>
+                Stale because {reason}. <span class="muted">{keysText(keys)}</span>
+              </p>
+            ))}
+          </div>
+        </div>
+      )}
       {!isCut && (
         <div class="toolbar">
-          <span>
-            {status.data?.value &&
-              (asset.kind === "external" && status.data.value.state === "fresh"
-                ? "Its writer has published it."
-                : MEANINGS[status.data.value.state])}
-          </span>
+          <span>{value && (asset.kind === "external" ? OF_EXTERNAL : MEANINGS)[value.state]}</span>
           <div class="actions">{asOf}</div>
         </div>
       )}
       <WithReading answer={status}>
-        {(value) => (
-          <>
-            {isCut && <Partitions asset={asset} status={value} failures={failures} asOf={asOf} />}
-            {value.reasons.map(({ reason, keys }) => (
-              <div key={reason} class="notice" data-tone="warn">
-                <div>
-                  <strong>Stale because {reason}</strong>
-                  <p class="muted">{keysText(keys)}</p>
-                </div>
-              </div>
-            ))}
-            {value.outside.length > 0 && (
-              <p class="muted">The table also holds days outside its calendar: {keysText(value.outside)}.</p>
-            )}
-          </>
-        )}
+        {(read) => isCut && <Partitions asset={asset} status={read} failures={failures} asOf={asOf} />}
       </WithReading>
-      {failures.slice(-MOST_FAILURES).reverse().map(FailureBox)}
-      {failures.length > MOST_FAILURES && (
-        <p class="muted">And {plural(failures.length - MOST_FAILURES, "earlier failure")}.</p>
+      {value && value.outside.length > 0 && (
+        <p class="muted">The table also holds days outside its calendar: {keysText(value.outside)}.</p>
       )}
+      <RecentRuns asset={asset.name} />
+    </>
+  );
+}
+
+function RecentRuns({ asset }: { asset: string }): ComponentChild {
+  const runs = useRuns(100).data?.filter(({ assets }) => assets.includes(asset)) ?? [];
+  if (runs.length === 0) return null;
+  return (
+    <>
+      <h2 class="apart">Recent runs</h2>
+      <RunTable runs={runs.slice(0, 5)} />
     </>
   );
 }

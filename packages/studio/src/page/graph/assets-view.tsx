@@ -10,15 +10,16 @@ import { AssetTable } from "./asset-table.js";
 import { Graph } from "./graph.js";
 import { lineageOf } from "./lineage.js";
 import { KEY_STATES } from "./tally.js";
+import { Tiles } from "./tiles.js";
 
 // Outside the view, so that they are still set on the way back from an asset.
-let lastChoices = { search: "", state: "", isList: false };
+let lastChoices = { search: "", state: "", form: "Graph" };
 
 export function AssetsView(): ComponentChild {
   const { manifest, cue, proposeRun } = useSession();
   const status = useCall("status", {}, cue);
   const [choices, setChoices] = useState(lastChoices);
-  const { search, state, isList } = choices;
+  const { search, state, form } = choices;
   const choose = (changes: Partial<typeof choices>) => {
     lastChoices = { ...lastChoices, ...changes };
     setChoices(lastChoices);
@@ -46,7 +47,7 @@ export function AssetsView(): ComponentChild {
   const isNarrowed = wanted !== "" || state !== "";
 
   return (
-    <div class={isList ? "stack" : "fills"}>
+    <div class={form === "Graph" ? "fills" : "stack"}>
       <Header title="Assets">
         <AsOf answer={status} />
         <button
@@ -88,16 +89,11 @@ export function AssetsView(): ComponentChild {
         })}
         <span class="muted" role="status">
           {isNarrowed &&
-            `${count(found.length)} of ${count(manifest.assets.length)}${isList || related.size === found.length ? "" : ", with their lineage"}`}
+            `${count(found.length)} of ${count(manifest.assets.length)}${form !== "Graph" || related.size === found.length ? "" : ", with their lineage"}`}
         </span>
         <div class="segments actions">
-          {["Graph", "List"].map((label) => (
-            <button
-              key={label}
-              type="button"
-              aria-pressed={isList === (label === "List")}
-              onClick={() => choose({ isList: label === "List" })}
-            >
+          {["Graph", "Tiles", "List"].map((label) => (
+            <button key={label} type="button" aria-pressed={form === label} onClick={() => choose({ form: label })}>
               {label}
             </button>
           ))}
@@ -109,7 +105,9 @@ export function AssetsView(): ComponentChild {
         </Empty>
       ) : found.length === 0 ? (
         <Empty title="No asset matches" />
-      ) : isList ? (
+      ) : form === "Tiles" ? (
+        <Tiles assets={found} tallies={tallies} />
+      ) : form === "List" ? (
         <AssetTable assets={found} tallies={tallies} />
       ) : (
         <Graph

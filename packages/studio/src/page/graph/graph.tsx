@@ -17,7 +17,9 @@ interface Props {
 }
 
 /** A graph opens no smaller than can be read. */
-const [SMALLEST, SMALLEST_AT_FIRST, LARGEST] = [0.05, 0.7, 1.5];
+const [SMALLEST, SMALLEST_AT_FIRST, LARGEST] = [0.25, 0.75, 1.5];
+/** With more edges than this they are drawn faint, until an asset is pointed at. */
+const DENSE = 80;
 const DIRECTIONS: Record<string, [number, number]> = {
   ArrowLeft: [-1, 0],
   ArrowRight: [1, 0],
@@ -39,10 +41,7 @@ export function Graph({ assets, tallies, found }: Props): ComponentChild {
 
   const elementOf = (node: Placed | undefined) => node && port.current?.querySelectorAll("a")[nodes.indexOf(node)];
   const changeZoom = (to: number) => setZoom(Math.min(LARGEST, Math.max(SMALLEST, to)));
-  const fit = () =>
-    changeZoom(
-      Math.min(1, (port.current?.offsetWidth ?? 0) / width, ((port.current?.offsetHeight ?? 0) - 40) / height),
-    );
+  const fit = () => changeZoom(Math.min(1, (port.current?.clientWidth ?? 0) / width));
   useLayoutEffect(
     () => changeZoom(Math.max(SMALLEST_AT_FIRST, Math.min(1, (port.current?.clientWidth ?? 0) / width))),
     [drawing],
@@ -76,14 +75,14 @@ export function Graph({ assets, tallies, found }: Props): ComponentChild {
             </div>
           ))}
           <section class="sheet" aria-label="Asset graph" style={{ transform: `scale(${zoom})` }}>
-            <svg width={width} height={height} aria-hidden="true">
+            <svg class={edges.length > DENSE ? "dense" : undefined} width={width} height={height} aria-hidden="true">
               <marker
                 id="arrow"
                 viewBox="0 0 6 6"
                 refX="6"
                 refY="3"
-                markerWidth="6"
-                markerHeight="6"
+                markerWidth="8"
+                markerHeight="8"
                 markerUnits="userSpaceOnUse"
                 orient="auto"
               >
@@ -143,7 +142,7 @@ export function Graph({ assets, tallies, found }: Props): ComponentChild {
           −
         </button>
         <button type="button" onClick={fit}>
-          Fit
+          Fit width
         </button>
         <button type="button" aria-label="Zoom in" onClick={() => changeZoom(zoom * 1.25)}>
           +

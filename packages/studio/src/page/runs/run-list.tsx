@@ -1,20 +1,17 @@
 import type { ComponentChild } from "preact";
 import { useState } from "preact/hooks";
-import { count, duration, elapsed, titleOf } from "../data/format.js";
-import { linkTo } from "../data/route.js";
+import { count } from "../data/format.js";
 import { useSession } from "../data/session.js";
-import { useNow } from "../data/timers.js";
-import { useCall } from "../data/use-call.js";
-import { Badge, Header, numbers, Table, Time } from "../parts/basics.js";
+import { Header } from "../parts/basics.js";
 import { Empty, Loaded } from "../parts/states.js";
+import { RunTable, useRuns } from "./run-table.js";
 
 const LIMITS = [50, 250, 1000];
 
 export function RunList(): ComponentChild {
-  const { pulse, cue, proposeRun } = useSession();
+  const { proposeRun } = useSession();
   const [limit = 0, setLimit] = useState(LIMITS[0]);
-  const answer = useCall("runs", { limit: limit + 1 }, cue + pulse.active.map(({ runId }) => runId));
-  const now = useNow(pulse.active.length > 0 ? 500 : null);
+  const answer = useRuns(limit + 1);
   const next = LIMITS.find((each) => each > limit);
   return (
     <>
@@ -31,23 +28,7 @@ export function RunList(): ComponentChild {
             </Empty>
           ) : (
             <>
-              <Table columns={["Run", "Status", "Job or assets", "Started", numbers("Took")]}>
-                {runs.slice(0, limit).map((run) => (
-                  <tr key={run.runId}>
-                    <td class="mono nowrap">
-                      <a href={linkTo("runs", run.runId)}>{run.runId}</a>
-                    </td>
-                    <td>
-                      <Badge state={run.status} />
-                    </td>
-                    <td>{titleOf(run)}</td>
-                    <td>
-                      <Time at={run.startedAt} />
-                    </td>
-                    <td class="number">{duration(elapsed(run, now))}</td>
-                  </tr>
-                ))}
-              </Table>
+              <RunTable runs={runs.slice(0, limit)} />
               {runs.length > limit &&
                 (next ? (
                   <button type="button" onClick={() => setLimit(next)}>

@@ -1,5 +1,6 @@
 import type { RunSummary } from "@segmentstream/core";
 import type { ComponentChild } from "preact";
+import { useRef } from "preact/hooks";
 import { call } from "../data/client.js";
 import { count, duration, elapsed, titleOf } from "../data/format.js";
 import { goTo } from "../data/route.js";
@@ -24,6 +25,7 @@ export function RunPage({ runId }: { runId: string }): ComponentChild {
 function Run({ run, story }: { run: RunSummary; story: RunStory }): ComponentChild {
   const { runId, status } = run;
   const { isBusy, failure, attempt } = useAction();
+  const log = useRef<HTMLHeadingElement>(null);
   const steps = [...story.steps.values()];
   const total = (field: "rows" | "deadLetters") => steps.reduce((sum, { result }) => sum + (result?.[field] ?? 0), 0);
   const params = Object.entries(story.params).map(([name, value]) => `${name}=${value}`);
@@ -32,6 +34,11 @@ function Run({ run, story }: { run: RunSummary; story: RunStory }): ComponentChi
   return (
     <>
       <Header title={titleOf(run)} within={["runs", "Runs"]} badge={<Badge state={status} />}>
+        {steps.length > 10 && story.logs.length > 0 && (
+          <button type="button" onClick={() => log.current?.scrollIntoView()}>
+            Go to the log
+          </button>
+        )}
         {status === "running" && (
           <button type="button" class="danger" aria-disabled={isBusy} onClick={cancel}>
             {isBusy ? "Cancelling…" : "Cancel run"}
@@ -61,7 +68,7 @@ function Run({ run, story }: { run: RunSummary; story: RunStory }): ComponentChi
         </div>
       )}
       {steps.length > 0 ? <Timeline run={run} steps={steps} /> : <Empty title="There was nothing to do" />}
-      <h2>Log</h2>
+      <h2 ref={log}>Log</h2>
       {story.logs.length > 0 ? <Log lines={story.logs} namesSteps /> : <p class="muted">Nothing has been logged.</p>}
     </>
   );
