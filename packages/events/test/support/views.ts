@@ -55,6 +55,13 @@ export async function expectTypedViews(rig: Rig, { odd }: { odd: boolean }): Pro
   await rig.start({ streams: [stream] });
   await rig.collector.flush();
   expect(rig.warnings).toEqual([]);
+  const [activity] = await rig.manager.activity();
+  expect(activity).toMatchObject({ key: "website", events: 6, invalid: 5, failures: { length: 5 } });
+  expect(activity?.failures[0]).toMatchObject({
+    eventType: "late",
+    receivedAt: activity?.lastReceivedAt,
+    errors: [{ code: "unknown_schema" }],
+  });
 
   const nothing = Object.fromEntries(Object.keys(plain).map((name) => [name, null]));
   for (const schema of [early, late]) {
