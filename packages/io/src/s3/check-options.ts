@@ -1,6 +1,6 @@
 import type { Json, Problem } from "@segmentstream/schema";
-import { didYouMean, isRecord, isSecret, listNames, preview } from "@segmentstream/schema/internal";
-import { invalidOption } from "../files/check-options.js";
+import { isRecord, isSecret } from "@segmentstream/schema/internal";
+import { checkRules, type Rule } from "../options/rules.js";
 import type { S3Options } from "./options.js";
 
 const isCredential = (value: unknown): boolean => (typeof value === "string" ? value !== "" : isSecret(value));
@@ -17,42 +17,38 @@ function isEndpoint(value: unknown): boolean {
   return /^https?:$/.test(protocol) && username + password + search + hash === "";
 }
 
-const CHECKS: Record<keyof S3Options, readonly [fits: (value: unknown) => boolean, expected: string]> = {
-  endpoint: [isEndpoint, 'an address such as "https://storage.googleapis.com", with no user, password or query'],
+const RULES: Record<keyof S3Options, Rule> = {
+  endpoint: [
+    isEndpoint,
+    'an address such as "https://storage.googleapis.com", with no user, password or query',
+    "private",
+  ],
   region: [(value) => typeof value === "string" && /^[\w-]+$/.test(value), 'a name such as "eu-central-1"'],
   credentials: [
     isCredentials,
     '{ accessKeyId, secretAccessKey } and perhaps a sessionToken, each a secret() or text that is not empty; or "anonymous"',
+    "private",
   ],
   forcePathStyle: [(value) => typeof value === "boolean", "true or false"],
 };
 
-export const ACCESS_OPTIONS: readonly string[] = Object.keys(CHECKS);
+export const ACCESS_OPTIONS: readonly string[] = Object.keys(RULES);
 
-/** Checks the options that say how to reach the store. `access` is a private copy of the valid ones. */
-export function checkAccess(options: unknown): { access: S3Options; problems: Problem[] } {
-  const access: Record<string, unknown> = {};
-  const problems: Problem[] = [];
-  for (const [name, [fits, expected]] of Object.entries(CHECKS)) {
-    const value = isRecord(options) ? options[name] : undefined;
-    if (value === undefined) continue;
-    if (fits(value)) access[name] = isRecord(value) ? { ...value } : value;
-    // The value is not shown, since it may hold a secret.
-    else problems.push(invalidOption(name, `The option ${name} is not valid.`, `Give ${expected}.`));
-  }
-  return { access, problems };
+/** Checks options that may only say how to reach the store. `access` is a private copy of the valid ones. */
+export function checkAccess(call: string, options: S3Options): { access: S3Options; problems: Problem[] } {
+  const { settings, problems } = checkRules(call, options, RULES);
+  const { credentials } = settings;
+  return {
+    access: typeof credentials === "object" ? { ...settings, credentials: { ...credentials } } : settings,
+    problems,
+  };
 }
 
-/** For a caller that has no other options. */
-export function unknownOptions(options: unknown, caller: string): Problem[] {
-  const remedy = `The options are ${listNames(ACCESS_OPTIONS)}.`;
-  if (!isRecord(options)) return [invalidOption("options", `${caller}() takes its options as an object.`, remedy)];
-  return Object.keys(options)
-    .filter((name) => !ACCESS_OPTIONS.includes(name))
-    .map((name) =>
-      invalidOption(name, `${caller}() has no option ${preview(name)}.${didYouMean(name, ACCESS_OPTIONS)}`, remedy),
-    );
-}
+/** Those among the options of a caller that checks the others itself. */
+export const accessIn = (options: unknown): S3Options =>
+  Object.fromEntries(
+    Object.entries(isRecord(options) ? options : {}).filter(([name]) => ACCESS_OPTIONS.includes(name)),
+  );
 
 /** For the manifest. */
 export const describeAccess = ({ endpoint }: S3Options): Record<string, Json> => ({

@@ -3,7 +3,7 @@ import { checkOptions } from "../files/check-options.js";
 import { fileReader } from "../files/file-reader.js";
 import type { FileOptions } from "../files/options.js";
 import { addressProblems, serverSuffix } from "./address.js";
-import { ACCESS_OPTIONS, checkAccess, describeAccess } from "./check-options.js";
+import { ACCESS_OPTIONS, accessIn, checkAccess, describeAccess } from "./check-options.js";
 import type { S3Options } from "./options.js";
 
 /**
@@ -15,7 +15,7 @@ import type { S3Options } from "./options.js";
  */
 export function fromS3(address: string, options: FileOptions & S3Options = {}): Reader {
   const files = checkOptions(options, "fromS3", ACCESS_OPTIONS);
-  const { access, problems } = checkAccess(options);
+  const { access, problems } = checkAccess("fromS3()", accessIn(options));
   return fileReader({
     description: describeAccess(access),
     pattern: typeof address === "string" ? address : "",

@@ -3,7 +3,7 @@ import { PipelineError } from "@segmentstream/schema";
 import { invalidOption } from "../files/check-options.js";
 import { addressProblems } from "./address.js";
 import type { CacheEntry } from "./cache-entry.js";
-import { checkAccess, unknownOptions } from "./check-options.js";
+import { checkAccess } from "./check-options.js";
 import type { S3Options } from "./options.js";
 
 /**
@@ -14,8 +14,8 @@ import type { S3Options } from "./options.js";
  * task.cache(s3Cache("s3://models/cache")).run(train)
  */
 export function s3Cache(address: string, options: S3Options = {}): TaskCache {
-  const { access, problems: accessProblems } = checkAccess(options);
-  const problems = [...addressProblems(address, "s3Cache"), ...unknownOptions(options, "s3Cache"), ...accessProblems];
+  const { access, problems: accessProblems } = checkAccess("s3Cache()", options);
+  const problems = [...addressProblems(address, "s3Cache"), ...accessProblems];
   if (/\{\w+\}/.test(String(address))) {
     const remedy = "Drop it: the parameters and the partition are part of each result's key.";
     problems.push(invalidOption("path", "The address of s3Cache() cannot have a placeholder.", remedy));

@@ -6,7 +6,7 @@ import { checkOptions, sortProblems } from "../to-files/check-options.js";
 import { type PathContext, pathProblems } from "../to-files/check-path.js";
 import type { ExportOptions } from "../to-files/options.js";
 import { addressProblems, serverSuffix } from "./address.js";
-import { ACCESS_OPTIONS, checkAccess, describeAccess } from "./check-options.js";
+import { ACCESS_OPTIONS, accessIn, checkAccess, describeAccess } from "./check-options.js";
 import type { S3Options } from "./options.js";
 
 /**
@@ -23,7 +23,7 @@ export function toS3<const Column extends string = never>(
   const wrongAddress = addressProblems(address, "toS3");
   const pattern = wrongAddress.length > 0 ? "" : address;
   const { settings, problems: fileProblems } = checkOptions(pattern, options, "toS3", ACCESS_OPTIONS);
-  const { access, problems: accessProblems } = checkAccess(options);
+  const { access, problems: accessProblems } = checkAccess("toS3()", accessIn(options));
   const problems = (context: PathContext) => [
     ...(pattern ? [...pathProblems(pattern, context), ...keyProblems(pattern, context)] : wrongAddress),
     ...fileProblems,

@@ -31,11 +31,11 @@ test.each([
   ["gs://bucket/a.csv", {}, "storage.googleapis.com"],
   ["s3://bucket/a.csv", null, "options"],
   ["s3://bucket/a.csv", { endpiont: "x" }, 'Did you mean "endpoint"'],
-  ["s3://bucket/a.csv", { endpoint: "localhost:9000" }, "option endpoint"],
-  ["s3://bucket/a.csv", { endpoint: "https://id:private@localhost" }, "option endpoint"],
-  ["s3://bucket/a.csv", { region: "eu central" }, "option region"],
-  ["s3://bucket/a.csv", { credentials: { secretAccessKey: "private" } }, "option credentials"],
-  ["s3://bucket/a.csv", { credentials: "private" }, "option credentials"],
+  ["s3://bucket/a.csv", { endpoint: "localhost:9000" }, "its endpoint"],
+  ["s3://bucket/a.csv", { endpoint: "https://id:private@localhost" }, "its endpoint"],
+  ["s3://bucket/a.csv", { region: "eu central" }, "its region"],
+  ["s3://bucket/a.csv", { credentials: { secretAccessKey: "private" } }, "its credentials"],
+  ["s3://bucket/a.csv", { credentials: "private" }, "its credentials"],
 ])("validate refuses %s with %j, wherever it is used, and shows no secret", (address, options, text) => {
   const problems = using(address, options).validate();
   expect(problems.map(({ subject }) => subject.asset)).toEqual(["rows", "out", "fit"]);
