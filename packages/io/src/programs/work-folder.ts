@@ -25,7 +25,7 @@ export class WorkFolder {
   /** Saves an export's rows, and gives SQL that stands for them after `from`. */
   async keep(data: Outgoing, schema: Schema): Promise<string> {
     const path = this.path("rows.parquet");
-    await data.saveAsParquet(path);
+    await data.saveAsParquet(path).catch(this.#explain);
     // DuckDB takes any path for a glob.
     const file = `read_parquet(${literal(path.replace(/[*?[]/g, "[$&]"))}, hive_partitioning = false)`;
     return `${file} as _ss_new(${Object.keys(schema).map(identifier)})`;
@@ -34,7 +34,10 @@ export class WorkFolder {
   /** Writes the result of a `SELECT` with the options of a `COPY`, and gives the file's path. */
   async copy(select: string, name: string, options: string, signal: AbortSignal): Promise<string> {
     const engine = await openLocalEngine(signal);
-    await engine.run(`copy (${select}) to ${literal(this.path(name))} (${options})`).finally(() => engine.close());
+    await engine
+      .run(`copy (${select}) to ${literal(this.path(name))} (${options})`)
+      .catch(this.#explain)
+      .finally(() => engine.close());
     return this.path(name);
   }
 
@@ -42,18 +45,27 @@ export class WorkFolder {
     rmSync(this.#path, { recursive: true, force: true, maxRetries: 3 });
     this.#unguard();
   }
+
+  /** The warehouse takes any file that it cannot write for one of its own, but names it. */
+  readonly #explain = (error: unknown): never => {
+    const isOurs = PipelineError.is(error) && error.code === "warehouse_failed" && error.message.includes(this.#path);
+    throw isOurs ? unwritable(error) : error;
+  };
 }
 
 function writing<Result>(write: () => Result): Result {
   try {
     return write();
   } catch (cause) {
-    throw new PipelineError({
-      code: "unwritable_file",
-      subject: { file: tmpdir() },
-      message: `The temporary folder ${tmpdir()} cannot be written (${messageOf(cause)}).`,
-      remedy: "Check its permissions and the free disk, or set TMPDIR.",
-      cause,
-    });
+    throw unwritable(cause);
   }
 }
+
+const unwritable = (cause: unknown): PipelineError =>
+  new PipelineError({
+    code: "unwritable_file",
+    subject: { file: tmpdir() },
+    message: `The temporary folder ${tmpdir()} cannot be written (${messageOf(cause)}).`,
+    remedy: "Check its permissions and free some of that disk, or set TMPDIR to a folder with more room.",
+    cause,
+  });

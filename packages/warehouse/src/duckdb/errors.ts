@@ -3,9 +3,14 @@ import { messageOf } from "@segmentstream/schema/internal";
 import { unknownTable } from "../publish/refusals.js";
 import { guardFailure } from "./sql/guard.js";
 
+/** A write in the background reports its own error as JSON. */
+const ASYNC_WRITE = /^IO Error: Async write failed .*?"exception_message":("(?:[^"\\]|\\.)*").*/s;
+
 /** Classifies a failure of the driver. */
 export function duckdbError(cause: unknown): PipelineError {
-  const message = messageOf(cause).replace(/^Failed to [\w ]+: /, "");
+  const message = messageOf(cause)
+    .replace(/^Failed to [\w ]+: /, "")
+    .replace(ASYNC_WRITE, (_, inner: string) => `IO Error: ${JSON.parse(inner)}`);
   const guarded = guardFailure(message);
   if (guarded) return guarded;
 
