@@ -133,6 +133,7 @@ describe("failure", () => {
     );
     expect(error).toMatchObject({ code: "export_failed", message: expect.stringContaining("No room.") });
     expect(calls).toEqual(expected);
+    expect(error.message.includes("Already written, and not undone: route 1 (a).")).toBe(method === "commit");
   });
 
   it("is reported although abort fails too", async () => {

@@ -37,7 +37,7 @@ export interface Outgoing {
 export interface Delivery {
   /** Takes the rows, and shows nobody yet. */
   write(data: Outgoing): Promise<void>;
-  /** Once written, what `commit` will create or replace, such as absolute paths. No source may read one. */
+  /** What `commit` will create or replace, such as absolute paths. No source may read one. `write` may add to them. */
   readonly places?: readonly string[];
   commit(): Promise<void>;
   abort(): Promise<void>;

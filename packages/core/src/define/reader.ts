@@ -94,6 +94,8 @@ export interface Piece {
    * names the line: finding that is often too slow to do for every row.
    */
   explain?(error: unknown): Promise<Error | undefined>;
+  /** For a dead letter: where the row of this number came from. It is in the latest page, and the piece's first is 1. */
+  locate?(row: number): string;
   /**
    * If present, it is called instead of failing the step when loading `data` fails. The pieces and rejections since the
    * last checkpoint are discarded, and the reader goes on from there. So it can try a quick way before a careful one.
@@ -128,7 +130,7 @@ export interface Reader {
     readonly bind: BindSql;
   }): readonly Problem[];
   open(context: ReaderContext): AsyncIterable<Piece>;
-  /** The first of a delivery's `places` that any step of the source would read. An export may then not write it. */
+  /** Names the first of a delivery's `places` that any step of the source would read. An export may then not write it. */
   reads?(
     places: readonly string[],
     context: {
@@ -136,6 +138,9 @@ export interface Reader {
       /** All the values of the source's `each`. */
       readonly each: readonly unknown[] | undefined;
       readonly params: Readonly<Record<string, unknown>>;
+      /** With stand-ins for the step's values. */
+      readonly bind: BindSql;
+      readonly signal: AbortSignal;
     },
   ): Promise<string | undefined>;
   /** For `discover`: a schema for what it would read, from about `limit` records. */

@@ -7,6 +7,7 @@ import { boundValues, typedLiteral } from "./bound-values.js";
 import type { Params } from "./params.js";
 import type { Project } from "./project.js";
 import { bindSql, readSql } from "./sql-text.js";
+import { partitionOf } from "./tables.js";
 
 export interface StepValues {
   readonly params: Params;
@@ -34,3 +35,10 @@ export const binderOf =
 /** A source's `shape` with its values bound. It is DuckDB's SQL, whatever the warehouse. */
 export const shapeSql = (project: Project, source: SourceDefinition, values: StepValues): string =>
   binderOf(project, source, values)(source.shape?.sql as string, duckdb().dialect);
+
+/** For looking at a statement outside any step. */
+export function standIns({ graph, setting }: Project, source: SourceDefinition): StepValues {
+  const calendar = graph.calendarOf(source);
+  const partition = calendar && partitionOf(calendar, [calendar.first]);
+  return { params: setting.params, partition, each: undefined, cursor: undefined };
+}

@@ -1,6 +1,7 @@
 import type { Schema } from "@segmentstream/schema";
 import type { Delivery, Destination, DestinationContext } from "../../define/destination.js";
 import type { StepContext } from "../step/step-context.js";
+import { PartlyDelivered } from "./partly-delivered.js";
 import { spareInputs } from "./spare-inputs.js";
 
 export interface Consignment {
@@ -21,6 +22,7 @@ export async function deliver(
   const owner = `${project.name}/${step.asset}`;
   // Promises, so that one that opens only after a cancellation is aborted too.
   const open: Promise<Delivery>[] = [];
+  const written: string[] = [];
   const reads: AsyncIterator<unknown>[] = [];
   // A destination that stops halfway through its rows must not keep a connection.
   const endReads = () => Promise.allSettled(reads.map((read) => read.return?.()));
@@ -30,6 +32,8 @@ export async function deliver(
         open.push(Promise.resolve(destination.open({ ...about, owner, commitId, params, log, signal })));
         return open.at(-1) as Promise<Delivery>;
       });
+      // Before the write too, which may take locks that a reader would wait for.
+      await spareInputs(delivery.places ?? [], context);
       const rows = {
         [Symbol.asyncIterator]() {
           const read = handle.query(sql, { schema, signal })[Symbol.asyncIterator]();
@@ -40,13 +44,17 @@ export async function deliver(
       await context.call(() =>
         delivery.write({ count, rows, saveAsParquet: (path) => handle.unload(sql, { schema, path, signal }) }),
       );
-      await spareInputs(delivery.places ?? [], step.asset, project);
+      await spareInputs(delivery.places ?? [], context);
     }
     signal.throwIfAborted();
-    for (; open[0]; open.shift()) await (await open[0]).commit();
+    for (const [index, { destination }] of consignments.entries()) {
+      await (await open[0])?.commit();
+      open.shift();
+      written.push(`route ${index + 1}${destination.place ? ` (${destination.place})` : ""}`);
+    }
     await endReads();
   } catch (error) {
     context.linger(() => Promise.allSettled([endReads(), ...open.map(async (delivery) => (await delivery).abort())]));
-    throw error;
+    throw written.length > 0 ? new PartlyDelivered(written, error) : error;
   }
 }

@@ -81,13 +81,16 @@ export class LetterBox {
     if (isOurs) this.#countOne(rejection);
   };
 
-  readonly rejectRow: NonNullable<WriteOptions["reject"]> = (row, { number, column, reason }) => {
-    const raw = attempt(() => toJsonText(row)) ?? inspect(row, { depth: 8, breakLength: Number.POSITIVE_INFINITY });
-    const hint = CLONE + (attempt(() => serialize(row).toString("base64")) ?? "");
-    // Read now, since a source may reuse the object.
-    const values = Object.keys(this.source.schema).map((name) => [name, fittingValue(this.source, row, name)]);
-    this.reject({ raw, hint, origin: `row ${number}`, column, reason, values: Object.fromEntries(values) });
-  };
+  readonly rejectRowOf =
+    (piece: Piece): NonNullable<WriteOptions["reject"]> =>
+    (row, { number, column, reason }) => {
+      const raw = attempt(() => toJsonText(row)) ?? inspect(row, { depth: 8, breakLength: Number.POSITIVE_INFINITY });
+      const hint = CLONE + (attempt(() => serialize(row).toString("base64")) ?? "");
+      // Read now, since a source may reuse the object.
+      const values = Object.keys(this.source.schema).map((name) => [name, fittingValue(this.source, row, name)]);
+      const origin = piece.locate?.(number) ?? `row ${number}`;
+      this.reject({ raw, hint, origin, column, reason, values: Object.fromEntries(values) });
+    };
 
   /** Files what was rejected up to the end of a piece as that piece's, and gives those rejections. */
   endPiece({ allDays = false, day: pieceDay, origin }: Pick<Piece, "allDays" | "day" | "origin">): Rejection[] {

@@ -161,7 +161,8 @@ class Load {
       ? { [ORIGIN]: origin ?? `${this.context.commitId}/${this.checkpoints}` }
       : undefined;
     try {
-      await stage.write(piece.data, { clip: piece.allDays, day: piece.day, constants, reject: this.#box?.rejectRow });
+      const reject = this.#box?.rejectRowOf(piece);
+      await stage.write(piece.data, { clip: piece.allDays, day: piece.day, constants, reject });
     } catch (error) {
       if (piece.startOver && !this.context.signal.aborted) {
         piece.startOver();

@@ -10,6 +10,7 @@ import { watchedParams } from "../../plan/params.js";
 import type { Step } from "../../plan/steps/step.js";
 import type { Failure } from "../decide/retry.js";
 import type { Attempt, Outcome, StepWorker } from "../drive-steps.js";
+import { PartlyDelivered } from "../export/partly-delivered.js";
 import { reuseResult } from "../task/run-task.js";
 import { runStep } from "./run-step.js";
 import type { RunContext, StepContext, Tally } from "./step-context.js";
@@ -87,9 +88,11 @@ export function createStepWorker(run: RunContext, logOf: (step: Step) => Log): S
         return tally;
       } catch (thrown) {
         tallies.set(step, tally);
-        const cause = attempt.signal.aborted ? attempt.signal.reason : thrown;
+        const partly = thrown instanceof PartlyDelivered ? thrown : undefined;
+        const cause = attempt.signal.aborted ? attempt.signal.reason : partly ? partly.cause : thrown;
         await stragglers(lingering);
-        return { ...tally, ...judged(asset, located(asset, step, keys, cause), cause, attempt, logOf(step)) };
+        const error = located(asset, step, keys, cause);
+        return { ...tally, ...judged(asset, partly?.told(error) ?? error, cause, attempt, logOf(step)) };
       }
     },
   };

@@ -3,9 +3,9 @@ import { exactValue, Misfit, messageOf, preview, schemaFaults } from "@segmentst
 import type { SourceDefinition } from "../../define/definitions.js";
 import { LETTER_COLUMNS } from "../dead-letter-columns.js";
 import type { Project } from "../project.js";
-import { binderOf, type StepValues, shapeSql } from "../source-sql.js";
+import { binderOf, shapeSql, standIns } from "../source-sql.js";
 import { isSql } from "../sql-text.js";
-import { givenSchemaOf, hasCheckpoints, partitionOf, rolesOf } from "../tables.js";
+import { givenSchemaOf, hasCheckpoints, rolesOf } from "../tables.js";
 import {
   ANYTHING,
   adopted,
@@ -196,10 +196,4 @@ function* shapeProblems(project: Project, source: SourceDefinition): Problems {
   } catch (error) {
     yield queryProblem(source, error);
   }
-}
-
-function standIns({ graph, setting }: Project, source: SourceDefinition): StepValues {
-  const calendar = graph.calendarOf(source);
-  const partition = calendar && partitionOf(calendar, [calendar.first]);
-  return { params: setting.params, partition, each: undefined, cursor: undefined };
 }
