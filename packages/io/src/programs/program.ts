@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/schema";
 import { messageOf, preview, type Redactor } from "@segmentstream/schema/internal";
+import { MISSING, NOT_EXECUTABLE, whyNotStartable } from "./find-program.js";
 import { guard } from "./guardian.js";
 import { Stderr } from "./stderr.js";
 
@@ -62,17 +63,15 @@ export class Program {
       return new Program(child, launch);
     } catch (error) {
       const { code = messageOf(error) } = error as NodeJS.ErrnoException;
-      const why = { ENOENT: "there is no such program", EACCES: "it is not executable" }[code] ?? code;
-      const hint = /\s/.test(program)
-        ? " No shell reads the command: give a program and its arguments as an array."
-        : "";
-      throw new PipelineError({
-        code: launch.missing.code,
-        subject: { program },
-        message: `${preview(program)} cannot be started: ${why}.`,
-        remedy: launch.missing.remedy + hint,
-      });
+      const why = whyNotStartable(program, launch.env) ?? { ENOENT: MISSING, EACCES: NOT_EXECUTABLE }[code] ?? code;
+      throw notStarted(program, why, launch);
     }
+  }
+
+  /** Throws what `start` would for a program that is not there, and starts nothing. */
+  static require([program = ""]: readonly string[], launch: Launch): void {
+    const why = whyNotStartable(program, launch.env);
+    if (why) throw notStarted(program, why, launch);
   }
 
   /** Waits for its end, and gives its exit code, or null if a signal ended it. Throws if the step was cancelled. */
@@ -128,6 +127,16 @@ export class Program {
       // Nothing of it is left.
     }
   }
+}
+
+function notStarted(program: string, why: string, { missing }: Launch): PipelineError {
+  const hint = /\s/.test(program) ? " No shell reads the command: give a program and its arguments as an array." : "";
+  return new PipelineError({
+    code: missing.code,
+    subject: { program },
+    message: `${preview(program)} cannot be started: ${why}.`,
+    remedy: missing.remedy + hint,
+  });
 }
 
 async function within(ms: number, work: Promise<unknown>): Promise<void> {

@@ -32,6 +32,8 @@ export function launcherOf<Context>(
     missing: { code: "missing_program", remedy: "Install it, or give its path." },
   };
   const words = [...wordsOf(command), ...(file === undefined ? [] : ["--config", file])];
+  // A target is started only to commit, when other destinations may have done so.
+  Program.require(words, launch);
   return { secrets, start: (...args) => Program.start([...words, ...args], launch) };
 }
 

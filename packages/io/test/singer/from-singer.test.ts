@@ -115,12 +115,26 @@ describe("records", () => {
       );
     await sourceOf(2).run();
     expect((await sourceOf(2).letters()).map(({ origin }) => origin).sort()).toEqual([
+      "line 2 of the tap's output",
       "line 3 of the tap's output",
       "line 4 of the tap's output",
-      "row 2",
     ]);
     await sourceOf(3).replay();
     expect(await sourceOf(3).rows()).toEqual([{ n: "1.250" }, { n: "1.005" }]);
+  });
+
+  test("that are set aside are known by their line, in any page and commit, and a bare NaN by name", async () => {
+    const odd = ['{"id":"x"}', '{"id":1,"f":NaN}', '{"id":1,"f":[-Infinity]}', '{"id":"\\":NaN,"'];
+    const stdout = `${SCHEMA}${many(0, 1200)}${state(1)}${record(5, "other")}${odd.map((each) => record(each)).join("")}${many(2000, 3)}`;
+    for (const declare of [(s) => s, (s) => s.incremental()] as Declare[]) {
+      const source = tapped((s) => declare(s.schema(ID).deadLetters()), { commitEvery: "1ms" })({ stdout });
+      await source.run();
+      expect((await source.letters()).map(({ origin, reason }) => `${origin}: ${reason}`).sort()).toEqual(
+        [/^line 1204 .*"x"/, /^line 1205 .*bare NaN/, /^line 1206 .*bare -Infinity/, /^line 1207 .*not valid JSON/].map(
+          (text) => expect.stringMatching(text),
+        ),
+      );
+    }
   });
 
   test("can be shaped, cut to a step's days, and sampled", async () => {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline, t } from "@segmentstream/core";
 import { afterEach, expect, test, vi } from "vitest";
@@ -94,6 +94,29 @@ test("a target is not started if another route cannot be written", async () => {
     );
   expect(await errorOf(shop.run(inMemory()))).toMatchObject({ code: "unwritable_file" });
   expect(existsSync(`${out}.json`)).toBe(false);
+});
+
+function executable(text: string): string {
+  const path = file("target", text);
+  chmodSync(path, 0o755);
+  return path;
+}
+
+test.for([
+  ["no such program", () => "nosuchtarget"],
+  ["not executable", () => file("target", "")],
+  ['interpreter "/moved/python" is missing', () => executable("#!/moved/python\n")],
+  ['interpreter "nosuchpython" is missing', () => executable("#!/usr/bin/env nosuchpython\n")],
+] as const)("a target that cannot be started fails before any route commits: %s", async ([why, program]) => {
+  const out = join(folder(), "a.csv");
+  const shop = pipeline("shop")
+    .source("rows", (s) => s.schema(ID).rows(() => [{ id: 1 }]))
+    .export("out", (e) => e.from("rows").route("id = 1", toFiles(out)).otherwise(toSinger(program())));
+  expect(await errorOf(shop.run(inMemory()))).toMatchObject({
+    code: "missing_program",
+    message: expect.stringContaining(why),
+  });
+  expect(existsSync(out)).toBe(false);
 });
 
 test("cancellation kills a target that has stopped reading", async () => {

@@ -5,9 +5,13 @@ import { fitterOf } from "./fit-values.js";
 import { severalStreams, unknownStream } from "./streams.js";
 
 /** What a line of a tap's output means to one source. */
-export type Message = { readonly row: unknown } | { readonly stateLine: string } | { readonly rejection: Rejection };
+export type Message =
+  { readonly row: unknown; readonly line: number } | { readonly stateLine: string } | { readonly rejection: Rejection };
 
 const MOST_NAMES = 1000;
+const ONE_A_LINE = "A tap must write one JSON message a line to stdout, and its logs to stderr.";
+
+export const originOf = (line: number): string => `line ${line} of the tap's output`;
 
 /** Reads a tap's lines, and picks out the records of one stream. */
 export class Messages {
@@ -39,6 +43,7 @@ export class Messages {
     if (typeof line !== "string") return this.#refuse(line.toString(), "it is not UTF-8");
     if (line.trim() === "") return undefined;
     const message = parsed(this.redactor.data(line));
+    if (message === undefined && line.trimStart().startsWith("{")) return this.#refuse(line, ...whyNotJson(line));
     if (!isRecord(message) || typeof message.type !== "string") return this.#refuse(line, "it is not a Singer message");
     const type = message.type.toUpperCase();
     if (type === "STATE")
@@ -52,7 +57,7 @@ export class Messages {
     }
     if (type === "RECORD")
       return isRecord(message.record)
-        ? { row: this.#rowOf(message.record) }
+        ? { row: this.#rowOf(message.record), line: this.#line }
         : this.#refuse(line, "the record is not an object");
     if (type === "BATCH") {
       throw new PipelineError({
@@ -88,17 +93,24 @@ export class Messages {
     this.context.log.warn(text);
   }
 
-  #refuse(line: string, reason: string): Message {
+  #refuse(line: string, reason: string, remedy = ONE_A_LINE): Message {
     const raw = this.redactor.message(line);
-    if (this.context.reject) return { rejection: { raw, origin: `line ${this.#line} of the tap's output`, reason } };
+    if (this.context.reject) return { rejection: { raw, origin: originOf(this.#line), reason } };
     throw new PipelineError({
       code: "invalid_message",
       subject: { line: this.#line },
       message: `Line ${this.#line} of the tap's output is ${preview(raw)}: ${reason}.`,
-      remedy:
-        "A tap must write one JSON message a line to stdout, and its logs to stderr. deadLetters() sets such lines aside.",
+      remedy: `${remedy} deadLetters() sets such lines aside.`,
     });
   }
+}
+
+/** Python's `json.dumps` writes a float that is not finite as a bare word. */
+function whyNotJson(line: string): [reason: string, remedy?: string] {
+  const outsideTexts = line.replace(/\\./g, "").replace(/"[^"]*"/g, '""');
+  const word = /[:,[]\s*(NaN|-?Infinity)\s*[,\]}]/.exec(outsideTexts)?.[1];
+  if (word === undefined) return ["it is not valid JSON"];
+  return [`it has a bare ${word}, which JSON does not allow`, "Have the tap write null for such a number."];
 }
 
 function parsed(line: string): unknown {

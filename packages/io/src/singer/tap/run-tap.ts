@@ -40,7 +40,8 @@ export async function* runTap(command: Command, options: TapOptions, context: Re
     let hasState = false;
     while (!stretches.done) {
       const explain = async (error: unknown) => renumbered(error, stretches.rowsBefore);
-      yield { data: { rows: stretches.next() }, allDays: partition !== undefined, explain };
+      const locate = (row: number) => stretches.locate(row);
+      yield { data: { rows: stretches.next() }, allDays: partition !== undefined, explain, locate };
       // A piece of its own, since only the end of the rows tells whether there is a state.
       if (stretches.stateLine === undefined) continue;
       const text = secrets.conceal(memberText(stretches.stateLine, "value") as string);

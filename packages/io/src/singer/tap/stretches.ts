@@ -1,5 +1,5 @@
 import type { ReaderContext, Rejection } from "@segmentstream/core";
-import type { Message } from "./messages.js";
+import { type Message, originOf } from "./messages.js";
 
 /** How many records may wait for the state that covers them. */
 const MOST_HELD = 10_000;
@@ -21,6 +21,10 @@ export class Stretches {
   #rowsGiven = 0;
   #unread: Iterator<Message> = [].values();
   #rows: unknown[] = [];
+  /** The line of each of those rows. */
+  #lines: number[] = [];
+  /** The same for the latest page. */
+  #linesGiven: number[] = [];
   #rejections: Rejection[] = [];
 
   constructor(
@@ -46,8 +50,10 @@ export class Stretches {
         return;
       }
       if (!message) break;
-      if ("row" in message) this.#rows.push(message.row);
-      else if ("rejection" in message) this.#rejections.push(message.rejection);
+      if ("row" in message) {
+        this.#rows.push(message.row);
+        this.#lines.push(message.line);
+      } else if ("rejection" in message) this.#rejections.push(message.rejection);
       else if (incremental) {
         this.stateLine = message.stateLine;
         if (this.#held === 0 && given === "nothing") continue;
@@ -61,6 +67,12 @@ export class Stretches {
     }
     this.done = true;
     yield this.#release();
+  }
+
+  /** Where a row of the latest page came from, by its number in the stretch. */
+  locate(row: number): string {
+    const laterRows = this.#rowsGiven - this.rowsBefore - row;
+    return originOf(this.#linesGiven.at(-1 - laterRows) as number);
   }
 
   get #held(): number {
@@ -79,6 +91,7 @@ export class Stretches {
   #release(): object[] {
     for (const rejection of this.#rejections.splice(0)) this.context.reject?.(rejection);
     this.#rowsGiven += this.#rows.length;
+    this.#linesGiven = this.#lines.splice(0);
     return this.#rows.splice(0) as object[];
   }
 }
