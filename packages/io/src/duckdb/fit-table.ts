@@ -1,5 +1,6 @@
-import { type ColumnType, compareSchemas, PipelineError, type Schema } from "@segmentstream/schema";
+import { type ColumnType, PipelineError, type Schema } from "@segmentstream/schema";
 import { identifier, type LocalEngine, literal, resultColumns, sqlType } from "@segmentstream/warehouse/internal";
+import { holds } from "../options/table-options.js";
 import { ATTACHED } from "./attach.js";
 
 export interface Table {
@@ -52,9 +53,3 @@ async function exists(engine: LocalEngine, { schema, name }: Table): Promise<boo
   );
   return found.length > 0;
 }
-
-/** Nulls are left to the table's own constraints. */
-const holds = (wide: ColumnType, narrow: ColumnType): boolean =>
-  compareSchemas({ value: narrow }, { value: wide }).every(
-    ({ kind, lossless }) => lossless || kind === "tightened" || kind === "added",
-  );

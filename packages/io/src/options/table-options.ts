@@ -1,5 +1,5 @@
 import type { DestinationContext } from "@segmentstream/core";
-import { PipelineError, type Problem } from "@segmentstream/schema";
+import { type ColumnType, compareSchemas, PipelineError, type Problem } from "@segmentstream/schema";
 import { didYouMean, listNames } from "@segmentstream/schema/internal";
 import { invalidOption } from "../files/check-options.js";
 
@@ -43,3 +43,9 @@ export const withParameters = (text: string, params: DestinationContext["params"
       remedy: "Give the parameter a value or a default.",
     });
   });
+
+/** Whether every value of one type is a value of another. Nulls are left to the table's own constraints. */
+export const holds = (wide: ColumnType, narrow: ColumnType): boolean =>
+  compareSchemas({ value: narrow }, { value: wide }).every(
+    ({ kind, lossless }) => lossless || kind === "tightened" || kind === "added",
+  );

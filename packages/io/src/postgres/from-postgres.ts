@@ -43,6 +43,10 @@ export function fromPostgres(url: PostgresUrl, options: FromPostgresOptions): Re
       if (settings.changes) yield* (await import("./changes/capture.js")).capture(connect, settings, context);
       else yield* (await import("./read/read-once.js")).readOnce(connect, settings, context);
     },
+    async reads(places, context) {
+      const connect = connector(CALLER, url, "export");
+      return (await import("./read/reads-table.js")).readsTable(connect, settings, places, context);
+    },
     async discover(context) {
       throwFirst(problems);
       return (await import("./read/discover.js")).discover(connector(CALLER, url, "discover"), settings, context);

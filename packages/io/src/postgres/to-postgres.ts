@@ -7,7 +7,7 @@ import { mergeProblems } from "../options/table-options.js";
 import { DESTINATION_RULES, urlProblems } from "./check-options.js";
 import { connector, serverOf } from "./connect.js";
 import type { PostgresUrl, ToPostgresOptions } from "./options.js";
-import { tableSql } from "./table-name.js";
+import { partsOf, tableSql } from "./table-name.js";
 
 const CALLER = "toPostgres()";
 
@@ -32,12 +32,13 @@ export function toPostgres(url: PostgresUrl, options: ToPostgresOptions): Destin
   ];
   return {
     describe: () => ({ kind: "postgres", server: serverOf(url), table, mode }),
-    ...(url && table && { place: `${tableSql(table)} at ${serverOf(url)}` }),
+    ...(url &&
+      table && { place: `${tableSql(partsOf(table).length > 1 ? table : `public.${table}`)} at ${serverOf(url)}` }),
     problems: problemsOf,
     async open(context) {
       throwFirst(problemsOf(context));
       const { TableDelivery } = await import("./write/table-delivery.js");
-      return new TableDelivery(await connector(CALLER, url, context.owner)(context.signal), table, mode, context);
+      return TableDelivery.open(await connector(CALLER, url, context.owner)(context.signal), table, mode, context);
     },
   };
 }

@@ -184,6 +184,28 @@ describe("following", () => {
     await catchesUp("truncate high", "a partition was truncated");
   });
 
+  test("an enum's renamed label brings a new copy, at any depth, and an added one does not", async ({ database }) => {
+    await database.sql(`create type mood as enum ('a'); create domain feeling as mood; create domain feelings as feeling[];
+      create type pair as (n int, mood mood); create table a (id int primary key, plain mood, deep feelings, pair pair);
+      insert into a values (1, 'a', '{a}', '(1,a)')`);
+    const copies = ["plain", "deep", "pair"].map((name) =>
+      follow(database, { schema: { id: COLUMNS.id, [name]: t.string() }, slot: `segmentstream_enum_${name}` }),
+    );
+    const allCatchUp = async (changes: string[], reason?: string) => {
+      for (const sql of changes) await database.sql(sql);
+      await Promise.all(copies.map(({ catchesUp }) => catchesUp("", reason)));
+    };
+    const using = (label: string) => [
+      `alter type mood add value '${label}' before 'a'`,
+      `insert into a values (ascii('${label}'), '${label}', '{${label}}', '(1,${label})')`,
+    ];
+    await allCatchUp([]);
+    await allCatchUp(using("b"));
+    await allCatchUp(["alter type mood rename value 'b' to 'x'"], "enum was renamed");
+    await allCatchUp([...using("c"), "alter type mood rename value 'c' to 'y'"], "enum was renamed");
+    await allCatchUp(["update a set id = 2 where id = 1"]);
+  });
+
   test("a misfit becomes a letter, and the large value that came with it is not lost", async ({ database }) => {
     const on = project();
     const narrow = follow(database, { on, schema: { ...COLUMNS, n: t.int8() }, letters: true });
@@ -313,6 +335,19 @@ describe("faults", () => {
       await database.sql(`drop schema public cascade; create schema public; ${sql}`);
       expect([(await failure()).code, await madeIn(database)], sql).toEqual([code, []]);
     }
+  });
+
+  test("a deferrable key, and a server with no free slot, are named as the cause", async ({ database }) => {
+    const { failure } = follow(database);
+    await database.sql(`${KEYED} (id) deferrable`);
+    expect((await failure()).message).toContain("is deferrable");
+    await database.sql(`alter table a replica identity full; select pg_create_physical_replication_slot('filler_' || n)
+      from generate_series((select count(*) + 1 from pg_replication_slots), ${LOGICAL.max_replication_slots}) as n`);
+    const { remedy } = await failure();
+    await database.sql(
+      "select pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_type = 'physical'",
+    );
+    expect([remedy, await madeIn(database)]).toEqual([expect.stringContaining("Raise max_replication_slots"), []]);
   });
 
   test("the first copy does not replace a table that the pipeline did not make", async ({ database }) => {

@@ -4,10 +4,10 @@ import { secret } from "@segmentstream/schema";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { postgres } from "@segmentstream/warehouse/postgres";
 import { describe, expect, vi } from "vitest";
-import { fromPostgres, type ToPostgresOptions, toPostgres } from "../../src/postgres.js";
+import { type FromPostgresOptions, fromPostgres, type ToPostgresOptions, toPostgres } from "../../src/postgres.js";
 import { schema as everyType, sampleRows } from "../every-type.js";
 import { folder } from "../files/support.js";
-import { byId, type Database, failureOf, postgresTest, project, type Row, wayTo } from "./support.js";
+import { byId, type Database, databaseAt, failureOf, postgresTest, project, type Row, wayTo } from "./support.js";
 
 const test = postgresTest();
 
@@ -315,6 +315,10 @@ describe("writing", () => {
       ["real", t.float64(), 0.123456789012, "invalid_value"],
       ["timestamptz(3)", t.timestamp(), "2024-01-01T00:00:00.000001Z", "invalid_value"],
       ["varchar(2)", t.string(), "abc", "invalid_value"],
+      ["int", t.int64(), 3_000_000_000, "invalid_value"],
+      ["numeric(3, 2)", t.decimal(9, 2), "12.25", "invalid_value"],
+      ["uuid", t.string(), "abc", "invalid_value"],
+      ["date", t.int32(), 1, "incompatible_schema"],
       ["text", t.string(), "a\0", "invalid_value"],
       ["int check (value > 0)", t.int32(), 0, "query_failed"],
       ["int references a deferrable initially deferred", t.int32(), 5, "query_failed"],
@@ -328,7 +332,74 @@ describe("writing", () => {
         exporting(database.url, { ...ID, value: type }, [{ id: 1, value }], { table: "a" }),
       );
       expect([failure.code, ids(await database.sql("table a"))], sql).toEqual([code, [9]]);
+      if (code !== "query_failed" && sql !== "text")
+        expect(failure.subject, sql).toMatchObject({ table: "public.a", column: "value" });
     }
+  });
+
+  test("a table that an export made is widened, never narrowed, and stays as it is under a view", async ({
+    database,
+  }) => {
+    const narrow = { ...ID, n: t.int32(), total: t.decimal(9, 2), list: t.array(t.int16()) };
+    const wide = { ...ID, n: t.int64(), total: t.decimal(18, 4), list: t.array(t.int32()) };
+    const send = (schema: Schema, row: Row, table = "a") =>
+      exporting(database.url, schema, [row], { table, mode: "merge" });
+    const [small, large] = [
+      { id: 1, n: 1, total: "1.25", list: [1] },
+      { id: 2, n: 3e9, total: "1.0001", list: [70_000] },
+    ];
+    await send(narrow, small);
+    await send(wide, large);
+    await send(narrow, { ...small, id: 3 });
+    const rows = await database.sql("select a::text from a order by id");
+    expect(rows.map(({ a }) => a)).toEqual(["(1,1,1.2500,{1})", "(2,3000000000,1.0001,{70000})", "(3,1,1.2500,{1})"]);
+
+    await send(narrow, small, "b");
+    await database.sql("create view v as select n from b");
+    await send(wide, { ...large, n: 2 }, "b");
+    expect(await failureOf(send(wide, large, "b"))).toMatchObject({ subject: { table: "public.b", column: "n" } });
+  });
+
+  test("what a source reads is not written, however either names it", async ({ database }) => {
+    await database.sql(`create table cur (id int) partition by list (id); create table part partition of cur default;
+      insert into cur values (1), (2); create view seen as table cur; create schema other`);
+    const run = (from: FromPostgresOptions, table: string, url = database.url) =>
+      pipeline("loop")
+        .source("rows", (s) =>
+          s.schema(ID).mergeOn("id").incremental("id", { start: 2 }).load(fromPostgres(database.url, from)),
+        )
+        .export("sent", (e) => e.from("rows").write(toPostgres(url, { table })))
+        .run({ stateDir: folder(), warehouse: duckdb(":memory:") });
+    const cases: Parameters<typeof run>[] = [
+      [{ table: "cur" }, "public.cur", database.url.replace("127.0.0.1", "localhost")],
+      [{ table: "public.part" }, "cur"],
+      [{ table: "seen" }, "part"],
+      [{ query: "select id from cur where id >= $cursor_start" }, '"cur"'],
+    ];
+    for (const each of cases) expect((await failureOf(run(...each))).code, each[1]).toBe("overwrites_input");
+    await run({ table: "cur" }, "other.cur");
+    await run({ table: "cur" }, "cur", database.url.replace(/\w+$/, "postgres"));
+    expect([await database.sql("table cur"), await database.sql("table other.cur")].map(ids)).toEqual([[1, 2], [2]]);
+  });
+
+  test("two routes to the same rows fail, and do not wait for each other", async ({ database }) => {
+    await database.sql(`create table whole (id int) partition by list (id);
+      create table one partition of whole for values in (1); create table rest partition of whole default`);
+    const routed = (first: string, second: string, url = database.url) =>
+      pipeline("out")
+        .source("rows", (s) => s.schema(ID).rows(() => [{ id: 1 }, { id: 2 }]))
+        .export("sent", (e) =>
+          e
+            .from("rows")
+            .route("id = 1", toPostgres(database.url, { table: first }))
+            .otherwise(toPostgres(url, { table: second })),
+        );
+    const place = () => ({ stateDir: folder(), warehouse: duckdb(":memory:") });
+    expect(routed("two", "public.two").validate()).toMatchObject([{ code: "duplicate_destination" }]);
+    for (const twice of [routed("two", "two", database.url.replace("127.0.0.1", "localhost")), routed("one", "whole")])
+      expect((await failureOf(twice.run(place()))).code).toBe("duplicate_destination");
+    await routed("one", "rest").run(place());
+    expect(ids(await database.sql("table whole"))).toEqual([1, 2]);
   });
 });
 
@@ -381,8 +452,25 @@ describe("faults", () => {
     const refused = { code: "access_denied", message: expect.stringContaining("password authentication failed") };
     expect(failures).toMatchObject([refused, refused]);
     expect(JSON.stringify([failures, copy.logs, copy.built.describe()])).not.toContain("hunter2");
+    vi.stubEnv("SEGMENTSTREAM_POSTGRES_URL", database.url.replace("tester", "guarded"));
+    expect(await copy.failure()).toMatchObject({
+      code: "access_denied",
+      message: expect.stringContaining("URL has none"),
+    });
     vi.stubEnv("SEGMENTSTREAM_POSTGRES_URL", `${urlWith("right%2Fone")}\n`);
     expect(await copy.load()).toEqual([{ id: 1 }]);
+  });
+
+  test("text that is not UTF-8 is explained, and the remedy reads it", async ({ database }) => {
+    await database.sql("create database ascii encoding 'SQL_ASCII' template template0");
+    const { url, sql } = databaseAt(database.url.replace(/\w+$/, "ascii"));
+    await sql("create table a as select 1 as id, E'caf\\xe9'::text as name");
+    const from = (options: FromPostgresOptions) =>
+      project()((s) => s.schema(NAMED).deadLetters().load(fromPostgres(url, options)));
+    const { code, remedy } = await from({ table: "a" }).failure();
+    expect(code).toBe("invalid_value");
+    const query = `select id, ${/encode.*\)/.exec(remedy)} as name from a`;
+    expect(await from({ query }).load()).toEqual([{ id: 1, name: "caf\\351" }]);
   });
 
   test("a wrong wal_level is explained before anything is created", async ({ database }) => {

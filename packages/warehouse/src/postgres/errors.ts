@@ -23,6 +23,13 @@ const KINDS: [states: RegExp, code: string, remedy: string, transient?: boolean]
   [/^/, "query_failed", "Correct the SQL or the data it reads."],
 ];
 
+/** What the driver said, in plain words where its own are not. */
+export const postgresWords = (cause: unknown): string =>
+  messageOf(cause).replace(
+    /^SASL: .*client password must be a.*/,
+    "the server asks for a password, but the URL has none",
+  );
+
 /** Classifies a failure of the driver. `location` names the server. */
 export function postgresError(cause: unknown, location: string): PipelineError {
   if (PipelineError.is(cause)) return cause;
@@ -34,7 +41,7 @@ export function postgresError(cause: unknown, location: string): PipelineError {
     where = "",
     errors,
   } = cause as Partial<Record<"code" | "severity" | "detail" | "hint" | "where", string>> & { errors?: unknown[] };
-  const said = messageOf(errors?.[0] ?? cause);
+  const said = postgresWords(errors?.[0] ?? cause);
   if (severity === undefined) {
     const isSetUp = /SSL|SASL|CERT|password/i.test(`${state} ${said}`);
     return new PipelineError({

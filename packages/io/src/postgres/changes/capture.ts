@@ -6,6 +6,7 @@ import { requireTable, type Table } from "../read/relation.js";
 import type { Settings } from "../read/settings.js";
 import { type Reading, readingOf } from "../read/table-rows.js";
 import { drain } from "./drain.js";
+import { Enums, RELABELLED } from "./enums.js";
 import { lsnOf } from "./lsn.js";
 import { howToDrop, Slot, slotNameOf } from "./slot.js";
 import { snapshot } from "./snapshot.js";
@@ -21,6 +22,7 @@ export interface Capture {
   readonly table: Table;
   readonly suitable: Suitable;
   readonly reading: Reading;
+  readonly enums: Enums;
   readonly slot: Slot;
   /** See `State`. */
   layout(): Promise<string>;
@@ -28,6 +30,17 @@ export interface Capture {
 
 /** Gives a table's changes since the source's state, or the whole table where those would leave a gap. */
 export async function* capture(connect: Connect, settings: Settings, context: ReaderContext): AsyncGenerator<Piece> {
+  const gap = yield* follow(connect, settings, context);
+  if (gap) yield* follow(connect, settings, context, gap);
+}
+
+/** Returns the gap that it found among the changes, if any. Given that, it copies. */
+async function* follow(
+  connect: Connect,
+  settings: Settings,
+  context: ReaderContext,
+  knownGap?: string,
+): AsyncGenerator<Piece, string | undefined> {
   const { schema, roles, signal, log } = context;
   const state = stateOf(context.state);
   const link = await connect(signal);
@@ -38,6 +51,7 @@ export async function* capture(connect: Connect, settings: Settings, context: Re
     const table = await requireTable(link, settings.table as string);
     const suitable = await requireSuitable(link, table, Object.keys(schema), roles.key);
     const reading = await readingOf(link, table, settings, context);
+    const enums = await Enums.of(link, table, reading.maker.names);
     replication = await connect(signal, { replicates: true }).catch(
       denied(
         'Run "alter role NAME replication" for the user of the URL, or grant it the replication role of its host.',
@@ -50,12 +64,14 @@ export async function* capture(connect: Connect, settings: Settings, context: Re
         [system?.systemid, table.oid, suitable.columns, await slot.publication(suitable.isPartitioned)],
         [fieldsOf(schema), roles.key.toSorted(), settings.timezone],
       );
-    const opened: Capture = { connect, link, replication, settings, table, suitable, reading, slot, layout };
+    const opened: Capture = { connect, link, replication, settings, table, suitable, reading, enums, slot, layout };
 
     const position = await slot.position();
-    const gap = state && (await gapAfter(state, opened, position, lsnOf(system?.xlogpos)));
+    const gap = knownGap ?? (state && (await gapAfter(state, opened, position, lsnOf(system?.xlogpos))));
     if (gap) log.warn(`Copying all of ${table.label} again, because ${gap}`);
-    yield* state && !gap ? drain(opened, state, context) : snapshot(opened, context);
+    if (state && !gap) return yield* drain(opened, state, context);
+    yield* snapshot(opened, context);
+    return undefined;
   } finally {
     await Promise.all([link.close(), replication?.close()]);
   }
@@ -64,7 +80,7 @@ export async function* capture(connect: Connect, settings: Settings, context: Re
 /** Why the slot's changes would not bring the stored rows up to date, if so. */
 async function gapAfter(
   state: State,
-  { slot, suitable, layout }: Capture,
+  { slot, suitable, enums, layout }: Capture,
   position: bigint | undefined,
   logEnd: bigint,
 ): Promise<string | undefined> {
@@ -78,5 +94,6 @@ async function gapAfter(
     return "the table, its publication or the declared columns are not what they were.";
   if (state.partitions.some((partition) => !suitable.partitions.includes(partition)))
     return "a partition was truncated, rewritten or removed.";
+  if (!enums.haveAll(state.labels ?? [])) return RELABELLED;
   return undefined;
 }

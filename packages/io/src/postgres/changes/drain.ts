@@ -3,6 +3,7 @@ import { toMilliseconds } from "@segmentstream/schema";
 import type { PostgresLink } from "@segmentstream/warehouse/internal";
 import { Batch, Keys } from "./batch.js";
 import type { Capture } from "./capture.js";
+import { RELABELLED } from "./enums.js";
 import { LargeValues } from "./large-values.js";
 import { lsnOf, lsnText } from "./lsn.js";
 import { Pgoutput } from "./pgoutput.js";
@@ -22,9 +23,16 @@ async function present(link: PostgresLink): Promise<bigint> {
   return lsnOf(mark?.lsn);
 }
 
-/** Gives the changes from `state` to the present. A commit holds whole transactions, and is acknowledged once it is made. */
-export async function* drain(capture: Capture, state: State, context: ReaderContext): AsyncGenerator<Piece> {
-  const { link, replication, slot, table, reading, settings } = capture;
+/**
+ * Gives the changes from `state` to the present. A commit holds whole transactions, and is acknowledged once it is made.
+ * If they turn out to leave a gap, it stops and returns why.
+ */
+export async function* drain(
+  capture: Capture,
+  state: State,
+  context: ReaderContext,
+): AsyncGenerator<Piece, string | undefined> {
+  const { link, replication, slot, table, reading, enums, settings } = capture;
   const { flushRows = 50_000, flushAfter = "10s" } = settings;
   const flushMs = toMilliseconds(flushAfter);
   const keys = new Keys(context.roles.key, reading.maker, context.schema);
@@ -74,20 +82,23 @@ export async function* drain(capture: Capture, state: State, context: ReaderCont
         if (xid !== undefined) {
           // A transaction of any size passes through bounded memory, in several pieces of one commit.
           if (!isFull(2)) continue;
+          if (await enums.areOutdatedIn(batch)) return RELABELLED;
           yield flush();
           isBegun = true;
         } else if (position >= goal || isDue()) {
+          if (await enums.areOutdatedIn(batch)) return RELABELLED;
           yield {
             ...flush(),
             checkpoint: () => ({
               ...state,
               partitions: capture.suitable.partitions,
+              labels: enums.labels,
               lsn: lsnText(position),
               doubtfulUntil: lsnText(large.doubtfulUntil),
             }),
             committed: async () => stream.acknowledge(position),
           };
-          if (position >= goal) return;
+          if (position >= goal) return undefined;
           [committed, isBegun, since] = [position, false, undefined];
         }
       }

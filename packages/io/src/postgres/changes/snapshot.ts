@@ -1,6 +1,7 @@
 import type { Piece, ReaderContext } from "@segmentstream/core";
 import { listNames } from "@segmentstream/schema/internal";
 import { postgresDialect } from "@segmentstream/warehouse/internal";
+import { remedied } from "../errors.js";
 import type { Column } from "../read/relation.js";
 import { rowsOf } from "../read/table-rows.js";
 import type { Capture } from "./capture.js";
@@ -9,11 +10,15 @@ import { firstState } from "./state.js";
 import { treeOf } from "./suitability.js";
 
 const UNDO_MS = 5000;
+const MORE_SLOTS =
+  "Each captured table takes a slot. Raise max_replication_slots and restart the server, or drop a slot in pg_replication_slots that nothing reads any more.";
 
 /** Makes the slot, and opens a transaction that sees exactly what came before its first change. Gives that position. */
 async function handOff({ link, replication, slot, table }: Capture): Promise<string> {
   for (;;) {
-    const [made] = await replication.all(`CREATE_REPLICATION_SLOT ${slot.name} LOGICAL pgoutput EXPORT_SNAPSHOT`);
+    const [made] = await replication
+      .all(`CREATE_REPLICATION_SLOT ${slot.name} LOGICAL pgoutput EXPORT_SNAPSHOT`)
+      .catch(remedied("53400", MORE_SLOTS));
     await link.begin(
       `set transaction isolation level repeatable read, read only;
        set transaction snapshot ${postgresDialect.literal(made?.snapshot_name)}; select from ${table.sql} limit 0`,
@@ -47,7 +52,8 @@ export async function* snapshot(capture: Capture, context: ReaderContext): Async
   try {
     log(`Making the replication slot ${slot.name}, which waits for the server's open transactions to end.`);
     const lsn = await handOff(capture);
-    const state = firstState({ slot: slot.name, layout: await capture.layout(), partitions: suitable.partitions, lsn });
+    const [{ partitions }, { labels }] = [suitable, capture.enums];
+    const state = firstState({ slot: slot.name, layout: await capture.layout(), partitions, labels, lsn });
     yield {
       data: { rows: rowsOf(link, reading) },
       replacesAll: true,

@@ -13,13 +13,15 @@ export type State = {
   readonly layout: string;
   /** The partitions and their files. Truncating or dropping one alone is not sent either. */
   readonly partitions: string[];
+  /** See `Enums`. */
+  readonly labels?: string[];
   /** The table has every transaction that committed before this position, and no other. */
   readonly lsn: string;
   /** See `LargeValues`. */
   readonly doubtfulUntil: string;
 };
 
-export const firstState = (about: Pick<State, "slot" | "layout" | "partitions" | "lsn">): State => ({
+export const firstState = (about: Pick<State, "slot" | "layout" | "partitions" | "labels" | "lsn">): State => ({
   kind: KIND,
   format: FORMAT,
   ...about,

@@ -34,6 +34,7 @@ interface Part {
   readonly file: string | null;
   readonly isLogged: boolean;
   readonly isFull: boolean;
+  readonly isKeyDeferrable: boolean;
   readonly identity: readonly string[];
 }
 
@@ -69,6 +70,7 @@ async function partsOf(link: PostgresLink, table: Table): Promise<Part[]> {
   const parts = await link.all(
     `select oid::regclass::text as sql, case when oid <> ${table.oid} then oid || ' ' || relfilenode end as file,
        relpersistence = 'p' and relkind <> 'f' as "isLogged", relreplident = 'f' as "isFull",
+       exists (select from pg_index where indrelid = c.oid and indisprimary and not indimmediate) as "isKeyDeferrable",
        coalesce((select ${INDEXED} from pg_index where indrelid = c.oid and indisvalid and indimmediate
                  and case relreplident when 'd' then indisprimary when 'i' then indisreplident end), '{}') as identity
      from pg_class as c where oid in (${treeOf(table)}) order by oid`,
@@ -113,9 +115,16 @@ export async function requireSuitable(
   }
 
   const isUnique = facts.uniqueKeys.some((unique) => unique.every((name) => key.includes(name)));
-  for (const { sql, isFull, identity } of parts) {
+  for (const { sql, isFull, isKeyDeferrable, identity } of parts) {
     const useFull = `run "alter table ${sql} replica identity full"`;
     if (isFull) continue;
+    if (identity.length === 0 && isKeyDeferrable) {
+      throw refusal(
+        "no_replica_identity",
+        `The primary key of ${sql} is deferrable, so Postgres cannot use it as the replica identity.`,
+        `Make that key again without "deferrable". Or, if no key ever repeats within a transaction, ${useFull}.`,
+      );
+    }
     if (identity.length === 0) {
       throw refusal(
         "no_replica_identity",

@@ -1,22 +1,44 @@
 import type { Delivery, DestinationContext, Outgoing } from "@segmentstream/core";
-import { type ColumnType, PipelineError } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
 import { type PostgresLink, postgresDialect } from "@segmentstream/warehouse/internal";
-import { tableSql } from "../table-name.js";
+import { placeOf, placeText, type TablePlace } from "../table-place.js";
+import { claimTable } from "./claims.js";
+import { requireExact } from "./require-exact.js";
 import { definitionsOf, ensureSchema, lockSql, prepareTarget, type Target } from "./target-table.js";
 
-const { identifier, cast, inDays } = postgresDialect;
+const { identifier, inDays } = postgresDialect;
 
 const STAGED = "pg_temp._ss_outgoing";
 
 /** One transaction. Until it commits, readers see the old rows and are not blocked. */
 export class TableDelivery implements Delivery {
-  constructor(
+  readonly places: readonly string[];
+  readonly #release: () => void;
+
+  private constructor(
     private readonly link: PostgresLink,
     private readonly name: string,
+    private readonly place: TablePlace,
     private readonly mode: "replace" | "merge",
     private readonly context: DestinationContext,
-  ) {}
+  ) {
+    this.places = [placeText(place)];
+    this.#release = claimTable(context.commitId, place);
+  }
+
+  /** Takes `link` over. */
+  static async open(
+    link: PostgresLink,
+    name: string,
+    mode: "replace" | "merge",
+    context: DestinationContext,
+  ): Promise<Delivery> {
+    try {
+      return new TableDelivery(link, name, await placeOf(link, name), mode, context);
+    } catch (error) {
+      await link.close();
+      throw error;
+    }
+  }
 
   async write({ rows }: Outgoing): Promise<void> {
     const { link, name, context } = this;
@@ -24,7 +46,7 @@ export class TableDelivery implements Delivery {
     const merges = this.mode === "merge";
     await ensureSchema(link, name);
     // Writers of a table take turns: two that replace the same rows at once would both keep theirs.
-    await link.begin(lockSql(`table ${tableSql(name)}`));
+    await link.begin(lockSql(`table ${this.place.table}`));
     const target = await prepareTarget(link, name, merges, context);
     const { sql } = target.table;
     // Truncating would block readers, and show an empty table to one whose snapshot is older.
@@ -35,7 +57,7 @@ export class TableDelivery implements Delivery {
       await link.run(`create temp table ${STAGED} (${definitionsOf(schema)}) on commit drop`);
       await link.copyIn(STAGED, schema, rows);
       await link.run(`analyze ${STAGED}`);
-      await this.#requireExact(target);
+      await requireExact(link, STAGED, target, schema);
       await this.#apply(target, merges);
     }
     // So that a deferred constraint fails before any other destination has committed.
@@ -44,10 +66,12 @@ export class TableDelivery implements Delivery {
 
   async commit(): Promise<void> {
     await this.link.commit();
+    this.#release();
     await this.link.close();
   }
 
   abort(): Promise<void> {
+    this.#release();
     return this.link.close();
   }
 
@@ -56,25 +80,6 @@ export class TableDelivery implements Delivery {
     if (!partition) return "true";
     const { column, days: windows } = partition;
     return inDays({ column, windows, type: schema[column]?.kind === "date" ? "date" : "timestamp" });
-  }
-
-  /** Postgres would round a number or a time to the column's own type, and cut a text short. */
-  async #requireExact({ table, otherTypes }: Target): Promise<void> {
-    for (const [column, type] of otherTypes) {
-      const [ours, value] = [this.context.schema[column] as ColumnType, identifier(column)];
-      // These only respell a text, or refuse it.
-      if (ours.kind === "string" && ["uuid", "json", "jsonb"].includes(type)) continue;
-      const [changed] = await this.link.all(
-        `select ${value} as value from ${STAGED} where ${cast(`cast(${value} as ${type})`, ours)} is distinct from ${value} limit 1`,
-      );
-      if (!changed) continue;
-      throw new PipelineError({
-        code: "invalid_value",
-        subject: { table: table.label, column },
-        message: `Column "${column}" of ${table.label} is ${type}, which would change the value ${preview(changed.value)}.`,
-        remedy: "Widen that column, or round the value in a model. The table was not changed.",
-      });
-    }
   }
 
   /** A merge needs no unique index, keeps the columns that the export lacks, and leaves an unchanged row alone. */

@@ -1,13 +1,20 @@
 import type { DestinationContext } from "@segmentstream/core";
 import { type ColumnType, PipelineError, type Schema } from "@segmentstream/schema";
 import { didYouMean } from "@segmentstream/schema/internal";
-import { type PostgresLink, postgresDialect, postgresSqlType } from "@segmentstream/warehouse/internal";
+import {
+  declaredTypeOfPostgres,
+  type PostgresLink,
+  postgresDialect,
+  postgresSqlType,
+} from "@segmentstream/warehouse/internal";
+import { holds } from "../../options/table-options.js";
+import { sqlStateOf } from "../errors.js";
 import { findTable, type Table } from "../read/relation.js";
 import { partsOf, tableSql } from "../table-name.js";
 
 const { identifier, literal } = postgresDialect;
 
-/** The comment of a table that an export has made, and so may add columns to. */
+/** The comment of a table that an export has made, and so may add and widen columns of. */
 const MARK = "Written by a SegmentStream export.";
 
 export interface Target {
@@ -42,12 +49,15 @@ async function create(link: PostgresLink, name: string, merges: boolean, context
   return (await findTable(link, name)) as Table;
 }
 
+const isOurs = async (link: PostgresLink, { oid }: Table): Promise<boolean> =>
+  (await link.run(`select where obj_description(${oid}, 'pg_class') = '${MARK}'`)) > 0;
+
 async function addColumns(link: PostgresLink, table: Table, schema: Schema): Promise<void> {
   const lacking = Object.entries(schema).filter(([name]) => !table.names.includes(name));
   const [column] = lacking[0] ?? [];
   if (column === undefined) return;
   const alter = `alter table ${table.sql} ${lacking.map(([name, type]) => `add ${definitionOf(name, type)}`).join(", ")}`;
-  if (await link.run(`select where obj_description(${table.oid}, 'pg_class') = '${MARK}'`)) await link.run(alter);
+  if (await isOurs(link, table)) await link.run(alter);
   else {
     throw new PipelineError({
       code: "missing_column",
@@ -55,6 +65,25 @@ async function addColumns(link: PostgresLink, table: Table, schema: Schema): Pro
       message: `${table.label} has no column "${column}", and is not altered because no export made it.${didYouMean(column, table.names)}`,
       remedy: `Export a model that has the table's columns, or run: ${alter}`,
     });
+  }
+}
+
+/** Whether the column now has the type `ours`, which it gets only if that holds all that its own does. */
+async function widen(link: PostgresLink, table: Table, name: string, type: string, ours: ColumnType): Promise<boolean> {
+  const [found] = await link.columnsOf(`select cast(null as ${type})`);
+  const theirs = found && declaredTypeOfPostgres(found.type);
+  // The nearest type of ours may be narrower than the column's own, as any decimal is than a numeric with no size.
+  if (!theirs || postgresSqlType(theirs) !== type || !holds(ours, theirs)) return false;
+  try {
+    await link.run(
+      `savepoint _ss_widen; alter table ${table.sql} alter ${identifier(name)} type ${postgresSqlType(ours)}`,
+    );
+    return true;
+  } catch (error) {
+    // Such as for a view on the column, or another owner. The values may fit all the same.
+    if (!/^(0A|42)/.test(sqlStateOf(error))) throw error;
+    await link.run("rollback to _ss_widen");
+    return false;
   }
 }
 
@@ -73,8 +102,10 @@ export async function prepareTarget(
      where attrelid = ${table.oid} and attname = any(${literal(Object.keys(schema))})`,
   );
   const types = found.map(({ attname, type }) => [attname, type] as [string, string]);
-  return {
-    table,
-    otherTypes: new Map(types.filter(([name, type]) => type !== postgresSqlType(schema[name] as ColumnType))),
-  };
+  const otherTypes = new Map(types.filter(([name, type]) => type !== postgresSqlType(schema[name] as ColumnType)));
+  if (otherTypes.size > 0 && (await isOurs(link, table))) {
+    for (const [column, type] of otherTypes)
+      if (await widen(link, table, column, type, schema[column] as ColumnType)) otherTypes.delete(column);
+  }
+  return { table, otherTypes };
 }
