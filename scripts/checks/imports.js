@@ -42,7 +42,7 @@ function sourceFault({ id, path, manifest }, { file, specifier }, entries) {
   if (!isOurs(name)) return isInstalled || manifest.devDependencies?.[name] ? undefined : "its package.json lacks";
   if (!mayImport(id, idOf(name))) return NOT_IN_TABLE;
   if (!entries.has(specifier)) return "is not an entry point";
-  if (specifier.endsWith("/internal") && !mayImportInternals(id)) return NOT_IN_TABLE;
+  if (specifier.includes("/internal") && !mayImportInternals(id)) return NOT_IN_TABLE;
   if (!isInstalled) return "its package.json lacks";
 }
 

@@ -27,7 +27,7 @@ function typeReports(packages) {
   try {
     const entries = packages.flatMap((found) =>
       entryPoints(found)
-        .filter(({ subpath }) => subpath !== "./internal")
+        .filter(({ subpath }) => !subpath.startsWith("./internal"))
         .map((entry) => ({ ...entry, path: found.path, types: resolve(found.path, entry.types ?? "") })),
     );
     const configs = entries.map((entry) => configOf(entry, scratch));

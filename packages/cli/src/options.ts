@@ -91,7 +91,7 @@ export function addRunOptions(command: Command): Command {
     .option("--full-refresh", "build each table anew, and reset its source's state")
     .option("-y, --yes", "let a full refresh discard rows that it does not rebuild")
     .option("--defer <target>", "read the inputs that this run does not build from that target")
-    .option("--concurrency <steps>", "the most steps at once (default: 4)", toCount);
+    .option("--concurrency <steps>", "the most steps at once (default: 4, or on Temporal 64)", toCount);
   return addWarehouseOptions(command);
 }
 
@@ -132,8 +132,8 @@ function partitionsOf({ from, to, day, key, latest, includeToday, stale }: RunFl
 
 const wrongFlags = (message: string, remedy: string) => new UsageError({ code: "invalid_usage", message, remedy });
 
-/** Calls `plan` or `run` with names that no compiler has seen. The pipeline checks them. */
-export function callWith<Method extends "plan" | "run">(
+/** Calls `plan`, `run` or `submit` with names that no compiler has seen. The pipeline checks them. */
+export function callWith<Method extends "plan" | "run" | "submit">(
   pipeline: Pipeline,
   method: Method,
   job: string | undefined,

@@ -15,6 +15,7 @@ import { defineSchedules } from "./commands/schedules.js";
 import { defineServe } from "./commands/serve.js";
 import { defineStatus } from "./commands/status.js";
 import { defineValidate } from "./commands/validate.js";
+import { defineWorker } from "./commands/worker.js";
 import { UsageError } from "./errors.js";
 import { addGlobalOptions } from "./options.js";
 import type { Context, Outcome } from "./outcome.js";
@@ -41,6 +42,7 @@ const COMMANDS = [
   defineEvents,
   defineSchedules,
   defineServe,
+  defineWorker,
 ];
 
 const EPILOGUE = `

@@ -23,6 +23,7 @@ export type {
   ReplayOptions,
   RerunOptions,
   RowsOptions,
+  RunLookup,
   RunOptions,
 } from "./api/options.js";
 export { pipeline } from "./api/pipeline.js";
@@ -53,6 +54,7 @@ export type * from "./define/reader.js";
 export type * from "./define/scratch.js";
 export type * from "./define/state.js";
 export { DefinitionError, RunError, UsageError } from "./errors.js";
+export type { Executor } from "./execute/executor.js";
 export type * from "./execute/record/run-types.js";
 export { folderCache } from "./execute/task/folder-cache.js";
 export type { SqlValidation } from "./inspect/bind-sql.js";

@@ -1,4 +1,4 @@
-import type { Duration, Pipeline, PlaceOptions, RunResult } from "@segmentstream/core";
+import type { Duration, Executor, Pipeline, PlaceOptions, RunResult } from "@segmentstream/core";
 import type { StreamsPlace } from "@segmentstream/events";
 import { Launcher } from "./api/launcher.js";
 import { lookingRoutes } from "./api/looking.js";
@@ -19,6 +19,8 @@ export interface StudioOptions extends PlaceOptions {
   readonly streams?: StreamsPlace["streams"];
   /** How long a run that the page starts waits for a busy warehouse. Default: `"30s"`. */
   readonly wait?: Duration;
+  /** Where the runs that the page starts are run. Default: in this process. */
+  readonly executor?: Executor;
   /** Called when a run that the page started has ended, in whatever way. */
   readonly onRunEnd?: (result: RunResult) => void;
 }
@@ -31,12 +33,12 @@ export interface Studio {
 
 /** Serves the page for a pipeline, which must be valid. */
 export async function startStudio(pipeline: Pipeline, options: StudioOptions = {}): Promise<Studio> {
-  const { port, host = "127.0.0.1", token, streams, wait, onRunEnd, ...place } = options;
+  const { port, host = "127.0.0.1", token, streams, wait, executor, onRunEnd, ...place } = options;
   const guard = new Guard(host, token);
   const closing = new AbortController();
   const launcher = new Launcher(onRunEnd);
   const setting = { pipeline, place, signal: closing.signal };
-  const routes = { ...lookingRoutes(setting, streams), ...steeringRoutes(setting, launcher, wait) };
+  const routes = { ...lookingRoutes(setting, streams), ...steeringRoutes(setting, launcher, { wait, executor }) };
   const server = await listen(createHandler(guard, await readPageFiles(), routes), host, port);
   return {
     url: server.url,

@@ -5,6 +5,7 @@ export type { CompiledSelect, Dialect } from "./contract/dialect.js";
 export type { FunctionSpellings } from "./contract/function-spellings.js";
 export type { DeadLetter, LedgerEntry, Note, SourceState, TableRecord } from "./contract/ledger.js";
 export type { WarehouseOptions } from "./contract/prefix.js";
+export type { SharedLease, Sharing } from "./contract/sharing.js";
 export type {
   Access,
   Capability,

@@ -10,16 +10,28 @@ import { Progress } from "../output/progress.js";
 import { explain } from "../output/report.js";
 import { summary } from "../output/summary.js";
 import type { Act } from "../program.js";
+import { addExecutorOptions, executorOf, type TemporalFlags } from "../temporal.js";
 
 const EXIT_CODES = { succeeded: 0, failed: EXIT.failed, cancelled: EXIT.interrupted };
 
 export function defineRun(program: Command, act: Act): void {
-  act(addRunOptions(program.command("run").description("build, check and publish a job, some assets or all")), run);
+  const command = addRunOptions(
+    program.command("run").description("build, check and publish a job, some assets or all"),
+  );
+  act(addExecutorOptions(command).option("--detach", "with --temporal, print the run's id and leave it running"), run);
 }
 
-async function run(flags: RunFlags, context: Context, job?: string): Promise<Outcome> {
-  const options = runOptionsOf(job, flags, context);
+async function run(
+  flags: RunFlags & TemporalFlags & { detach?: boolean },
+  context: Context,
+  job?: string,
+): Promise<Outcome> {
+  const options = { executor: await executorOf(flags), ...runOptionsOf(job, flags, context) };
   const pipeline = await loadPipeline(flags, context);
+  if (flags.detach) {
+    const submitted = await callWith(pipeline, "submit", job, options);
+    return { json: submitted, text: () => [submitted.runId] };
+  }
   return follow((onEvent) => callWith(pipeline, "run", job, { ...options, onEvent }), context);
 }
 

@@ -1,4 +1,4 @@
-import type { RunRecord } from "@segmentstream/core";
+import type { Executor, Pipeline, RunRecord } from "@segmentstream/core";
 import type { Command } from "commander";
 import { loadPipeline } from "../load/load-pipeline.js";
 import {
@@ -17,6 +17,9 @@ import { type StepRow, summary } from "../output/summary.js";
 import { table } from "../output/table.js";
 import { durationText, onTarget } from "../output/text.js";
 import type { Act } from "../program.js";
+import { addTemporalOption, executorFor, type TemporalFlags } from "../temporal.js";
+
+const ELSEWHERE = "for a run that another machine submitted to Temporal";
 
 export function defineRuns(program: Command, act: Act): void {
   const runs = addStateOptions(program.command("runs").description("show and cancel runs"));
@@ -29,19 +32,25 @@ export function defineRuns(program: Command, act: Act): void {
     .description("show one run's steps, log and errors")
     .argument("<id>", "the run's id, or the beginning of it");
   act(listing, list);
-  act(showing, show);
+  act(addTemporalOption(showing, ELSEWHERE), show);
   const cancelling = runs
     .command("cancel")
     .description("stop a run in another process")
     .argument("<id>", "the run's id, or the beginning of it")
     .option("--wait <duration>", "how long to wait for it to end (default: 30s)", toDuration);
-  act(cancelling, cancel);
+  act(addTemporalOption(cancelling, ELSEWHERE), cancel);
 }
 
 async function list(flags: StateFlags & { limit?: number }, context: Context): Promise<Outcome> {
   const pipeline = await loadPipeline(flags, context);
   const runs = await pipeline.listRuns({ ...placeOf(flags), limit: flags.limit });
-  const rows = runs.map((run) => [run.runId, run.status, run.job ?? "", run.startedAt, durationText(run.durationMs)]);
+  const rows = runs.map((run) => [
+    run.runId,
+    run.detached ? "detached" : run.status,
+    run.job ?? "",
+    run.startedAt,
+    durationText(run.durationMs),
+  ]);
   return {
     json: runs,
     text: () =>
@@ -51,8 +60,18 @@ async function list(flags: StateFlags & { limit?: number }, context: Context): P
   };
 }
 
-async function show(flags: StateFlags, context: Context, id: string): Promise<Outcome> {
-  const run = await (await loadPipeline(flags, context)).getRun(id, placeOf(flags));
+/** The executor to ask about a run, if its file here is not enough. */
+async function executorOfRun(
+  pipeline: Pipeline,
+  id: string,
+  flags: StateFlags & TemporalFlags,
+): Promise<Executor | undefined> {
+  return executorFor(flags.temporal ? undefined : await pipeline.getRun(id, placeOf(flags)), flags);
+}
+
+async function show(flags: StateFlags & TemporalFlags, context: Context, id: string): Promise<Outcome> {
+  const pipeline = await loadPipeline(flags, context);
+  const run = await pipeline.getRun(id, { ...placeOf(flags), executor: await executorOfRun(pipeline, id, flags) });
   const log = run.events.flatMap((event) => (event.type === "log" ? logLine(event) : []));
   const errors = [...run.steps, run].flatMap(({ error }) => (error ? ["", problemText(error)] : []));
   return {
@@ -67,8 +86,12 @@ async function show(flags: StateFlags, context: Context, id: string): Promise<Ou
   };
 }
 
-async function cancel(flags: WarehouseFlags, context: Context, id: string): Promise<Outcome> {
-  const run = await (await loadPipeline(flags, context)).cancelRun(id, accessOf(flags, context));
+async function cancel(flags: WarehouseFlags & TemporalFlags, context: Context, id: string): Promise<Outcome> {
+  const pipeline = await loadPipeline(flags, context);
+  const run = await pipeline.cancelRun(id, {
+    ...accessOf(flags, context),
+    executor: await executorOfRun(pipeline, id, flags),
+  });
   const outcome = run.status === "cancelled" ? "is cancelled" : `had already ended: it ${run.status}`;
   return { json: run, text: () => [`Run ${run.runId} ${outcome}.`] };
 }

@@ -13,6 +13,7 @@ import { addCollectorOptions, type CollectorFlags, serveCollector } from "../ser
 import { type EndedTick, nextText, type ScheduleFlags, serveSchedules, timingText } from "../serve/schedules.js";
 import type { Service } from "../serve/service.js";
 import { addStudioOptions, type StudioFlags, serveStudio } from "../serve/studio.js";
+import { addExecutorOptions } from "../temporal.js";
 
 interface Flags extends ScheduleFlags, CollectorFlags, StudioFlags {
   readonly drain?: Duration;
@@ -32,8 +33,10 @@ export function defineServe(program: Command, act: Act): void {
       "on stopping, how long runs may go on before they are cancelled (default: 10m)",
       toDuration,
     );
-  act(addStateOptions(addCollectorOptions(addStudioOptions(command))), async (flags: Flags, context) =>
-    (flags.once ? serveOnce : serve)(await loadPipeline(flags, context), flags, context),
+  act(
+    addStateOptions(addCollectorOptions(addStudioOptions(addExecutorOptions(command)))),
+    async (flags: Flags, context) =>
+      (flags.once ? serveOnce : serve)(await loadPipeline(flags, context), flags, context),
   );
 }
 

@@ -4,8 +4,9 @@ import { placeOf, type WarehouseFlags } from "../options.js";
 import type { Context } from "../outcome.js";
 import { logLine } from "../output/progress.js";
 import { problemText } from "../output/report.js";
+import { executorOf, type TemporalFlags } from "../temporal.js";
 
-export interface ScheduleFlags extends WarehouseFlags {
+export interface ScheduleFlags extends WarehouseFlags, TemporalFlags {
   readonly once?: boolean;
   readonly concurrency?: number;
 }
@@ -33,7 +34,7 @@ export interface Listeners {
   onWarning?(): void;
 }
 
-export function serveSchedules(
+export async function serveSchedules(
   pipeline: Pipeline,
   flags: ScheduleFlags,
   { terminal }: Context,
@@ -42,6 +43,7 @@ export function serveSchedules(
   const { once, concurrency, wait } = flags;
   return pipeline.serve({
     ...placeOf(flags),
+    executor: await executorOf(flags),
     once,
     concurrency,
     wait,

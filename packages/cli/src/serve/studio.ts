@@ -3,9 +3,10 @@ import type { Command } from "commander";
 import { findStreams } from "../load/load-streams.js";
 import { placeOf, toPort, type WarehouseFlags } from "../options.js";
 import type { Context } from "../outcome.js";
+import { executorOf, type TemporalFlags } from "../temporal.js";
 import type { Service } from "./service.js";
 
-export interface StudioFlags extends WarehouseFlags {
+export interface StudioFlags extends WarehouseFlags, TemporalFlags {
   readonly port?: number;
   readonly host?: string;
   readonly token?: string;
@@ -27,6 +28,7 @@ export async function serveStudio(pipeline: Pipeline, flags: StudioFlags, contex
   const { startStudio } = await import("@segmentstream/studio");
   const studio = await startStudio(pipeline, {
     ...{ ...placeOf(flags), port, host, token, wait },
+    executor: await executorOf(flags),
     streams: (await findStreams(pipeline, flags, context))?.streams,
     onRunEnd: ({ runId, status }) =>
       terminal.say(`Run ${runId}, started from the page, ${status === "cancelled" ? "was cancelled" : status}.`),

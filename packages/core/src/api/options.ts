@@ -3,6 +3,7 @@ import { type Duration, toMilliseconds } from "@segmentstream/schema";
 import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
 import type { Warehouse } from "@segmentstream/warehouse";
 import { invalidOption } from "../errors.js";
+import type { Driver, Executor } from "../execute/executor.js";
 import type { RunEvent } from "../execute/record/run-types.js";
 import type { Partitions } from "../plan/select-keys.js";
 
@@ -39,8 +40,10 @@ export interface RunOptions<Params = Readonly<Record<string, unknown>>> extends 
   readonly yes?: boolean;
   /** A target to read, and never write, the inputs that this run does not build. */
   readonly defer?: string;
-  /** The most steps that run at once. Default: 4. */
+  /** The most steps that run at once. Default: 4, or on Temporal 64. */
   readonly concurrency?: number;
+  /** Runs the steps on other machines. Default: in this process. */
+  readonly executor?: Executor;
   /** Called with each event, in order. If it throws, the run logs that and goes on. */
   readonly onEvent?: (event: RunEvent) => unknown;
 }
@@ -81,9 +84,12 @@ export interface DiscoverOptions<Params = Readonly<Record<string, unknown>>> ext
   readonly onLog?: (message: string) => void;
 }
 
-export type ReplayOptions = Pick<RunOptions, keyof ReadOptions | "select" | "onEvent" | "concurrency">;
+export type ReplayOptions = Pick<RunOptions, keyof ReadOptions | "select" | "onEvent" | "concurrency" | "executor">;
 
 export type RerunOptions = Omit<ReplayOptions, "select">;
+
+/** With its `executor`, a run on other machines is looked up there. */
+export type RunLookup = Pick<RunOptions, keyof ReadOptions | "executor">;
 
 const DEFAULT_CONCURRENCY = 4;
 
@@ -103,6 +109,7 @@ const OPTIONS: Record<keyof (RunOptions & PlanOptions & ReadOptions & HistoryOpt
   withUpstream: true,
   withDownstream: true,
   concurrency: true,
+  executor: true,
   onEvent: true,
   limit: true,
   estimate: true,
@@ -138,5 +145,10 @@ export function positiveCount(option: string, value: number): number {
   throw invalidOption(`${option} is ${preview(value)}.`, "Give a whole number, 1 or more.");
 }
 
-export const concurrencyOf = ({ concurrency = DEFAULT_CONCURRENCY }: RunOptions): number =>
-  positiveCount("concurrency", concurrency);
+export function driverOf({ executor }: Pick<RunOptions, "executor">): Driver | undefined {
+  if (executor === undefined || executor?.["~driver"]) return executor?.["~driver"] as Driver | undefined;
+  throw invalidOption(`${preview(executor)} is not an executor.`, "Give temporal() from @segmentstream/temporal.");
+}
+
+export const concurrencyOf = (options: RunOptions): number =>
+  positiveCount("concurrency", options.concurrency ?? driverOf(options)?.concurrency ?? DEFAULT_CONCURRENCY);

@@ -31,6 +31,7 @@ import type {
   ReplayOptions,
   RerunOptions,
   RowsOptions,
+  RunLookup,
   RunOptions,
 } from "./options.js";
 import type { QueryResult } from "./reading.js";
@@ -214,6 +215,15 @@ export interface Pipeline<
    */
   rerun(runId: string, options?: RerunOptions): Promise<RunResult>;
 
+  /** Hands a run to its `executor`, and does not wait for it. `getRun` and `cancelRun` take the id. */
+  submit<const Name extends NameIn<Section<Others, "jobs">>>(
+    job: Known<Name, Section<Others, "jobs">, "a job">,
+    options: JobOptions<Others>,
+  ): Promise<{ runId: string }>;
+  submit<const Names extends readonly NameIn<Assets>[]>(
+    options: Selecting<Assets, Others, Names>,
+  ): Promise<{ runId: string }>;
+
   /** An asset's published rows. */
   read<const Name extends NameIn<Assets>>(
     asset: KnownTable<Name, Assets>,
@@ -248,12 +258,12 @@ export interface Pipeline<
   listRuns(options?: HistoryOptions): Promise<RunSummary[]>;
 
   /** One run with its steps and events, by its id or the beginning of it. */
-  getRun(runId: string, options?: PlaceOptions): Promise<RunRecord>;
+  getRun(runId: string, options?: RunLookup): Promise<RunRecord>;
 
   /** A run's next events, about a megabyte at most, for following a run of any process. */
   getRunExcerpt(runId: string, options?: ExcerptOptions): Promise<RunExcerpt>;
   /** Stops a run of any process that shares the state folder, and waits up to `wait` for it to end. Gives it as it ended. */
-  cancelRun(runId: string, options?: ReadOptions): Promise<RunSummary>;
+  cancelRun(runId: string, options?: RunLookup): Promise<RunSummary>;
 
   /** Begins to run the schedules. Throws `already_serving` if another process does. */
   serve(options?: ServeOptions<GivenParams<Others>>): Promise<Serving>;

@@ -13,11 +13,11 @@ import { declare, declareParams, merge, setting } from "../define/combine.js";
 import type { Connection } from "../define/connection.js";
 import type { Definition, PipelineDefinition, SettingDefinition } from "../define/definitions.js";
 import { invalidOption } from "../errors.js";
-import { cancelRun } from "../inspect/cancel-run.js";
 import { collect } from "../inspect/read-table.js";
-import { listRuns, readExcerpt, readRun } from "../inspect/run-history.js";
+import { listRuns, readExcerpt } from "../inspect/run-history.js";
 import { describeProject } from "../plan/manifest.js";
 import { validate } from "../plan/validate/validate.js";
+import { cancelRun, getRun } from "./looking-up.js";
 import {
   type DeadLetterQuery,
   type DiscoverOptions,
@@ -29,8 +29,8 @@ import {
   type ReplayOptions,
   type RerunOptions,
   type RowsOptions,
+  type RunLookup,
   type RunOptions,
-  waitMsOf,
 } from "./options.js";
 import type { Pipeline } from "./pipeline-types.js";
 import { connectionsAt, historyDirOf, locate, projectOf, validProjectOf } from "./place.js";
@@ -95,6 +95,7 @@ function fromDefinition(definition: PipelineDefinition): Pipeline {
     discover: (asset: string, options: DiscoverOptions = {}) => reading.discover(definition, asset, options),
     plan: onJob(running.plan),
     run: onJob(running.run),
+    submit: onJob(running.submit),
     rerun: (runId: string, options: RerunOptions = {}) => running.rerun(definition, runId, options),
     read: (asset: string, options: RowsOptions = {}) => collect(reading.readPages(definition, asset, options)),
     async *stream(asset: string, options: RowsOptions = {}) {
@@ -108,11 +109,10 @@ function fromDefinition(definition: PipelineDefinition): Pipeline {
     replayDeadLetters: (options: ReplayOptions = {}) => running.replay(definition, options),
     listRuns: async (options: HistoryOptions = {}) =>
       listRuns(historyDirOf(definition, options), definition.name, positiveCount("limit", options.limit ?? 20)),
-    getRun: async (runId: string, options: PlaceOptions = {}) => readRun(historyDirOf(definition, options), runId),
+    getRun: (runId: string, options: RunLookup = {}) => getRun(definition, runId, options),
     getRunExcerpt: async (runId: string, { position = 0, ...options }: ExcerptOptions = {}) =>
       readExcerpt(historyDirOf(definition, options), runId, position),
-    cancelRun: async (runId: string, options: ReadOptions = {}) =>
-      cancelRun(historyDirOf(definition, options), runId, waitMsOf(options), options.signal),
+    cancelRun: (runId: string, options: RunLookup = {}) => cancelRun(definition, runId, options),
     serve: (options: ServeOptions = {}) => serve(definition, options),
     listSchedules: (options: PlaceOptions = {}) => listSchedules(definition, options),
     pauseSchedule: (name: string, options: PlaceOptions = {}) => setPaused(definition, name, true, options),

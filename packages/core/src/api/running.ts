@@ -1,6 +1,7 @@
 import type { PipelineDefinition } from "../define/definitions.js";
-import { invalidOption } from "../errors.js";
-import { executeRun, type RunRequest } from "../execute/execute-run.js";
+import { invalidOption, RunError } from "../errors.js";
+import { executeRun } from "../execute/execute-run.js";
+import type { RunRequest } from "../execute/executor.js";
 import type { RunEvent, RunResult } from "../execute/record/run-types.js";
 import { sourcesAmong } from "../inspect/list-letters.js";
 import { readRun } from "../inspect/run-history.js";
@@ -14,6 +15,7 @@ import type { Step } from "../plan/steps/step.js";
 import { stepsToFinish } from "../plan/steps/unfinished-work.js";
 import {
   concurrencyOf,
+  driverOf,
   type PlanOptions,
   type ReplayOptions,
   type RerunOptions,
@@ -48,11 +50,44 @@ export async function run(
   job: string | undefined,
   options: RunOptions & PlanOptions,
 ): Promise<RunResult> {
+  return carryOut(...(await planned(definition, job, options)), options);
+}
+
+export async function submit(
+  definition: PipelineDefinition,
+  job: string | undefined,
+  options: RunOptions,
+): Promise<{ runId: string }> {
+  const driver = driverOf(options);
+  if (!driver)
+    throw invalidOption(
+      "Only a run on other machines can go on without this process.",
+      "Give an executor, or --temporal.",
+    );
+  const [project, request] = await planned(definition, job, options);
+  const runId = await driver.submit(project, request);
+  await driver.follow(project, runId, { stateDir: request.stateDir, once: true });
+  return { runId };
+}
+
+async function carryOut(project: Project, request: RunRequest, options: RunOptions): Promise<RunResult> {
+  const driver = driverOf(options);
+  if (!driver || request.signal?.aborted) return executeRun(project, request);
+  const result = (await driver.follow(project, await driver.submit(project, request), request)) as RunResult;
+  if (result.status !== "succeeded") throw new RunError(result);
+  return result;
+}
+
+async function planned(
+  definition: PipelineDefinition,
+  job: string | undefined,
+  options: RunOptions & PlanOptions,
+): Promise<[Project, RunRequest]> {
   const project = runnableProjectOf(definition, options);
   // Whoever asks for an estimate does not expect the bill.
   if (options.estimate) throw invalidOption("A run cannot be an estimate.", "Give estimate to plan().");
-  const request = { ...requestOf(project, options), job: job ?? null, defer: deferralOf(project, options) };
-  return executeRun(project, { ...request, ...(await stepsFor(project, job, options)) });
+  const request = { ...requestOf(project, job ?? null, options), defer: deferralOf(project, options) };
+  return [project, { ...request, ...(await stepsFor(project, job, options)) }];
 }
 
 export async function replay(definition: PipelineDefinition, options: ReplayOptions): Promise<RunResult> {
@@ -70,7 +105,7 @@ export async function replay(definition: PipelineDefinition, options: ReplayOpti
       });
     }
   });
-  return executeRun(project, { ...requestOf(project, options), job: null, steps, leftOut: [] });
+  return carryOut(project, { ...requestOf(project, null, options), steps, leftOut: [] }, options);
 }
 
 export async function rerun(definition: PipelineDefinition, runId: string, given: RerunOptions): Promise<RunResult> {
@@ -97,17 +132,19 @@ export async function rerun(definition: PipelineDefinition, runId: string, given
     return replay(definition, { ...options, select: undone.map(({ asset }) => asset) });
   const project = runnableProjectOf(definition, options);
   const steps = stepsToFinish(project, planned, undone, new Date());
-  const request = { ...requestOf(project, options), job: earlier.job, defer: deferralOf(project, options) };
-  return executeRun(project, { ...request, steps, leftOut: [] });
+  const request = { ...requestOf(project, earlier.job, options), defer: deferralOf(project, options) };
+  return carryOut(project, { ...request, steps, leftOut: [] }, options);
 }
 
-function requestOf(project: Project, options: RunOptions): Omit<RunRequest, "job" | "steps" | "leftOut"> {
+function requestOf(project: Project, job: string | null, options: RunOptions): Omit<RunRequest, "steps" | "leftOut"> {
   const { target } = project.setting;
   const { onEvent, signal, yes = false } = options;
   const limits = { concurrency: concurrencyOf(options), waitMs: waitMsOf(options) };
   const params = paramsAsText(project.graph, project.setting.params, options.params);
   return {
     pipeline: project.name,
+    job,
+    labels: project.graph.jobs.get(job ?? "")?.labels ?? [],
     target,
     params,
     stateDir: stateDirOf(options, target),

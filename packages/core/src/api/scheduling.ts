@@ -6,9 +6,10 @@ import type { Project } from "../plan/project.js";
 import { describeSchedule } from "../plan/schedules.js";
 import { unknownName } from "../plan/select-assets.js";
 import { due, ticksFrom } from "../schedule/due.js";
-import { recoverTick, type Served, type Server } from "../schedule/run-tick.js";
+import { problemOf, recoverTick, type Served, type Server } from "../schedule/run-tick.js";
 import { Scheduler } from "../schedule/scheduler.js";
 import { ScheduleFiles, schedulesFolder, type Tick } from "../schedule/tick-log.js";
+import { getRun } from "./looking-up.js";
 import { concurrencyOf, type PlaceOptions, type RunOptions, stateDirOf, waitMsOf } from "./options.js";
 import { runnableProjectOf, validProjectOf } from "./place.js";
 import { run } from "./running.js";
@@ -23,7 +24,7 @@ export interface ScheduleStatus extends ScheduleManifest {
 
 export interface ServeOptions<Params = Readonly<Record<string, unknown>>>
   extends PlaceOptions<Params>,
-    Pick<RunOptions, "concurrency" | "onEvent"> {
+    Pick<RunOptions, "concurrency" | "onEvent" | "executor"> {
   /** Runs what is due now, and ends. */
   readonly once?: boolean;
   /** How long a run waits for another holder of the warehouse. Default: `"1h"`. */
@@ -43,6 +44,7 @@ export interface Serving {
 }
 
 const NEXT_TICKS = 3;
+const REFRESH_MS = 15_000;
 /** How many of the newest runs are looked at for one that is still going. */
 const RECENT_RUNS = 50;
 
@@ -106,10 +108,16 @@ export async function serve(definition: PipelineDefinition, given: ServeOptions)
   };
   const served = servedBy(project, options);
   const stateDir = stateDirOf(options, project.setting.target);
-  const scheduler = new Scheduler(server, served, () => {
-    const runs = listRuns(stateDir, project.name, RECENT_RUNS);
-    return new Set(runs.filter(({ status }) => status === "running").map(({ job }) => job));
-  });
+  const running = () =>
+    listRuns(stateDir, project.name, RECENT_RUNS).filter(
+      ({ status, detached }) => status === "running" && (!detached || options.executor),
+    );
+  const scheduler = new Scheduler(server, served, () => new Set(running().map(({ job }) => job)));
+  /** Only its executor knows whether a run that nothing follows has ended. */
+  async function refreshDetached(): Promise<void> {
+    for (const { runId, detached } of options.executor ? running() : [])
+      if (detached) await getRun(definition, runId, options).catch((error: unknown) => server.warn(problemOf(error)));
+  }
 
   let end: (lost?: Error) => void = () => {};
   const asked = new Promise<Error | undefined>((resolve) => (end = resolve));
@@ -117,12 +125,15 @@ export async function serve(definition: PipelineDefinition, given: ServeOptions)
   const release = await holdServing(folderOf(project, options), project.name, end);
 
   async function work(): Promise<void> {
+    const refreshing = setInterval(() => refreshDetached().catch(() => {}), REFRESH_MS).unref();
     try {
       for (const each of served) await recoverTick(server, each).catch(server.warn);
+      await refreshDetached();
       if (!once) scheduler.start();
       const lost = await (once ? Promise.race([asked, scheduler.once()]) : asked);
       if (lost) throw lost;
     } finally {
+      clearInterval(refreshing);
       await scheduler.stop();
       await release();
     }

@@ -143,6 +143,7 @@ export interface Selection {
 
 export interface JobDefinition extends BaseDefinition, Selection {
   readonly kind: "job";
+  readonly labels: readonly string[];
 }
 
 export interface ScheduleDefinition extends BaseDefinition {

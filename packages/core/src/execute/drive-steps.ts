@@ -1,5 +1,4 @@
-import { describeKeys } from "@segmentstream/partitions/internal";
-import { PipelineError } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/schema";
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
@@ -8,34 +7,11 @@ import type { Policies } from "../plan/policies.js";
 import type { Step } from "../plan/steps/step.js";
 import { abortable } from "./abortable.js";
 import { advance, attempted, began, createBoard, type Order, probed } from "./decide/board.js";
-import type { Failure } from "./decide/retry.js";
 import type { Doorman } from "./doorman.js";
-import type { RunRecorder, StepEnding } from "./record/run-recorder.js";
+import { type RunRecorder, type StepEnding, withGaps } from "./record/run-recorder.js";
+import { type StepWorker, timedOut } from "./step/step-worker.js";
 
 type Keys = readonly string[] | undefined;
-
-export interface Attempt {
-  readonly keys: Keys;
-  /** Counts from 1. */
-  readonly number: number;
-  readonly signal: AbortSignal;
-  /** To be called just before the asset's own code. */
-  begin(): void;
-}
-
-/** What an attempt came to. Its counts and checks are kept also when it fails. */
-export type Outcome = Omit<StepEnding, "status" | "error"> & {
-  readonly error?: PipelineError;
-  readonly failure?: Failure;
-};
-
-/** The work itself. Both methods end promptly once their signal aborts. */
-export interface StepWorker {
-  /** Finds what is left to build without starting an attempt. */
-  probe(step: Step, keys: Keys, signal: AbortSignal): Promise<{ readonly keys: Keys } | { readonly reused: Outcome }>;
-  /** Never rejects. */
-  attempt(step: Step, attempt: Attempt): Promise<Outcome>;
-}
 
 /** The longest that a timer can wait. */
 const MAX_SLEEP_MS = 2 ** 31 - 1;
@@ -56,14 +32,8 @@ export function driveSteps(
     const wake = () => void Queue.offerUnsafe(changes, undefined);
 
     // Probes and attempts record their own endings: a commit that was under way when the run was cancelled still counts.
-    function finish(index: number, ending: StepEnding): void {
-      const lost = ending.status === "skipped" ? undefined : board.handicaps.get(index);
-      const gaps = lost?.keys && {
-        skippedKeys: lost.keys,
-        reason: `${describeKeys(lost.keys)} skipped: ${lost.reason}`,
-      };
-      recorder.finishStep(steps[index] as Step, { ...ending, ...gaps });
-    }
+    const finish = (index: number, ending: StepEnding) =>
+      recorder.finishStep(steps[index] as Step, withGaps(ending, board.handicaps.get(index)));
 
     async function probe(index: number, keys: Keys, signal: AbortSignal): Promise<void> {
       try {
@@ -167,13 +137,4 @@ function admitted(doorman: Doorman, work: Effect.Effect<void, unknown>): Effect.
           Effect.sync(() => doorman.leave()),
         ),
   );
-}
-
-function timedOut(timeoutMs: number): PipelineError {
-  return new PipelineError({
-    code: "timeout",
-    message: `The attempt took longer than its timeout of ${timeoutMs / 1000} s.`,
-    remedy: "Raise timeout(), or give the step less to do.",
-    transient: true,
-  });
 }

@@ -7,29 +7,19 @@ import { isOwnTable, isTable } from "../define/definitions.js";
 import { RunError } from "../errors.js";
 import { Freshness } from "../plan/freshness/freshness.js";
 import { readPublished } from "../plan/freshness/read-published.js";
-import type { LeftOut } from "../plan/plan.js";
 import { policiesOf } from "../plan/policies.js";
 import type { Project } from "../plan/project.js";
 import { abortable } from "./abortable.js";
 import { deferTo } from "./defer.js";
 import { Doorman } from "./doorman.js";
 import { driveSteps } from "./drive-steps.js";
-import { type RunDescription, RunRecorder } from "./record/run-recorder.js";
+import type { RunRequest } from "./executor.js";
+import { RunRecorder } from "./record/run-recorder.js";
 import type { RunResult } from "./record/run-types.js";
 import { watchRun } from "./record/watch-run.js";
 import { Notes } from "./step/notes.js";
 import type { RunContext } from "./step/step-context.js";
 import { createStepWorker } from "./step/step-worker.js";
-
-export interface RunRequest extends RunDescription {
-  readonly leftOut: readonly LeftOut[];
-  readonly concurrency: number;
-  readonly waitMs: number;
-  readonly yes: boolean;
-  /** The target that has the inputs which this run does not build. */
-  readonly defer?: { readonly target: string; readonly project: Project; readonly stateDir: string } | undefined;
-  readonly signal?: AbortSignal | undefined;
-}
 
 export async function executeRun(project: Project, request: RunRequest): Promise<RunResult> {
   const recorder = new RunRecorder(request);

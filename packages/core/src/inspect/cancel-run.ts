@@ -8,7 +8,7 @@ import { readRun } from "./run-history.js";
 const POLL_MS = 100;
 
 /** Leaves a request beside the run's file. A signal would also stop a server's other runs, and cannot cross hosts. */
-export async function cancelRun(
+export async function requestCancel(
   stateDir: string,
   wanted: string,
   waitMs: number,

@@ -113,12 +113,16 @@ function summarize(stateDir: string, events: readonly RunEvent[]): RunSummary | 
     job: first.job,
     target: first.target,
     startedAt: first.time,
+    ...(first.executor !== undefined && { executor: first.executor }),
     assets: [...new Set(first.steps.map(({ asset }) => asset))],
   };
   if (last.type === "run.finished") {
     return { ...run, status: last.status, durationMs: last.durationMs, ...(last.error && { error: last.error }) };
   }
   const heardAt = statSync(fileOf(stateDir, first.runId), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const status = isAlive({ ...first, heardAt }) ? "running" : "crashed";
-  return { ...run, status, durationMs: Date.parse(last.time) - Date.parse(first.time) };
+  const durationMs = Date.parse(last.time) - Date.parse(first.time);
+  if (last.type !== "run.left" && isAlive({ ...first, heardAt })) return { ...run, status: "running", durationMs };
+  return first.executor === undefined
+    ? { ...run, status: "crashed", durationMs }
+    : { ...run, status: "running", detached: true, durationMs };
 }

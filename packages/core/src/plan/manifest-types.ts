@@ -100,6 +100,7 @@ export interface JobManifest {
   readonly select: readonly string[];
   readonly withUpstream: boolean;
   readonly withDownstream: boolean;
+  readonly labels: readonly string[];
   /** What the selection comes to, each asset after those it depends on. */
   readonly assets: readonly string[];
   /** The calendar or key set that it builds. Null if it needs no partitions. */

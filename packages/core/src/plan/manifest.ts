@@ -54,6 +54,7 @@ export function describeProject(project: Project): Manifest {
         select: [...job.select],
         withUpstream: job.withUpstream,
         withDownstream: job.withDownstream,
+        labels: job.labels.toSorted(),
         assets: assets.map((asset) => asset.name),
         domain: partitioningOfJob(graph, job)?.domain ?? null,
       };

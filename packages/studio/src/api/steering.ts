@@ -1,4 +1,4 @@
-import type { Duration, Plan, RunOptions, RunResult } from "@segmentstream/core";
+import type { Plan, RunOptions, RunResult } from "@segmentstream/core";
 import type { PlanOutline, RunRequest } from "../protocol.js";
 import type { Launcher } from "./launcher.js";
 import type { Routes, Setting } from "./routes.js";
@@ -6,7 +6,11 @@ import type { Routes, Setting } from "./routes.js";
 type Steering = Pick<Routes, "plan" | "start" | "rerun" | "replay" | "cancel" | "pause">;
 
 /** The routes that change something, and the plan that shows what a run would. */
-export function steeringRoutes({ pipeline, place, signal }: Setting, launcher: Launcher, wait?: Duration): Steering {
+export function steeringRoutes(
+  { pipeline, place, signal }: Setting,
+  launcher: Launcher,
+  running: Pick<RunOptions, "wait" | "executor">,
+): Steering {
   /** With names that no compiler has seen. The pipeline checks them. */
   function call(method: "plan" | "run", { job, params, ...request }: RunRequest, more: RunOptions) {
     const options = { ...place, ...request, params: { ...place.params, ...params }, ...more };
@@ -15,15 +19,21 @@ export function steeringRoutes({ pipeline, place, signal }: Setting, launcher: L
 
   return {
     plan: async (request) => outlineOf(await call("plan", request, { wait: "2s", signal })),
-    start: (request) => launcher.launch((watch): Promise<RunResult> => call("run", request, { wait, ...watch })),
+    start: (request) => launcher.launch((watch): Promise<RunResult> => call("run", request, { ...running, ...watch })),
     // The run's own parameters, not the server's.
-    rerun: ({ runId }) => launcher.launch((watch) => pipeline.rerun(runId, { ...place, params: {}, wait, ...watch })),
+    rerun: ({ runId }) =>
+      launcher.launch((watch) => pipeline.rerun(runId, { ...place, params: {}, ...running, ...watch })),
     replay: ({ source }) =>
       launcher.launch((watch) =>
-        pipeline.replayDeadLetters({ ...place, select: source === undefined ? undefined : [source], wait, ...watch }),
+        pipeline.replayDeadLetters({
+          ...place,
+          select: source === undefined ? undefined : [source],
+          ...running,
+          ...watch,
+        }),
       ),
     async cancel({ runId }) {
-      await pipeline.cancelRun(runId, place);
+      await pipeline.cancelRun(runId, { ...place, executor: running.executor });
       return {};
     },
     async pause({ schedule, paused }) {

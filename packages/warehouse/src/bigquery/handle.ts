@@ -6,6 +6,7 @@ import { Turnstile } from "../load/turnstile.js";
 import { isNote, recordedNote } from "../publish/recording.js";
 import { createBooks, draftOf, hasBooks } from "./books/books.js";
 import { BookReader } from "./books/reader.js";
+import { sharingOf } from "./books/sharing.js";
 import { Api } from "./jobs/api.js";
 import { loadLibraries } from "./libraries.js";
 import type { Settings } from "./options.js";
@@ -106,6 +107,7 @@ export async function openHandle(settings: Settings, { signal: opening }: OpenOp
         await ledger.turn();
         await session.run(statement);
       }),
+    sharing: sharingOf(session, writer, (ensure) => (ensure ? ensureBooks().then(() => true) : booksExist())),
     async close() {
       await session.jobs.settle().catch(() => {});
       await Promise.all([...scratches].map((scratch) => scratch.clear()));

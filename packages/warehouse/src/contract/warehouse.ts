@@ -2,6 +2,7 @@ import type { ColumnType, Problem, Schema } from "@segmentstream/schema";
 import type { Change, Data, Promotion, Receipt, Scope } from "./change.js";
 import type { Dialect } from "./dialect.js";
 import type { DeadLetter, Note, SourceState, TableRecord } from "./ledger.js";
+import type { Sharing } from "./sharing.js";
 
 export interface TableName {
   /** The SQL schema, such as `bronze`. */
@@ -90,8 +91,11 @@ export interface WarehouseHandle {
   columnsOf(sql: string, schema?: Schema): Promise<ResultColumn[]>;
   /** What a `SELECT` would read, without running it. Absent where the warehouse does not bill by the byte. */
   estimate?(sql: string, signal?: AbortSignal): Promise<{ readonly bytes: number }>;
-  /** What the ledger holds about these tables, or about all. It leaves out a table that has been dropped. */
-  ledger(tables?: readonly TableName[]): Promise<TableRecord[]>;
+  /**
+   * What the ledger holds about these tables, or about all. It leaves out a table that has been dropped, and with `keys`
+   * may leave out the entries of other partitions.
+   */
+  ledger(tables?: readonly TableName[], keys?: readonly string[]): Promise<TableRecord[]>;
   state(table: TableName, options: { scope?: Scope | undefined; draft?: boolean }): Promise<SourceState | undefined>;
   /** Oldest first. */
   deadLetters(table: TableName, limit?: number): Promise<DeadLetter[]>;
@@ -114,6 +118,8 @@ export interface WarehouseHandle {
   note(notes: readonly Note[]): Promise<void>;
   /** Present where an open handle keeps other processes out. */
   readonly turns?: Turns;
+  /** Present where several machines can write at once. */
+  readonly sharing?: Sharing;
   close(): Promise<void>;
 }
 

@@ -10,6 +10,7 @@ import { publish } from "./publish/publish.js";
 import { resultColumns, Scratch } from "./scratch.js";
 import type { Server } from "./server.js";
 import { Session, withSession } from "./session.js";
+import { sharingOf } from "./sharing.js";
 import { conform } from "./sql/conform.js";
 import { literal, tableSql } from "./sql/spelling.js";
 
@@ -42,9 +43,9 @@ export async function createHandle(
     query: (sql, options = {}) => query(server, sql, options),
     has: (table) => using((session) => has(session, table)),
     columnsOf: (sql, schema) => using((session) => resultColumns(session, sql, schema)),
-    ledger: (tables) =>
+    ledger: (tables, keys) =>
       reading([], async (session) =>
-        (await books.ledger.read(session, tables)).filter(({ table }) => table.schema !== books.schema),
+        (await books.ledger.read(session, tables, keys)).filter(({ table }) => table.schema !== books.schema),
       ),
     state: (asked, { scope, draft }) =>
       reading(undefined, async (session) => {
@@ -62,6 +63,7 @@ export async function createHandle(
     publish: (change, token, aborted) => publish(place, change, token, aborted),
     promote: (promotion, token, aborted) => promote(place, promotion, token, aborted),
     note: (notes) => using((session) => books.ledger.append(session, notes.map(recordedNote))),
+    sharing: sharingOf(place),
     close: () => scratch.close().then(() => server.close()),
   };
   locations.set(handle, server.options.location);

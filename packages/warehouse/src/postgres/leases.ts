@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { tableKey } from "../contract/ledger.js";
+import type { SharedLease } from "../contract/sharing.js";
 import type { Lease, TableName, WaitOptions } from "../contract/warehouse.js";
 import { waitForHolder } from "../load/wait-for-holder.js";
 import { leaseLost } from "../publish/refusals.js";
@@ -7,7 +8,7 @@ import type { Books } from "./books/books.js";
 import { lockOn } from "./names.js";
 import { sweepDrafts } from "./publish/drafts.js";
 import type { Server } from "./server.js";
-import { Session } from "./session.js";
+import { Session, withSession } from "./session.js";
 import { literal } from "./sql/spelling.js";
 
 interface Held {
@@ -30,11 +31,36 @@ export class Leases {
   ) {}
 
   async take(tables: readonly TableName[], options: WaitOptions): Promise<Lease> {
-    const { server, books } = this;
     const token = randomBytes(12).toString("hex");
-    const held: Held = { tables, session: await Session.open(server) };
-    const { session } = held;
-    const keys = [...new Set(tables.map(tableKey))];
+    this.#held.set(token, { tables, session: await this.#claim(tables, token, options, "null") });
+    return { token, release: () => this.#release(token) };
+  }
+
+  /** No connection holds it: its expiry keeps others out. */
+  async takeShared({ tables, token, holder, lastsMs }: SharedLease): Promise<void> {
+    await unlock(await this.#claim(tables, token, { holder, waitMs: 0 }, expiryOf(lastsMs)));
+  }
+
+  async renewShared({ token, lastsMs }: SharedLease): Promise<void> {
+    const renew = `update ${this.books.leases} set expires_at = ${expiryOf(lastsMs)} where token = ${literal(token)}`;
+    await withSession(this.server, undefined, (session) => session.run(renew));
+  }
+
+  async releaseShared({ tables, token }: SharedLease): Promise<void> {
+    await withSession(this.server, undefined, async (session) => {
+      if (!(await this.books.open(session))) return;
+      // The next holder waits for these rows, so its drafts cannot be swept here.
+      await session.begin();
+      await this.#giveUp(session, tables, token);
+      await session.commit();
+    });
+  }
+
+  /** Gives the session that has the locks. */
+  async #claim(tables: readonly TableName[], token: string, options: WaitOptions, expiry: string): Promise<Session> {
+    const { server, books } = this;
+    const session = await Session.open(server);
+    const keys = `cast(${literal([...new Set(tables.map(tableKey))])} as text[])`;
     try {
       await books.prepare(
         session,
@@ -42,29 +68,45 @@ export class Leases {
       );
       await waitForHolder("A table that this run writes", options, async () => {
         const busy = await this.#lock(session, tables);
-        if (busy === undefined) return { taken: true };
-        const [other] = await session.all(`select holder from ${books.leases} where table_key = ${literal(busy)}`);
+        const isInWay =
+          busy === undefined
+            ? `table_key = any(${keys}) and expires_at > now() and token <> ${literal(token)}`
+            : `table_key = ${literal(busy)}`;
+        const [other] = await session.all(`select holder from ${books.leases} where ${isInWay} limit 1`);
+        if (busy === undefined && !other) return { taken: true };
+        await session.run("select pg_advisory_unlock_all()");
         return { heldBy: (other?.holder as string | undefined) ?? "another run" };
       });
       await session.run(
-        `insert into ${books.leases} select unnest(cast(${literal(keys)} as text[])), ${literal(token)}, ${literal(options.holder)}
-         on conflict (table_key) do update set token = excluded.token, holder = excluded.holder`,
+        `insert into ${books.leases} select unnest(${keys}), ${literal(token)}, ${literal(options.holder)}, cast(${expiry} as timestamptz)
+         on conflict (table_key) do update set token = excluded.token, holder = excluded.holder, expires_at = excluded.expires_at`,
       );
       await sweepDrafts(session, books, tables);
+      return session;
     } catch (error) {
       server.discard(session.connection);
       throw error;
     }
-    this.#held.set(token, held);
-    return { token, release: () => this.#release(token) };
+  }
+
+  async #giveUp(session: Session, tables: readonly TableName[], token: string): Promise<void> {
+    const own = await session.all(
+      `delete from ${this.books.leases} where token = ${literal(token)} returning table_key`,
+    );
+    const keys = new Set(own.map((row) => row.table_key));
+    await sweepDrafts(
+      session,
+      this.books,
+      tables.filter((table) => keys.has(tableKey(table))),
+    );
   }
 
   /** Throws unless the token holds the table. It then does until the session's transaction ends. */
   async require(session: Session, table: TableName, token: string): Promise<void> {
-    const held = await session.all(
-      `select from ${this.books.leases} where table_key = ${literal(tableKey(table))} and token = ${literal(token)} for share`,
+    const [held] = await session.all(
+      `select expires_at is not null as shared from ${this.books.leases} where table_key = ${literal(tableKey(table))} and token = ${literal(token)} for share`,
     );
-    if (held.length === 0 || !this.#held.has(token)) throw leaseLost(table);
+    if (!held || !(held.shared || this.#held.has(token))) throw leaseLost(table);
   }
 
   /** Takes the locks again if their connection has dropped. If another run has them, `require` will say so. */
@@ -101,19 +143,17 @@ export class Leases {
     this.#held.delete(token);
     const { session, tables } = held;
     try {
-      const own = await session.all(
-        `delete from ${this.books.leases} where token = ${literal(token)} returning table_key`,
-      );
-      const keys = new Set(own.map((row) => row.table_key));
-      await sweepDrafts(
-        session,
-        this.books,
-        tables.filter((table) => keys.has(tableKey(table))),
-      );
-      await session.run("select pg_advisory_unlock_all()");
-      await session.close();
+      await this.#giveUp(session, tables, token);
+      await unlock(session);
     } catch {
       this.server.discard(session.connection);
     }
   }
+}
+
+const expiryOf = (milliseconds: number): string => `now() + interval '${Math.round(milliseconds)} milliseconds'`;
+
+async function unlock(session: Session): Promise<void> {
+  await session.run("select pg_advisory_unlock_all()");
+  await session.close();
 }

@@ -10,15 +10,29 @@ export interface JobBuilder<Assets> {
   withUpstream(): this;
   /** Adds everything that depends on the selected assets. */
   withDownstream(): this;
+  /** On Temporal, only a worker that has all of these may run it. */
+  labels(...labels: string[]): this;
 }
 
 export class JobDraft extends Draft<JobDefinition> {
   static named(name: string): JobDraft {
-    return new JobDraft({ kind: "job", name, misuses: [], select: [], withUpstream: false, withDownstream: false });
+    return new JobDraft({
+      kind: "job",
+      name,
+      misuses: [],
+      labels: [],
+      select: [],
+      withUpstream: false,
+      withDownstream: false,
+    });
   }
 
   select(...assets: string[]): this {
     return this.with({ select: union(this.definition.select, assets) });
+  }
+
+  labels(...labels: string[]): this {
+    return this.with({ labels: union(this.definition.labels, labels) });
   }
 
   withUpstream(): this {

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { closeSync, mkdirSync, openSync, writeFileSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PipelineError } from "@segmentstream/schema";
 import { messageOf } from "@segmentstream/schema/internal";
@@ -20,10 +20,14 @@ export function newRunId(now: Date): string {
 export class RunFile {
   #descriptor: number | undefined;
 
-  constructor(stateDir: string, runId: string) {
+  /** `isCopy`: the run is recorded elsewhere, and an earlier copy is replaced. */
+  constructor(stateDir: string, runId: string, isCopy: boolean) {
     try {
       mkdirSync(runsFolder(stateDir), { recursive: true });
-      this.#descriptor = openSync(join(runsFolder(stateDir), runId + RUN_EXTENSION), "wx");
+      const path = join(runsFolder(stateDir), runId + RUN_EXTENSION);
+      // Whoever may still be writing the earlier one must not write into this.
+      if (isCopy) rmSync(path, { force: true });
+      this.#descriptor = openSync(path, "wx");
     } catch (cause) {
       throw new PipelineError({
         code: "state_unwritable",

@@ -1,8 +1,10 @@
 import { hostname } from "node:os";
+import { describeKeys } from "@segmentstream/partitions/internal";
 import type { Problem } from "@segmentstream/schema";
 import { messageOf } from "@segmentstream/schema/internal";
 import type { Log } from "../../define/context.js";
 import type { Step } from "../../plan/steps/step.js";
+import type { Loss } from "../decide/dependencies.js";
 import { newRunId, RUN_FORMAT, RunFile } from "./run-file.js";
 import type { RunEvent, RunEventBody, RunResult, RunStatus, StepResult } from "./run-types.js";
 
@@ -17,6 +19,14 @@ export interface RunDescription {
   readonly onEvent?: ((event: RunEvent) => unknown) | undefined;
 }
 
+/** A run that happens on other machines, of which this process only keeps the file. */
+export interface Elsewhere {
+  readonly runId: string;
+  readonly executor: string;
+  /** When what is being recorded happened. At first, when the run began. */
+  now(): number;
+}
+
 type Optional<Fields> = { readonly [Name in keyof Fields]?: Fields[Name] | undefined };
 
 export type StepEnding = Pick<StepResult, "status"> &
@@ -26,13 +36,18 @@ export type StepEnding = Pick<StepResult, "status"> &
 const defined = <Fields extends object>(fields: Fields): Fields =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Fields;
 
-const millisecondsSince = (start: number): number => Math.round(performance.now() - start);
+/** Adds the keys that a step left out because of what its dependencies did not build. */
+export function withGaps(ending: StepEnding, lost: Loss | undefined): StepEnding {
+  if (ending.status === "skipped" || !lost?.keys) return ending;
+  return { ...ending, skippedKeys: lost.keys, reason: `${describeKeys(lost.keys)} skipped: ${lost.reason}` };
+}
 
 /** Numbers a run's events, sends them to its file and its listener, and gathers its result. */
 export class RunRecorder {
-  readonly startedAt: Date = new Date();
-  readonly runId: string = newRunId(this.startedAt);
-  readonly #start = performance.now();
+  readonly startedAt: Date;
+  readonly runId: string;
+  readonly #start: number;
+  readonly #elsewhere: Elsewhere | undefined;
   readonly #run: RunDescription;
   readonly #file: RunFile;
   readonly #started = new Map<string, { at: number; attempts: number }>();
@@ -41,9 +56,13 @@ export class RunRecorder {
   #sequence = 0;
   #finished = false;
 
-  constructor(run: RunDescription) {
+  constructor(run: RunDescription, elsewhere?: Elsewhere) {
     this.#run = run;
-    this.#file = new RunFile(run.stateDir, this.runId);
+    this.#elsewhere = elsewhere;
+    this.#start = this.#clock();
+    this.startedAt = this.#now();
+    this.runId = elsewhere?.runId ?? newRunId(this.startedAt);
+    this.#file = new RunFile(run.stateDir, this.runId, elsewhere !== undefined);
     const { pipeline, job, target } = run;
     const steps = run.steps.map(({ dependsOn, follows, reason, ...outline }) => outline);
     this.#emit({
@@ -54,6 +73,7 @@ export class RunRecorder {
       target,
       host: hostname(),
       pid: process.pid,
+      ...(elsewhere && { executor: elsewhere.executor }),
       params: run.params,
       defer: run.defer?.target ?? null,
       steps,
@@ -73,7 +93,7 @@ export class RunRecorder {
   }
 
   startAttempt({ id, asset }: Step): void {
-    const started = this.#started.get(id) ?? { at: performance.now(), attempts: 0 };
+    const started = this.#started.get(id) ?? { at: this.#clock(), attempts: 0 };
     this.#started.set(id, started);
     if (started.attempts === 0) this.#emit({ type: "step.started", step: id, asset });
     this.#emit({ type: "attempt.started", step: id, asset, attempt: ++started.attempts });
@@ -89,7 +109,7 @@ export class RunRecorder {
 
   finishStep({ id, asset, keys }: Step, { status, rows = 0, checks = [], output, ...more }: StepEnding): void {
     const started = this.#started.get(id);
-    const durationMs = started ? millisecondsSince(started.at) : 0;
+    const durationMs = started ? Math.round(this.#clock() - started.at) : 0;
     const result = defined({
       id,
       asset,
@@ -115,17 +135,31 @@ export class RunRecorder {
     const steps = this.#run.steps.map((step) => this.#results.get(step.id) as StepResult);
     const has = (status: StepResult["status"]) => steps.some((step) => step.status === status);
     const status = has("cancelled") ? "cancelled" : error || has("failed") ? "failed" : "succeeded";
-    const ending = { status, durationMs: millisecondsSince(this.#start), ...(error && { error }) } as const;
+    const ending = { status, durationMs: Math.round(this.#clock() - this.#start), ...(error && { error }) } as const;
     this.#emit({ type: "run.finished", ...ending });
     this.#file.close();
     return { runId: this.runId, pipeline, job, target, startedAt: this.startedAt.toISOString(), ...ending, steps };
+  }
+
+  /** Stops recording a run that goes on elsewhere. */
+  leave(): void {
+    this.#emit({ type: "run.left" });
+    this.#file.close();
+  }
+
+  #now(): Date {
+    return new Date(this.#elsewhere?.now() ?? Date.now());
+  }
+
+  #clock(): number {
+    return this.#elsewhere?.now() ?? performance.now();
   }
 
   #emit(body: RunEventBody): void {
     // Code that ignored its signal may still be logging.
     if (this.#finished) return;
     this.#finished = body.type === "run.finished";
-    const event = { sequence: ++this.#sequence, time: new Date().toISOString(), runId: this.runId, ...body };
+    const event = { sequence: ++this.#sequence, time: this.#now().toISOString(), runId: this.runId, ...body };
     this.#deliver("Writing the run's file", () => this.#file.append(event));
     this.#deliver("onEvent", () => this.#run.onEvent?.(event));
   }

@@ -68,6 +68,8 @@ export type RunEventBody =
       readonly target: string | null;
       readonly host: string;
       readonly pid: number;
+      /** Where it runs, if `host` and `pid` only follow it. */
+      readonly executor?: string;
       /** The parameters that its caller gave, as text. */
       readonly params: Readonly<Record<string, string | null>>;
       /** The target that it defers to. */
@@ -95,6 +97,8 @@ export type RunEventBody =
       readonly step?: string;
       readonly asset?: string;
     }
+  /** This process has stopped following a run that goes on elsewhere. */
+  | { readonly type: "run.left" }
   | {
       readonly type: "run.finished";
       readonly status: RunStatus;
@@ -115,6 +119,10 @@ export type RunEvent = RunEventBody & {
 export interface RunSummary extends Omit<RunResult, "status" | "steps"> {
   /** `"crashed"`: its process ended without finishing it. */
   readonly status: RunStatus | "running" | "crashed";
+  /** Where it runs, if on other machines. */
+  readonly executor?: string;
+  /** Nothing here follows it, so it may have ended. `getRun` with its executor finds out. */
+  readonly detached?: true;
   /** Those that it has steps of. */
   readonly assets: readonly string[];
 }

@@ -1,4 +1,5 @@
 import type { WarehouseHandle } from "@segmentstream/warehouse";
+import type { CacheCommit, CacheKey } from "../../define/cache.js";
 import type { Log } from "../../define/context.js";
 import type { Freshness } from "../../plan/freshness/freshness.js";
 import type { Published } from "../../plan/freshness/published.js";
@@ -23,6 +24,8 @@ export interface RunContext {
   readonly yes: boolean;
   /** The results of each task, by key. */
   readonly results: Map<string, Map<string, unknown>>;
+  /** Present if other processes run steps too, which then take a task's result from its cache. */
+  readonly handOver?: (task: string, key: string, result: { key: CacheKey; commit: CacheCommit }) => void;
   /** The undeclared fields of each asset that the log has named. */
   readonly undeclared: Map<string, Set<string>>;
   /** The latest delivery of each source's dead letters. */

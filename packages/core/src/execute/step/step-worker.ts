@@ -9,11 +9,39 @@ import { inContext } from "../../errors.js";
 import { watchedParams } from "../../plan/params.js";
 import type { Step } from "../../plan/steps/step.js";
 import type { Failure } from "../decide/retry.js";
-import type { Attempt, Outcome, StepWorker } from "../drive-steps.js";
+
 import { PartlyDelivered } from "../export/partly-delivered.js";
+
+import type { StepEnding } from "../record/run-recorder.js";
+
 import { reuseResult } from "../task/run-task.js";
 import { runStep } from "./run-step.js";
 import type { RunContext, StepContext, Tally } from "./step-context.js";
+
+type Keys = readonly string[] | undefined;
+
+export interface Attempt {
+  readonly keys: Keys;
+  /** Counts from 1. */
+  readonly number: number;
+  readonly signal: AbortSignal;
+  /** To be called just before the asset's own code. */
+  begin(): void;
+}
+
+/** What an attempt came to. Its counts and checks are kept also when it fails. */
+export type Outcome = Omit<StepEnding, "status" | "error"> & {
+  readonly error?: PipelineError;
+  readonly failure?: Failure;
+};
+
+/** The work itself. Both methods end promptly once their signal aborts. */
+export interface StepWorker {
+  /** Finds what is left to build without starting an attempt. */
+  probe(step: Step, keys: Keys, signal: AbortSignal): Promise<{ readonly keys: Keys } | { readonly reused: Outcome }>;
+  /** Never rejects. */
+  attempt(step: Step, attempt: Attempt): Promise<Outcome>;
+}
 
 /** How long an aborted attempt waits for code that ignores its signal, before its slots go to another. */
 const GRACE_MS = 1000;
@@ -150,4 +178,13 @@ function judged(
     log.warn(`The classifier threw, so the step fails: ${messageOf(thrown)}`);
   }
   return failure({ action: "fail" });
+}
+
+export function timedOut(timeoutMs: number): PipelineError {
+  return new PipelineError({
+    code: "timeout",
+    message: `The attempt took longer than its timeout of ${timeoutMs / 1000} s.`,
+    remedy: "Raise timeout(), or give the step less to do.",
+    transient: true,
+  });
 }

@@ -23,7 +23,7 @@ export async function runTask(task: TaskDefinition, context: StepContext): Promi
     if (commit.commitId !== commitId)
       result = await viaCache("load", signal, () => cache.load(key, commit, { signal }));
   }
-  keep(task, context, inputs, commit, result);
+  keep(task, context, inputs, { key, commit }, result);
 }
 
 /** Takes the task's result from its cache, and says whether it was there. */
@@ -46,29 +46,34 @@ export async function reuseResult(task: TaskDefinition, context: StepContext): P
     task,
     context,
     snapshotInputs(task, context),
-    commit,
+    { key, commit },
     await viaCache("load", signal, () => cache.load(key, commit, { signal })),
   );
   return true;
 }
 
 /** The result for a day that is not over must not be taken for the whole day's. */
-function cacheFor(task: TaskDefinition, { project, keys, startedAt }: StepContext): TaskDefinition["cache"] {
+function isUnfinished(task: TaskDefinition, { project, keys, startedAt }: StepContext): boolean {
   const end = keys?.[0] === undefined ? undefined : project.graph.calendarOf(task)?.window(keys[0]).end;
-  return end && end > startedAt ? undefined : task.cache;
+  return end !== undefined && end > startedAt;
 }
+
+const cacheFor = (task: TaskDefinition, context: StepContext): TaskDefinition["cache"] =>
+  isUnfinished(task, context) && !context.handOver ? undefined : task.cache;
 
 function keep(
   task: TaskDefinition,
   context: StepContext,
   inputs: (key: string) => string,
-  { commitId }: CacheCommit,
+  { key, commit }: { key: CacheKey | undefined; commit: CacheCommit },
   result: unknown,
 ): void {
+  const { commitId } = commit;
   const { results, keys, tally, project, paramsRead } = context;
   // A reused result cannot show which parameters it read.
   for (const name of task.cache ? Object.keys(project.setting.params) : []) paramsRead.add(name);
   results.set(task.name, (results.get(task.name) ?? new Map()).set(keys?.[0] ?? WHOLE_TABLE, result));
+  if (key) context.handOver?.(task.name, keys?.[0] ?? WHOLE_TABLE, { key, commit: { commitId } });
   tally.output = result;
   noteWork(task, context, inputs, { commitId, version: versionOf(result, commitId), rows: 0 });
 }
@@ -82,7 +87,8 @@ function versionOf(result: unknown, commitId: string): string {
   }
 }
 
-function cacheKeyOf(task: TaskDefinition, { project, freshness, keys, runId, results }: StepContext): CacheKey {
+function cacheKeyOf(task: TaskDefinition, context: StepContext): CacheKey {
+  const { project, freshness, keys, runId, results } = context;
   const partition = keys?.[0] ?? null;
   const edges = project.graph.inputsOf(task).sort((a, b) => (a.asset < b.asset ? -1 : 1));
   // Nothing says when an external without a watermark changes, so a result that read one serves only its own run.
@@ -100,13 +106,17 @@ function cacheKeyOf(task: TaskDefinition, { project, freshness, keys, runId, res
     asset: task.name,
     version: task.version ?? null,
     partition,
-    inputs: Object.fromEntries(inputs),
+    inputs: Object.fromEntries(isUnfinished(task, context) ? [...inputs, ["!run", runId]] : inputs),
     params: toJsonText(Object.fromEntries(params.sort(([a], [b]) => (String(a) < String(b) ? -1 : 1)))),
   };
   return { digest: hash("sha256", JSON.stringify(key)), ...key };
 }
 
-async function viaCache<Result>(method: string, signal: AbortSignal, call: () => Promise<Result>): Promise<Result> {
+export async function viaCache<Result>(
+  method: string,
+  signal: AbortSignal,
+  call: () => Promise<Result>,
+): Promise<Result> {
   try {
     return await untilAborted(Promise.resolve(call()), signal);
   } catch (cause) {

@@ -11,7 +11,7 @@ import { exportProblems, sharedDestinations } from "./exports.js";
 import { detourProblems, groupProblems } from "./groups.js";
 import { modelProblems } from "./models.js";
 import { nameProblems } from "./names.js";
-import { type Problems, problem, unknownAssets } from "./problems.js";
+import { type Problems, problem, type Rule, unknownAssets, valueProblems } from "./problems.js";
 import { scheduleProblems } from "./schedules.js";
 import { paramProblems, resourceProblems, targetProblems } from "./settings.js";
 import { sourceProblems } from "./sources.js";
@@ -64,9 +64,15 @@ function* definitionProblems(project: Project, definition: Definition): Problems
   }
 }
 
+const LABEL: Rule = [
+  (label) => typeof label === "string" && /^[\w.-]{1,64}$/.test(label),
+  "up to 64 letters, digits, dots, hyphens and underscores",
+];
+
 function* jobProblems(graph: Graph, job: JobDefinition): Problems {
   if (job.select.length === 0) yield problem(job, "unfinished", "selects nothing", "Name assets with select().");
   yield* unknownAssets(graph, job, "selects", job.select);
+  for (const label of job.labels) yield* valueProblems(job, "labels()", label, LABEL, true);
   const built = selectAssets(graph, job).filter((asset) => asset.kind !== "external" && graph.partitioningOf(asset));
   const examples = new Map(built.toReversed().map((asset) => [graph.partitioningOf(asset)?.domain, asset.name]));
   if (examples.size < 2) return;

@@ -12,6 +12,7 @@ const texts = (names: string): Schema => Object.fromEntries(names.split(" ").map
 export const bookColumns = () =>
   ({
     leases: { ...texts("table_key token holder"), expires_at: t.timestamp() },
+    run_records: { ...texts("run_id key value"), stored_at: t.timestamp() },
     state: { ...texts("table_schema table_name scope"), checkpoints: t.int64(), state: t.string() },
     dead_letters: { ...letterColumns(), sequence: t.int64() },
     ledger: {

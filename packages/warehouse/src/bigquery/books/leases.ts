@@ -1,4 +1,5 @@
 import { tableKey } from "../../contract/ledger.js";
+import type { SharedLease } from "../../contract/sharing.js";
 import type { Lease, TableName, WaitOptions } from "../../contract/warehouse.js";
 import { type Attempt, waitForHolder } from "../../load/wait-for-holder.js";
 import { pause } from "../jobs/retry.js";
@@ -15,6 +16,11 @@ const POLL_MS = 1000;
 
 let issued = 0;
 
+type Terms = Omit<SharedLease, "holder">;
+
+const expiryOf = ({ lastsMs }: Terms): string =>
+  `timestamp_add(current_timestamp(), interval ${Math.round(lastsMs)} millisecond)`;
+
 /** A condition that is true, or fails its statement if the token no longer holds the table. BigQuery's clock decides. */
 export const fence = (session: Session, table: TableName, token: string): string =>
   `if(exists (select 1 from ${bookSql(session, "leases")} where token = ${literal(token)} and table_key = ${literal(tableKey(table))} and ${LIVE}), true, error('${LEASE_LOST}'))`;
@@ -23,15 +29,14 @@ export const fence = (session: Session, table: TableName, token: string): string
  * A lease is a row for each table, which its holder renews. A run adds its rows and then looks for a rival's, so of two
  * that come at once at least one sees the other, and withdraws.
  */
-export async function takeLease(session: Session, tables: readonly TableName[], options: WaitOptions): Promise<Lease> {
-  const token = `${session.jobs.owner}_${++issued}`;
-  if (tables.length === 0) return { token, release: async () => {} };
-  const { leaseMs } = session.settings;
+export async function claimLease(session: Session, terms: Terms, options: WaitOptions): Promise<void> {
+  const { tables, token, lastsMs: leaseMs } = terms;
+  if (tables.length === 0) return;
   const leases = bookSql(session, "leases");
   const keys = literal([...new Set(tables.map(tableKey))]);
-  const [isMine, isWanted] = [`token = ${literal(token)}`, `table_key in unnest(${keys})`];
-  const expiry = `timestamp_add(current_timestamp(), interval ${Math.round(leaseMs)} millisecond)`;
-  const withdraw = async () => void (await session.run(`delete from ${leases} where ${isMine}`));
+  const isWanted = `table_key in unnest(${keys})`;
+  const expiry = expiryOf(terms);
+  const withdraw = () => withdrawLease(session, terms);
   let tries = 0;
 
   async function claim(): Promise<Attempt<undefined>> {
@@ -57,24 +62,40 @@ export async function takeLease(session: Session, tables: readonly TableName[], 
   }
 
   await waitForHolder("A table that this run writes", options, claim);
+}
+
+export async function renewLease(session: Session, terms: Terms): Promise<void> {
+  await session.run(
+    `update ${bookSql(session, "leases")} set expires_at = ${expiryOf(terms)} where token = ${literal(terms.token)} and ${LIVE}`,
+  );
+}
+
+export async function withdrawLease(session: Session, { token }: Terms): Promise<void> {
+  await session.run(`delete from ${bookSql(session, "leases")} where token = ${literal(token)}`);
+}
+
+/** A lease that this process renews. */
+export async function takeLease(session: Session, tables: readonly TableName[], options: WaitOptions): Promise<Lease> {
+  const terms = { tables, token: `${session.jobs.owner}_${++issued}`, lastsMs: session.settings.leaseMs };
+  if (tables.length === 0) return { token: terms.token, release: async () => {} };
+  await claimLease(session, terms, options);
   let renewing: Promise<unknown> | undefined;
   const renew = () => {
     // If renewals keep failing the lease runs out, and the next commit says so.
-    renewing ??= session
-      .run(`update ${leases} set expires_at = ${expiry} where ${isMine} and ${LIVE}`)
+    renewing ??= renewLease(session, terms)
       .catch(() => {})
       .finally(() => {
         renewing = undefined;
       });
   };
-  const timer = setInterval(renew, leaseMs / 3).unref();
+  const timer = setInterval(renew, terms.lastsMs / 3).unref();
   return {
-    token,
+    token: terms.token,
     async release() {
       clearInterval(timer);
       await renewing;
       // It runs out by itself, so failing to give it up must not fail a run that has published.
-      await withdraw().catch(() => {});
+      await withdrawLease(session, terms).catch(() => {});
     },
   };
 }

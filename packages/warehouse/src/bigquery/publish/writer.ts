@@ -1,9 +1,10 @@
 import type { Change, Receipt } from "../../contract/change.js";
 import { tableKey } from "../../contract/ledger.js";
+import type { SharedLease } from "../../contract/sharing.js";
 import type { Lease, TableName, WaitOptions } from "../../contract/warehouse.js";
 import { Turnstile } from "../../load/turnstile.js";
 import { draftOf } from "../books/books.js";
-import { fence, takeLease } from "../books/leases.js";
+import { claimLease, fence, takeLease, withdrawLease } from "../books/leases.js";
 import { Ledger, type Standings } from "../books/ledger.js";
 import type { Session } from "../session.js";
 import { recover } from "./layout.js";
@@ -25,8 +26,7 @@ export class Writer {
 
   async lease(tables: readonly TableName[], options: WaitOptions): Promise<Lease> {
     const { session } = this;
-    const datasets = [...new Set(tables.map(({ schema }) => schema))];
-    for (const dataset of datasets) await session.catalog.ensureDataset(dataset);
+    await this.#ensureDatasets(tables);
     const taken = await takeLease(session, tables, options);
     const release = async () => {
       if (!this.#held.delete(taken.token)) return;
@@ -37,16 +37,38 @@ export class Writer {
     const lease = { token: taken.token, release };
     this.#held.set(lease.token, { tables, lease });
     try {
-      await this.#sweepDrafts(tables, lease.token);
-      for (const dataset of datasets) {
-        const names = await session.catalog.namesIn(dataset);
-        for (const table of tables) if (table.schema === dataset) await recover(session, table, names);
-      }
+      await this.#clearUp(tables, lease.token);
     } catch (error) {
       await release();
       throw error;
     }
     return lease;
+  }
+
+  async takeShared(lease: SharedLease): Promise<void> {
+    await this.#ensureDatasets(lease.tables);
+    await claimLease(this.session, lease, { holder: lease.holder, waitMs: 0 });
+    await this.#clearUp(lease.tables, lease.token);
+  }
+
+  async releaseShared(lease: SharedLease): Promise<void> {
+    await this.#sweepDrafts(lease.tables, lease.token).catch(() => {});
+    await withdrawLease(this.session, lease);
+  }
+
+  async #ensureDatasets(tables: readonly TableName[]): Promise<void> {
+    for (const dataset of new Set(tables.map(({ schema }) => schema)))
+      await this.session.catalog.ensureDataset(dataset);
+  }
+
+  /** After a holder that may have died. */
+  async #clearUp(tables: readonly TableName[], token: string): Promise<void> {
+    const { session } = this;
+    await this.#sweepDrafts(tables, token);
+    for (const dataset of new Set(tables.map(({ schema }) => schema))) {
+      const names = await session.catalog.namesIn(dataset);
+      for (const table of tables) if (table.schema === dataset) await recover(session, table, names);
+    }
   }
 
   async #sweepDrafts(tables: readonly TableName[], token: string): Promise<void> {

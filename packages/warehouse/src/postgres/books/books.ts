@@ -19,6 +19,7 @@ export class Books {
   readonly states: SourceStates;
   readonly letters: DeadLetters;
   readonly leases: string;
+  readonly runRecords: string;
   /** For the text columns of new tables. */
   collation = "C";
   #exists = false;
@@ -29,6 +30,7 @@ export class Books {
     this.states = new SourceStates(this.table("state"));
     this.letters = new DeadLetters(this.table("dead_letters"));
     this.leases = this.table("leases");
+    this.runRecords = this.table("run_records");
   }
 
   table(name: string): string {
@@ -61,7 +63,8 @@ export class Books {
     if (!(await this.open(session))) {
       await session.run(
         `create table ${this.table("format")} as select ${LEDGER_FORMAT} as version;
-         create table ${this.leases} (table_key text primary key, token text, holder text);
+         create table ${this.leases} (table_key text primary key, token text, holder text, expires_at timestamptz);
+         create table ${this.runRecords} (run_id text, key text, value text, stored_at timestamptz default now(), primary key (run_id, key));
          ${this.ledger.definition}; ${this.states.definition}; ${this.letters.definition}`,
       );
     }

@@ -18,6 +18,8 @@ export class Ledger {
         partition_key text, row_count bigint, version text, inputs text);
       create sequence ${this.#sequence};
       create index on ${this.table} (lower(table_schema), lower(table_name), sequence);
+      create index on ${this.table} (lower(table_schema), lower(table_name), sequence) where anew;
+      create index on ${this.table} (md5(partition_key));
       create index on ${this.table} using hash (commit_id)`;
   }
 
@@ -40,8 +42,12 @@ export class Ledger {
     await session.run(inserts.join("; "));
   }
 
-  /** Reads the latest entry of each partition and scope, of the tables that still exist. */
-  async read(session: Session, tables: readonly TableName[] | undefined): Promise<TableRecord[]> {
+  /** Reads the latest entry of each partition and scope, of the tables that still exist. A key may be too long to index whole. */
+  async read(
+    session: Session,
+    tables: readonly TableName[] | undefined,
+    keys?: readonly string[],
+  ): Promise<TableRecord[]> {
     const names = tables && literal(JSON.stringify(tables.map(({ schema, name }) => [schema, name])));
     const wanted = names
       ? `select distinct lower(value ->> 0), lower(value ->> 1) from json_array_elements(${names})`
@@ -51,6 +57,7 @@ export class Ledger {
       `select head.*, exists (select from pg_class join pg_namespace on pg_namespace.oid = relnamespace where nspname = head.table_schema and relname = head.table_name) as present,
          (select json_agg(json_build_array(partition_key, scope, commit_id, row_count, version, fingerprint, inputs) order by sequence, partition_key)::text
           from (select distinct on (partition_key, scope) * ${about} and sequence >= (select coalesce(max(sequence), 0) ${about} and anew)
+                ${keys ? `and md5(partition_key) in (${keys.map((key) => `md5(${literal(key)})`)})` : ""}
                 order by partition_key, scope, sequence desc) as latest) as entries
        from (${wanted}) as wanted (schema, name),
          lateral (select table_schema, table_name, pipeline, asset, shape ${about} order by sequence desc limit 1) as head
@@ -61,7 +68,7 @@ export class Ledger {
     ).flatMap(({ table_schema: schema, table_name: name, pipeline, asset, shape: text, entries, present }) => {
       const shape = JSON.parse(text) as Shape;
       return present || isNote(shape)
-        ? [{ table: { schema, name }, pipeline, asset, ...shape, entries: JSON.parse(entries).map(entryOf) }]
+        ? [{ table: { schema, name }, pipeline, asset, ...shape, entries: JSON.parse(entries ?? "[]").map(entryOf) }]
         : [];
     });
   }

@@ -1,0 +1,49 @@
+import { PipelineError } from "@segmentstream/schema";
+import type { PipelineDefinition } from "../define/definitions.js";
+import { invalidOption } from "../errors.js";
+import type { RunRecord, RunSummary } from "../execute/record/run-types.js";
+import { requestCancel } from "../inspect/cancel-run.js";
+import { readRun } from "../inspect/run-history.js";
+import { driverOf, type RunLookup, waitMsOf } from "./options.js";
+import { historyDirOf, projectOf } from "./place.js";
+
+/** A run as its file has it, after fetching what its executor knows where nothing here follows it. */
+async function lookUp(
+  definition: PipelineDefinition,
+  wanted: string,
+  options: RunLookup,
+  cancels: boolean,
+): Promise<RunRecord> {
+  const [stateDir, driver] = [historyDirOf(definition, options), driverOf(options)];
+  let known: RunRecord | undefined;
+  try {
+    known = readRun(stateDir, wanted);
+  } catch (error) {
+    // Another machine may have submitted it.
+    if (!driver || !PipelineError.is(error) || error.code !== "unknown_run") throw error;
+  }
+  if (known && !(driver && known.detached)) return known;
+  const runId = known?.runId ?? wanted;
+  await driver?.follow(projectOf(definition, options), runId, {
+    stateDir,
+    ...(cancels ? { signal: AbortSignal.abort() } : { once: true }),
+  });
+  return readRun(stateDir, runId);
+}
+
+export const getRun = (definition: PipelineDefinition, wanted: string, options: RunLookup): Promise<RunRecord> =>
+  lookUp(definition, wanted, options, false);
+
+export async function cancelRun(
+  definition: PipelineDefinition,
+  wanted: string,
+  options: RunLookup,
+): Promise<RunSummary> {
+  const { runId, detached, executor } = await lookUp(definition, wanted, options, true);
+  if (detached)
+    throw invalidOption(
+      `Run ${runId} is on ${executor}, and nothing here follows it.`,
+      "Give its executor, or --temporal.",
+    );
+  return requestCancel(historyDirOf(definition, options), runId, waitMsOf(options), options.signal);
+}

@@ -1,0 +1,39 @@
+import type { LeftOut } from "../plan/plan.js";
+import type { Project } from "../plan/project.js";
+import type { RunDescription } from "./record/run-recorder.js";
+import type { RunResult } from "./record/run-types.js";
+
+export interface RunRequest extends RunDescription {
+  readonly leftOut: readonly LeftOut[];
+  readonly concurrency: number;
+  /** Those of the workers that may run it. */
+  readonly labels: readonly string[];
+  readonly waitMs: number;
+  readonly yes: boolean;
+  /** The target that has the inputs which this run does not build. */
+  readonly defer?: { readonly target: string; readonly project: Project; readonly stateDir: string } | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** Runs plans on other machines: `temporal()` from `@segmentstream/temporal`. */
+export interface Executor {
+  /** Such as `temporal localhost:7233`. A run's summary names it. */
+  readonly location: string;
+  /** For core alone. */
+  readonly "~driver": unknown;
+}
+
+export interface Following extends Pick<RunRequest, "stateDir" | "onEvent" | "signal"> {
+  /** Only brings the run's file up to date. */
+  readonly once?: boolean;
+}
+
+/** What an executor does. */
+export interface Driver {
+  /** Of a run that names none. */
+  readonly concurrency: number;
+  /** Gives the run's id once it has been accepted. */
+  submit(project: Project, request: RunRequest): Promise<string>;
+  /** Writes the run's file anew, and goes on until the run ends. Aborting the signal cancels it. Undefined if it goes on. */
+  follow(project: Project, runId: string, following: Following): Promise<RunResult | undefined>;
+}

@@ -1,0 +1,132 @@
+import { PipelineError } from "@segmentstream/schema";
+import type { TableName } from "@segmentstream/warehouse";
+import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
+import type { CacheCommit, CacheKey } from "../../define/cache.js";
+import type { Log } from "../../define/context.js";
+import type { TaskDefinition } from "../../define/definitions.js";
+import { Freshness } from "../../plan/freshness/freshness.js";
+import { readPublished } from "../../plan/freshness/read-published.js";
+import type { Edge, Graph } from "../../plan/graph.js";
+import { policiesOf } from "../../plan/policies.js";
+import type { Step } from "../../plan/steps/step.js";
+import { viaCache } from "../task/run-task.js";
+import { Notes } from "./notes.js";
+import type { RunContext } from "./step-context.js";
+import { createStepWorker, type StepWorker, timedOut } from "./step-worker.js";
+
+/** Where a task's result is in its cache. */
+export interface HandedResult {
+  readonly key: CacheKey;
+  readonly commit: CacheCommit;
+}
+
+/** A run whose other steps are run by other processes. */
+export interface LoneRun
+  extends Pick<RunContext, "project" | "handle" | "leaseToken" | "stateDir" | "runId" | "startedAt" | "yes"> {
+  readonly steps: readonly Step[];
+  putResult(task: string, key: string, result: HandedResult): Promise<void>;
+  getResults(task: string, keys: readonly string[]): Promise<Map<string, HandedResult>>;
+}
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+function taskInputsOf(graph: Graph, asset: string): { task: TaskDefinition; byKey: boolean }[] {
+  return graph.inputsOf(graph.asset(asset)).flatMap(({ asset: name, byKey }) => {
+    const task = graph.asset(name);
+    return task.kind === "task" ? [{ task, byKey }] : [];
+  });
+}
+
+/** Undefined if it may depend on any. Reading all of them would make a backfill's time grow with its square. */
+function keysReadBy(graph: Graph, { asset, action, keys }: Step): string[] | undefined {
+  const edges = graph.edgesOf(graph.asset(asset)).filter(({ role }) => role !== "after");
+  const isNarrow = ({ asset: name, byKey }: Edge) => {
+    const input = graph.asset(name);
+    const isView = input.kind === "model" && input.write?.kind === "view";
+    return input.kind !== "external" && !isView && (byKey || !graph.partitioningOf(input));
+  };
+  if (!keys || action !== "build" || !edges.every(isNarrow)) return undefined;
+  return [
+    ...new Set([WHOLE_TABLE, ...keys, ...edges.flatMap((edge) => (edge.byKey ? graph.keysRead(edge, keys) : []))]),
+  ];
+}
+
+/** The tasks whose results these steps read, and which have no cache to pass them through. */
+export function uncachedInputs(graph: Graph, steps: readonly Step[]): string[] {
+  const readers = new Set(steps.filter(({ action }) => action === "build").map(({ asset }) => asset));
+  return [
+    ...new Set(
+      [...readers].flatMap((asset) => taskInputsOf(graph, asset)).flatMap(({ task }) => (task.cache ? [] : task.name)),
+    ),
+  ];
+}
+
+/** Runs a step from the code and the warehouse alone: what a local run remembers between steps, it reads for each. */
+export function loneSteps(run: LoneRun): (log: Log) => StepWorker {
+  const { project, handle, startedAt } = run;
+  const { graph } = project;
+  const shared = { undeclared: new Map(), deliveries: new Map() };
+
+  async function resultsFor(step: Step, signal: AbortSignal): Promise<RunContext["results"]> {
+    const results: RunContext["results"] = new Map();
+    for (const { task, byKey } of step.action === "build" ? taskInputsOf(graph, step.asset) : []) {
+      const keys = byKey
+        ? (step.keys ?? [])
+        : run.steps.flatMap(({ asset, keys }) => (asset === task.name ? (keys ?? WHOLE_TABLE) : []));
+      const loaded = new Map<string, unknown>();
+      for (const [partition, { key, commit }] of await run.getResults(task.name, keys))
+        loaded.set(partition, await viaCache("load", signal, async () => task.cache?.load(key, commit, { signal })));
+      results.set(task.name, loaded);
+    }
+    return results;
+  }
+
+  async function withWorker<Result>(
+    step: Step,
+    signal: AbortSignal,
+    log: Log,
+    use: (worker: StepWorker) => Promise<Result>,
+  ): Promise<Result> {
+    const keys = keysReadBy(graph, step);
+    const reader = { ...handle, ledger: (tables?: readonly TableName[]) => handle.ledger(tables, keys) };
+    const published = await readPublished(project, reader, graph.withInputs([graph.asset(step.asset)]), startedAt);
+    const notes = new Notes(handle);
+    const handed: Parameters<LoneRun["putResult"]>[] = [];
+    const context: RunContext = {
+      ...run,
+      ...shared,
+      published,
+      notes,
+      freshness: new Freshness(project, published, startedAt),
+      results: await resultsFor(step, signal),
+      handOver: (...result) => void handed.push(result),
+    };
+    const result = await use(createStepWorker(context, () => log));
+    await notes.flush();
+    for (const each of handed) await run.putResult(...each);
+    return result;
+  }
+
+  return (log) => ({
+    probe: (step, keys, signal) => withWorker(step, signal, log, (worker) => worker.probe(step, keys, signal)),
+    async attempt(step, attempt) {
+      const { timeoutMs } = policiesOf(project, [graph.asset(step.asset)], 1).assets.get(step.asset) ?? {};
+      const limit = new AbortController();
+      const signal = AbortSignal.any([attempt.signal, limit.signal]);
+      let timer: NodeJS.Timeout | undefined;
+      try {
+        return await withWorker(step, signal, log, (worker) => {
+          if (timeoutMs)
+            timer = setTimeout(() => limit.abort(timedOut(timeoutMs)), Math.min(timeoutMs, LONGEST_TIMER_MS));
+          return worker.attempt(step, { ...attempt, signal });
+        });
+      } catch (error) {
+        // The warehouse's failures are not the asset's, and the executor tries them again.
+        if (!PipelineError.is(error) || error.code !== "cache_failed") throw error;
+        return { error, failure: { transient: error.transient } };
+      } finally {
+        clearTimeout(timer);
+      }
+    },
+  });
+}

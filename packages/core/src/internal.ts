@@ -1,0 +1,16 @@
+// For sibling packages only: no compatibility promise.
+export { stateDirOf } from "./api/options.js";
+export { definitionOf } from "./api/pipeline.js";
+export { projectOf, runnableProjectOf, validProjectOf } from "./api/place.js";
+export { isTable } from "./define/definitions.js";
+export { invalidOption } from "./errors.js";
+export type { Driver, Following, RunRequest } from "./execute/executor.js";
+export { newRunId } from "./execute/record/run-file.js";
+export { type RunDescription, RunRecorder, type StepEnding, withGaps } from "./execute/record/run-recorder.js";
+export { watchRun } from "./execute/record/watch-run.js";
+export { type HandedResult, type LoneRun, loneSteps, uncachedInputs } from "./execute/step/lone-steps.js";
+export type { Outcome, StepWorker } from "./execute/step/step-worker.js";
+export { describeProject } from "./plan/manifest.js";
+export { paramsAsText } from "./plan/params.js";
+export { policiesOf } from "./plan/policies.js";
+export type { Project } from "./plan/project.js";

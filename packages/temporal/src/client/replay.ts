@@ -1,0 +1,160 @@
+import type { RunResult } from "@segmentstream/core";
+import { type Following, RunRecorder, type StepEnding, withGaps } from "@segmentstream/core/internal";
+import { type Board, createBoard, type Step } from "@segmentstream/core/internal/decide";
+import { PipelineError } from "@segmentstream/schema";
+import {
+  type LogLine,
+  logKey,
+  type Report,
+  type RunRecords,
+  reportKey,
+  type StoredRun,
+} from "../records/run-records.js";
+import { type Called, type Entry, enact, type Trace } from "../workflow/journal.js";
+import { policiesIn } from "../workflow/protocol.js";
+
+interface Call extends Called {
+  /** How many pieces of its log have been shown. */
+  shown: number;
+}
+
+/** Tells a board of its own what the workflow told its board, and records what follows as a local run would. */
+export class Replay {
+  readonly recorder: RunRecorder;
+  /** Once the journal has ended. */
+  result: RunResult | undefined;
+  readonly #board: Board;
+  readonly #underWay = new Map<number, Call>();
+  /** What a step's earlier attempts have published. */
+  readonly #rows = new Map<number, number>();
+  #time: number;
+  #pages = 0;
+
+  constructor(
+    private readonly records: RunRecords,
+    private readonly run: StoredRun,
+    steps: readonly Step[],
+    executor: string,
+    { stateDir, onEvent }: Following,
+  ) {
+    this.#time = run.startedAt;
+    this.#board = createBoard(steps, policiesIn(run.outline));
+    this.recorder = new RunRecorder(
+      { ...run, steps, stateDir, onEvent },
+      { runId: records.runId, executor, now: () => this.#time },
+    );
+    for (const { asset, reason } of run.leftOut) this.recorder.log().info(`Leaving out "${asset}": ${reason}.`);
+  }
+
+  /** Records all that has been stored since the last call, and says whether there was anything. */
+  async catchUp(): Promise<boolean> {
+    const before = this.#pages;
+    for (
+      let pages = await this.records.journal(this.#pages);
+      pages.length > 0;
+      pages = await this.records.journal(this.#pages)
+    ) {
+      for (const entries of pages) await this.#replayPage(entries);
+      if (this.result) return true;
+    }
+    const running = [...this.#underWay.values()];
+    for (let logs = running; logs.length > 0; ) {
+      const pieces = await this.records.get<LogLine[]>(logs.map((call) => logKey(call, call.shown)));
+      logs = logs.filter((call) => this.#showLog(call, pieces));
+    }
+    return this.#pages > before;
+  }
+
+  /** Says something of its own, as of now. */
+  warn(message: string): void {
+    this.#time = Math.max(this.#time, Date.now());
+    this.recorder.log().warn(message);
+  }
+
+  /** Reads first, so that a failure leaves the page untouched. */
+  async #replayPage(entries: readonly Entry[]): Promise<void> {
+    const keys = entries.flatMap((entry) => {
+      if (!("attempt" in entry)) return [];
+      const logs = Array.from({ length: entry.logs ?? 0 }, (_, piece) => logKey(entry, piece));
+      return entry.report === undefined ? logs : [...logs, reportKey(entry, entry.report)];
+    });
+    const stored = await this.records.get<unknown>(keys);
+    for (const entry of entries) this.#replay(entry, stored);
+    this.#pages++;
+  }
+
+  #replay(entry: Entry, stored: ReadonlyMap<string, unknown>): void {
+    const { recorder } = this;
+    const { steps } = this.#board;
+    const call = "attempt" in entry ? this.#underWay.get(entry.step) : undefined;
+    while (call && this.#showLog(call, stored));
+    this.#time = Math.max(this.#time, entry.at);
+    const { orders = [], retryInMs } = enact(this.#board, entry);
+
+    for (const order of orders) {
+      if (order.do === "skip") this.#finish(order.step, { status: "skipped", reason: order.reason });
+      else
+        this.#underWay.set(order.step, {
+          step: order.step,
+          attempt: order.do === "probe" ? 0 : order.attempt,
+          shown: 0,
+        });
+      if (order.do === "attempt") recorder.startAttempt(steps[order.step] as Step);
+    }
+    if (entry.kind === "waiting") recorder.log().info(`Waiting for ${entry.holder}, which holds the warehouse.`);
+    if (entry.kind === "end")
+      this.result = recorder.finish(entry.heldBy === undefined ? undefined : busy(entry.heldBy, this.run));
+    if (!("attempt" in entry)) return;
+
+    this.#underWay.delete(entry.step);
+    const step = steps[entry.step] as Step;
+    const report = stored.get(reportKey(entry, entry.report ?? 0)) as Report | undefined;
+    const error =
+      entry.kind === "cancelled" ? undefined : report?.error ? new PipelineError(report.error) : lostError(step, entry);
+    const rows = (this.#rows.get(entry.step) ?? 0) + (entry.rows ?? 0);
+    this.#rows.set(entry.step, rows);
+    if (entry.kind === "probed") {
+      if (typeof entry.found === "string") this.#finish(entry.step, { ...report, error, status: entry.found });
+      return;
+    }
+    const status = entry.kind === "cancelled" ? "cancelled" : entry.failure ? "failed" : "succeeded";
+    recorder.finishAttempt(step, entry.attempt, { status, error, retryInMs });
+    if (retryInMs === undefined) this.#finish(entry.step, { ...report, rows, error, status });
+  }
+
+  #finish(step: number, ending: StepEnding): void {
+    this.recorder.finishStep(this.#board.steps[step] as Step, withGaps(ending, this.#board.handicaps.get(step)));
+  }
+
+  /** Shows the next piece of a call's log, if it is among these. */
+  #showLog(call: Call, stored: ReadonlyMap<string, unknown>): boolean {
+    const lines = stored.get(logKey(call, call.shown)) as LogLine[] | undefined;
+    if (!lines) return false;
+    call.shown++;
+    for (const [level, message, at] of lines) {
+      this.#time = Math.max(this.#time, at);
+      this.recorder.log(this.#board.steps[call.step])[level](message);
+    }
+    return true;
+  }
+}
+
+function lostError({ id, asset }: Step, { lost }: Trace): PipelineError | undefined {
+  if (lost === undefined) return undefined;
+  return new PipelineError({
+    code: "worker_lost",
+    subject: { asset },
+    message: `Temporal gave "${id}" up after several tries. ${lost === "silence" ? "Its last worker fell silent." : `Its last worker failed with ${lost}.`}`,
+    remedy:
+      "See the workers' logs. Code that keeps its worker busy for longer than lostAfter, or kills it, looks the same.",
+  });
+}
+
+const busy = (holder: string, { waitMs }: StoredRun): PipelineError =>
+  new PipelineError({
+    code: "warehouse_busy",
+    subject: { holder },
+    message: `A table that this run writes is held by ${holder}. Gave up after ${waitMs / 1000} s.`,
+    remedy: "Try again when that has finished, or stop it.",
+    transient: true,
+  });

@@ -1,0 +1,24 @@
+import { hash } from "node:crypto";
+import { describeProject, type Project, projectOf } from "@segmentstream/core/internal";
+import { PROTOCOL } from "./workflow/protocol.js";
+
+/**
+ * Of the manifest with no parameters given, since each run brings its own, and with no addresses, since machines may
+ * reach one warehouse by different ones.
+ */
+export function codeHashOf({ definition, warehouse, setting }: Project): string {
+  const {
+    targets,
+    warehouse: own,
+    ...manifest
+  } = describeProject(projectOf(definition, { warehouse, target: setting.target ?? undefined }));
+  return hash("sha256", JSON.stringify([PROTOCOL, own.kind, own.prefix, manifest])).slice(0, 16);
+}
+
+/** Runs are decided on this queue, by any worker of their code. */
+export const runQueueOf = (codeHash: string): string => `segmentstream/${codeHash}`;
+
+export const stepQueueOf = (codeHash: string, labels: readonly string[]): string =>
+  `${runQueueOf(codeHash)}/steps/${labels.toSorted()}`;
+
+export const workflowIdOf = (runId: string): string => `segmentstream/${runId}`;

@@ -1,0 +1,153 @@
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import type { Pipeline, PlaceOptions } from "@segmentstream/core";
+import { definitionOf, invalidOption, stateDirOf, validProjectOf } from "@segmentstream/core/internal";
+import { type Duration, toMilliseconds } from "@segmentstream/schema";
+import { didYouMean, listNames, messageOf, preview } from "@segmentstream/schema/internal";
+import type * as WorkerSdk from "@temporalio/worker";
+import { fromSdk, settingsOf, type TemporalServer, temporalError } from "../connect.js";
+import { codeHashOf, runQueueOf, stepQueueOf } from "../queues.js";
+import { openShared } from "../records/run-records.js";
+import { bookkeeping, stepActivities, type Workplace } from "./activities.js";
+import { compression } from "./compression.js";
+import { OpenRuns } from "./open-runs.js";
+
+/** An attempt at a step that a worker begins or ends. */
+export interface StepEvent {
+  readonly runId: string;
+  readonly step: string;
+  readonly status: "running" | "succeeded" | "failed";
+}
+
+export interface WorkerOptions extends TemporalServer, Omit<PlaceOptions, "params"> {
+  /** It takes the steps of the jobs whose labels are all among these, and of runs with none. */
+  readonly labels?: readonly string[] | undefined;
+  /** The most steps at once, for each set of labels that it serves. Default: 4. */
+  readonly concurrency?: number | undefined;
+  /** How long `stop` lets steps go on before they are handed to other workers. Default: `"10m"`. */
+  readonly drain?: Duration | undefined;
+  readonly onStep?: (event: StepEvent) => void;
+  /** Called with a failure that is no step's own, such as losing the warehouse. Default: prints to stderr. */
+  readonly onError?: (error: unknown) => void;
+}
+
+export interface RunningWorker {
+  /** Of the manifest. It takes only the runs that were planned from the same. */
+  readonly codeHash: string;
+  readonly address: string;
+  /** Settles once it has stopped. */
+  readonly ended: Promise<void>;
+  stop(): Promise<void>;
+}
+
+/**
+ * Serves a pipeline's runs on Temporal until it is stopped.
+ *
+ * @example
+ * const worker = await startWorker(shop, { target: "prod", labels: ["gpu"] });
+ */
+export async function startWorker(pipeline: Pipeline, options: WorkerOptions = {}): Promise<RunningWorker> {
+  const {
+    labels = [],
+    concurrency = 4,
+    drain = "10m",
+    onStep = () => {},
+    onError = (error) => console.error(messageOf(error)),
+  } = options;
+  const place = { target: options.target, warehouse: options.warehouse, stateDir: options.stateDir };
+  const project = validProjectOf(definitionOf(pipeline), place);
+  if (!Number.isInteger(concurrency) || concurrency < 1)
+    throw invalidOption(`concurrency is ${preview(concurrency)}.`, "Give a whole number, 1 or more.");
+  const wanted = [...project.graph.jobs.values()].map((job) => job.labels);
+  const stranger = labels.find((label) => !wanted.flat().includes(label));
+  if (stranger !== undefined)
+    throw invalidOption(
+      `No job has the label ${preview(stranger)}.${didYouMean(stranger, wanted.flat())}`,
+      `The jobs' labels are ${listNames(new Set(wanted.flat()))}.`,
+    );
+  const codeHash = codeHashOf(project);
+  const served = [[], ...wanted].filter((set) => set.every((label) => labels.includes(label)));
+  const stateDir = stateDirOf(place, project.setting.target);
+
+  const handle = await openShared(project, stateDir, `a worker of pipeline "${project.name}"`);
+  let connection: WorkerSdk.NativeConnection | undefined;
+  const close = async () => void (await Promise.allSettled([connection?.close(), handle.close()]));
+  let address = options.address ?? "its address";
+  try {
+    const [sdk, activitySdk] = await fromSdk(() =>
+      Promise.all([import("@temporalio/worker"), import("@temporalio/activity")]),
+    );
+    const settings = await settingsOf(options);
+    address = settings.connection.address;
+    installRuntime(sdk);
+    connection = await sdk.NativeConnection.connect(settings.connection);
+    const workplace: Workplace = { sdk: activitySdk, runs: new OpenRuns(project, handle, stateDir), onStep, onError };
+    const common = {
+      connection,
+      namespace: settings.namespace,
+      dataConverter: { payloadCodecs: [compression] },
+      shutdownGraceTime: Math.max(1, Math.round(toMilliseconds(drain))),
+      // A cancellation comes back with a beat.
+      maxHeartbeatThrottleInterval: "1s",
+    } satisfies Partial<WorkerSdk.WorkerOptions>;
+    const workers = [
+      await sdk.Worker.create({
+        ...common,
+        taskQueue: runQueueOf(codeHash),
+        workflowBundle: { codePath: bundlePath() },
+        activities: bookkeeping(workplace),
+        stickyQueueScheduleToStartTimeout: "3s",
+      }),
+    ];
+    for (const taskQueue of new Set(served.map((set) => stepQueueOf(codeHash, set))))
+      workers.push(
+        await sdk.Worker.create({
+          ...common,
+          taskQueue,
+          activities: stepActivities(workplace),
+          maxConcurrentActivityTaskExecutions: concurrency,
+        }),
+      );
+
+    const shutDown = () => {
+      for (const worker of workers) if (worker.getState() === "RUNNING") worker.shutdown();
+    };
+    const ended = Promise.allSettled(workers.map((worker) => worker.run().finally(shutDown))).then(async (endings) => {
+      await close();
+      for (const ending of endings) if (ending.status === "rejected") throw temporalError(ending.reason, address);
+    });
+    // It is for those who ask.
+    ended.catch(() => {});
+    return {
+      codeHash,
+      address,
+      ended,
+      stop() {
+        shutDown();
+        return ended;
+      },
+    };
+  } catch (error) {
+    await close();
+    throw temporalError(error, address);
+  }
+}
+
+const bundlePath = (): string =>
+  join(
+    dirname(createRequire(import.meta.url).resolve("@segmentstream/temporal/package.json")),
+    "dist/workflow-bundle.txt",
+  );
+
+/** The SDK's own would stop at a signal, and log each change of state. A program that has installed one keeps it. */
+function installRuntime({ Runtime, DefaultLogger }: typeof WorkerSdk): void {
+  try {
+    Runtime.install({
+      shutdownSignals: [],
+      logger: new DefaultLogger("ERROR"),
+      telemetryOptions: { logging: { filter: "ERROR", forward: {} } },
+    });
+  } catch (error) {
+    if ((error as Error).name !== "IllegalStateError") throw error;
+  }
+}

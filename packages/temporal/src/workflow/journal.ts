@@ -1,0 +1,67 @@
+import {
+  advance,
+  attempted,
+  type Board,
+  began,
+  type Failure,
+  type Order,
+  probed,
+} from "@segmentstream/core/internal/decide";
+
+// Everything that the workflow has told core's board, in order. The board is deterministic, so the journal rebuilds it:
+// in the workflow's next execution, and in whoever follows the run.
+
+export type Keys = readonly string[] | undefined;
+
+/** What Temporal learns of a probe or an attempt. Whatever may quote a row or a secret is a record in the warehouse. */
+export interface Trace {
+  readonly rows?: number;
+  /** The try of the activity that stored a report, if it had more to say. */
+  readonly report?: number;
+  /** How many pieces of log it stored. */
+  readonly logs?: number;
+  /** Why Temporal gave the activity up. */
+  readonly lost?: string;
+}
+
+export interface Probed extends Trace {
+  readonly found: "reused" | "failed" | { readonly keys?: Keys };
+}
+
+export interface Attempted extends Trace {
+  readonly failure?: Failure | undefined;
+}
+
+export interface Called {
+  /** Its index in the plan. */
+  readonly step: number;
+  /** 0 for a probe. */
+  readonly attempt: number;
+}
+
+export type Entry = { readonly at: number } & (
+  | { readonly kind: "advance" }
+  | { readonly kind: "began"; readonly step: number }
+  | ({ readonly kind: "probed" } & Called & Probed)
+  | ({ readonly kind: "attempted"; readonly random: number } & Called & Attempted)
+  | ({ readonly kind: "cancelled" } & Called & Trace)
+  | { readonly kind: "waiting"; readonly holder: string }
+  /** `heldBy` if it never got its lease. */
+  | { readonly kind: "end"; readonly heldBy?: string | undefined }
+);
+
+export interface Consequence {
+  readonly orders?: readonly Order[];
+  readonly wakeAt?: number;
+  readonly retryInMs?: number | undefined;
+}
+
+export function enact(board: Board, entry: Entry): Consequence {
+  if (entry.kind === "advance") return advance(board, entry.at);
+  if (entry.kind === "attempted")
+    return { retryInMs: attempted(board, entry.step, entry.failure, entry.at, entry.random) };
+  if (entry.kind === "began") began(board, entry.step, entry.at);
+  if (entry.kind === "probed")
+    probed(board, entry.step, typeof entry.found === "string" ? entry.found : { keys: entry.found.keys });
+  return {};
+}

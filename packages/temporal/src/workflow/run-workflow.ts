@@ -1,0 +1,145 @@
+import { type Board, createBoard, type Order, type Step } from "@segmentstream/core/internal/decide";
+import {
+  ActivityCancellationType,
+  type ActivityFailure,
+  CancellationScope,
+  condition,
+  continueAsNew,
+  defineSignal,
+  isCancellation,
+  proxyActivities,
+  setHandler,
+  workflowInfo,
+} from "@temporalio/workflow";
+import { type Consequence, type Entry, enact } from "./journal.js";
+import { BEGAN_SIGNAL, policiesIn, type RunInput, type StepActivities, type StepCall } from "./protocol.js";
+import { books, Scribe } from "./scribe.js";
+
+/** How often an activity is begun, if its workers die or lose the warehouse. An asset's own retries are the board's. */
+const TRIES = 6;
+const LEASE_POLL_MS = 1000;
+
+/** One execution of a run. It carries out what core's board decides. */
+export async function segmentstreamRun(input: RunInput): Promise<void> {
+  const state = { isCancelled: false };
+  CancellationScope.current().cancelRequested.catch(() => (state.isCancelled = true));
+  // A cancelled run still has to settle its steps and release its lease.
+  const next = await CancellationScope.nonCancellable(async () => {
+    const board = await restoreBoard(input);
+    const scribe = new Scribe(input.runId, input.pages);
+    const heldBy = input.pages > 0 ? undefined : await takeLease(input, scribe, state);
+    if (heldBy === undefined) await Promise.race([driveSteps(input, board, scribe, state), scribe.stopped]);
+    if (heldBy === undefined && board.unsettled > 0 && !state.isCancelled) {
+      await scribe.close();
+      if (!state.isCancelled) return { ...input, pages: scribe.pages };
+    }
+    await scribe.close({ kind: "end", at: Date.now(), heldBy: state.isCancelled ? undefined : heldBy });
+    return undefined;
+  });
+  if (next) await continueAsNew<typeof segmentstreamRun>(next);
+}
+
+/** The plan and the journal come in pages, so no payload grows with the run. */
+async function restoreBoard({ runId, pages }: RunInput): Promise<Board> {
+  const outline = await books.loadOutline(runId);
+  const steps: Step[][] = [];
+  while (steps.length < outline.stepPages) steps.push(await books.loadSteps(runId, steps.length));
+  const board = createBoard(steps.flat(), policiesIn(outline));
+  for (let page = 0; page < pages; ) {
+    const loaded = await books.loadJournal(runId, page);
+    for (const entries of loaded) for (const entry of entries) enact(board, entry);
+    page += loaded.length;
+  }
+  return board;
+}
+
+async function takeLease(
+  { runId, waitMs }: RunInput,
+  scribe: Scribe,
+  state: { isCancelled: boolean },
+): Promise<string | undefined> {
+  const deadline = Date.now() + waitMs;
+  for (let tries = 1; ; tries++) {
+    const holder = await books.takeLease(runId);
+    if (holder === undefined || Date.now() >= deadline) return holder;
+    if (tries === 1) scribe.add({ kind: "waiting", at: Date.now(), holder });
+    // Ever more slowly, so that a long wait stays within the history's limit.
+    if (await condition(() => state.isCancelled, Math.min(LEASE_POLL_MS * tries, deadline - Date.now()))) return holder;
+  }
+}
+
+/** Ends with nothing under way: when every step is settled, the run is cancelled, or the history has grown long. */
+async function driveSteps(
+  input: RunInput,
+  board: Board,
+  scribe: Scribe,
+  state: { isCancelled: boolean },
+): Promise<void> {
+  const activities = proxyActivities<{ [Name in keyof StepActivities]: StepActivities[Name] }>({
+    taskQueue: input.stepQueue,
+    startToCloseTimeout: "365 days",
+    heartbeatTimeout: input.lostAfterMs,
+    retry: { maximumAttempts: TRIES, initialInterval: "1s", maximumInterval: "30s" },
+    cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    allowEagerDispatch: false,
+  });
+  const scope = new CancellationScope();
+  const firstEvent = workflowInfo().historyLength;
+  let [underWay, hasNews] = [0, false];
+
+  function tell(entry: Entry): Consequence {
+    scribe.add(entry);
+    hasNews = entry.kind !== "advance";
+    return enact(board, entry);
+  }
+  setHandler(defineSignal<[number]>(BEGAN_SIGNAL), (step) => {
+    if (board.starting.has(step)) tell({ kind: "began", at: Date.now(), step });
+  });
+
+  async function carryOut(order: Exclude<Order, { do: "skip" }>): Promise<void> {
+    const { step, keys } = order;
+    const resources = board.policies.assets.get(board.steps[step]?.asset as string)?.resources ?? [];
+    const tellsBeginning = resources.some((name) => board.policies.resources.get(name)?.perMs);
+    const called = { step, attempt: order.do === "probe" ? 0 : order.attempt };
+    const call: StepCall = { runId: input.runId, ...called, keys, tellsBeginning };
+    if (order.do === "probe") {
+      const result = await activities
+        .probeStep(call)
+        .catch((error) => ({ found: "failed" as const, lost: reasonOf(error) }));
+      if (!state.isCancelled || result.found === "reused")
+        tell({ kind: "probed", at: Date.now(), ...called, ...result });
+    } else {
+      const result = await activities
+        .attemptStep(call)
+        .catch((error) => ({ failure: { transient: true }, lost: reasonOf(error) }));
+      // A commit that was under way when the run was cancelled still counts.
+      tell(
+        state.isCancelled && result.failure
+          ? { kind: "cancelled", at: Date.now(), ...called, ...result }
+          : { kind: "attempted", at: Date.now(), ...called, random: Math.random(), ...result },
+      );
+    }
+  }
+
+  const isLong = () => workflowInfo().historyLength - firstEvent > input.historyEvents;
+  for (let isFirst = true; !state.isCancelled && board.unsettled > 0 && (isFirst || !isLong()); isFirst = false) {
+    const { orders = [], wakeAt = Infinity } = tell({ kind: "advance", at: Date.now() });
+    for (const order of orders) {
+      if (order.do === "skip") continue;
+      underWay++;
+      scope.run(() => carryOut(order)).finally(() => underWay--);
+    }
+    const isTime = () => hasNews || state.isCancelled || board.unsettled === 0 || isLong();
+    await (wakeAt === Infinity ? condition(isTime) : condition(isTime, Math.max(1, Math.ceil(wakeAt - Date.now()))));
+  }
+  await condition(() => underWay === 0 || state.isCancelled);
+  if (state.isCancelled) scope.cancel();
+  await condition(() => underWay === 0);
+  // The skips that the last failure caused are still to be said.
+  if (board.unsettled === 0 && board.skips.length > 0) tell({ kind: "advance", at: Date.now() });
+}
+
+function reasonOf(error: unknown): string {
+  const { type, timeoutType } = ((error as ActivityFailure).cause ?? {}) as { type?: string; timeoutType?: string };
+  return isCancellation(error) ? "cancelled" : timeoutType ? "silence" : (type ?? "internal_error");
+}

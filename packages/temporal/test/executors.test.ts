@@ -1,0 +1,220 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { folderCache, type Pipeline, pipeline, type RunEvent, type RunOptions, t } from "@segmentstream/core";
+import { daily } from "@segmentstream/partitions";
+import { postgres } from "@segmentstream/warehouse/postgres";
+import { describe, expect } from "vitest";
+import { failedRun, gate, scratchFolder, statuses } from "../../core/test/support.js";
+import { onTemporal } from "./support/places.js";
+import { temporalTest } from "./support/temporal.js";
+
+// One suite for both executors. On Temporal, every few events begin a new execution, which must change nothing.
+
+const days = daily("2024-01-01").until("2024-01-04");
+const ALL_DAYS = { from: "2024-01-01", to: "2024-01-04" };
+const DAY = { day: t.date(), n: t.int32() };
+const base = temporalTest();
+
+/** Counts what is under way. */
+function gauge() {
+  const seen = { now: 0, most: 0 };
+  const during = async (milliseconds: number) => {
+    seen.most = Math.max(seen.most, ++seen.now);
+    await sleep(milliseconds);
+    seen.now--;
+  };
+  return { seen, during };
+}
+
+describe.each(["in this process", "on Temporal"])("%s", (where) => {
+  const test = base.extend<{ placeFor(built: Pipeline, historyEvents?: number): Promise<Omit<RunOptions, "select">> }>({
+    placeFor: ({ database, server }, use) =>
+      use(async (built, historyEvents = 40) => {
+        const warehouse = postgres(database.url);
+        return where === "on Temporal"
+          ? onTemporal(built, warehouse, server, { historyEvents })
+          : { warehouse, stateDir: scratchFolder() };
+      }),
+  });
+
+  test("a failure skips only the days that depend on it, and a later run builds only what is stale", async ({
+    placeFor,
+  }) => {
+    let isBroken = true;
+    const built = pipeline("days")
+      .params({ factor: { type: t.int32(), default: 1 } })
+      .source("raw", (s) =>
+        s
+          .schema(DAY)
+          .partitionBy("day", days)
+          .rows(({ partition, log }) => {
+            log(`reading ${partition.first}`);
+            return [{ day: partition.first, n: isBroken && partition.first === "2024-01-02" ? 1.5 : 1 }];
+          }),
+      )
+      .model("scaled", (m) =>
+        m.from("raw").schema(DAY).partitionBy("day", days).batch(4).sql("select day, n * $factor as n from raw"),
+      )
+      .model("total", (m) => m.fromAll("scaled").schema({ n: t.int64() }).sql("select sum(n) as n from scaled"))
+      .check("is_large", (c) => c.on("total").warnOnly().accepted("n", [0]));
+    const place = { ...(await placeFor(built)), params: { factor: 10 } };
+    const events: RunEvent[] = [];
+    const result = await failedRun(
+      built.run({ ...place, partitions: ALL_DAYS, onEvent: (event) => events.push(event) }),
+    );
+    expect(result.steps).toMatchObject([
+      { status: "succeeded", rows: 1 },
+      {
+        status: "failed",
+        attempts: 1,
+        error: { code: "invalid_value", subject: { asset: "raw", partition: "2024-01-02" } },
+      },
+      { status: "succeeded" },
+      { status: "succeeded" },
+      { status: "succeeded", rows: 3, skippedKeys: ["2024-01-02"] },
+      { status: "skipped", reason: '"raw[2024-01-02]" failed' },
+    ]);
+    expect(
+      events.filter((event) => "step" in event && event.step === "raw[2024-01-01]").map(({ type }) => type),
+    ).toEqual(["step.started", "attempt.started", "log", "attempt.finished", "step.finished"]);
+    expect(await built.getRun(result.runId, place)).toMatchObject({ status: "failed", steps: { length: 6 } });
+
+    isBroken = false;
+    const mended = await built.run({ ...place, partitions: "stale" });
+    expect(mended.steps).toMatchObject([
+      { id: "raw[2024-01-02]" },
+      { keys: ["2024-01-02"] },
+      { checks: [{ status: "warned", violations: 1 }] },
+    ]);
+    expect(await built.read("total", place)).toEqual([{ n: 40n }]);
+    expect((await built.run({ ...place, partitions: "stale" })).steps).toEqual([]);
+  });
+
+  test("retries back off within their budget, a timeout aborts, and an open circuit skips the rest", async ({
+    placeFor,
+  }) => {
+    const starts: number[] = [];
+    const built = pipeline("policies")
+      .resource("api", { concurrency: 1 })
+      .source("flaky", (s) =>
+        s
+          .schema({ n: t.int32() })
+          .append()
+          .retry({ attempts: 3, backoff: { initial: "200ms", jitter: 0 } })
+          .rows(function* ({ attempt }) {
+            starts.push(Date.now());
+            yield { n: attempt };
+            if (attempt < 3) throw new Error("not yet");
+          }),
+      )
+      .task("slow", (k) =>
+        k
+          .timeout("50ms")
+          .retry({ attempts: 2, backoff: "0s" })
+          .run(({ signal }) => sleep(60_000, 0, { signal })),
+      )
+      .task("banned", (k) =>
+        k
+          .partitionOn(days)
+          .limitedBy("api")
+          .retry({ classify: () => ({ action: "open-circuit" }) })
+          .run(() => Promise.reject(new Error("banned"))),
+      );
+    const place = await placeFor(built);
+    const { steps } = await failedRun(built.run({ ...place, partitions: ALL_DAYS }));
+    const of = (name: string) => steps.filter(({ asset }) => asset === name);
+    expect(of("flaky")).toMatchObject([{ status: "succeeded", attempts: 3, rows: 1 }]);
+    expect((starts[2] as number) - (starts[1] as number)).toBeGreaterThanOrEqual(400);
+    expect(await built.read("flaky", place)).toEqual([{ n: 3 }]);
+    expect(of("slow")).toMatchObject([{ status: "failed", attempts: 2, error: { code: "timeout" } }]);
+    expect(of("banned").map(({ status }) => status)).toEqual(["failed", "skipped", "skipped", "skipped"]);
+  });
+
+  test("resources hold their concurrency and rate, and a group its active keys", async ({ placeFor }) => {
+    const [api, starts, active] = [gauge(), [] as number[], new Set<string>()];
+    const sizes: number[] = [];
+    const built = pipeline("limits")
+      .resource("api", { concurrency: 2 })
+      .resource("quota", { rate: { starts: 2, per: "600ms" } })
+      .task("pull", (k) =>
+        k
+          .partitionOn(days)
+          .limitedBy("api")
+          .run(() => api.during(300)),
+      )
+      .task("rated", (k) =>
+        k
+          .partitionOn(days)
+          .limitedBy("quota")
+          .run(() => void starts.push(Date.now())),
+      )
+      .task("open", (k) => k.partitionOn(days).run(({ partition }) => void sizes.push(active.add(partition.key).size)))
+      .task("close", (k) =>
+        k
+          .partitionOn(days)
+          .after("open")
+          .run(({ partition }) => void active.delete(partition.key)),
+      )
+      .group("chain", { assets: ["open", "close"], maxActiveKeys: 1 });
+    await built.run({ ...(await placeFor(built)), partitions: ALL_DAYS, concurrency: 8 });
+    expect([api.seen.most, Math.max(...sizes), active.size]).toEqual([2, 1, 0]);
+    expect((starts[2] as number) - (starts[0] as number)).toBeGreaterThanOrEqual(595);
+  });
+
+  test("tasks' results reach what reads them, and are reused, but not for a day that is not over", async ({
+    placeFor,
+  }) => {
+    const [cache, calls] = [folderCache(scratchFolder()), [] as string[]];
+    const recent = daily(new Date(Date.now() - 86_400_000).toISOString().slice(0, 10));
+    const built = pipeline("tasks")
+      .task("each", (k) =>
+        k
+          .partitionOn(recent)
+          .cache(cache)
+          .run(({ partition }) => ({ big: BigInt(calls.push(partition.key)) * 0n + 2n ** 60n })),
+      )
+      .source("rows", (s) =>
+        s
+          .from("each")
+          .schema({ day: t.date(), big: t.int64() })
+          .partitionBy("day", recent)
+          .rows(({ inputs, partition }) => [{ day: partition.first, ...inputs.each }]),
+      )
+      .task("all", (k) =>
+        k.from("each").run(({ inputs }) => void calls.push(`all of ${Object.keys(inputs.each).length}`)),
+      );
+    const options = { ...(await placeFor(built)), partitions: { latest: 2, includeToday: true } };
+    await built.run(options);
+    expect(
+      (await built.run(options)).steps.filter(({ asset }) => asset === "each").map(({ status }) => status),
+    ).toEqual(["reused", "succeeded"]);
+    expect([calls.length, calls.at(-1)]).toEqual([5, "all of 2"]);
+    expect(await built.read("rows", options)).toMatchObject([{ big: 2n ** 60n }, { big: 2n ** 60n }]);
+  });
+
+  test("a run keeps another out, and cancelling it aborts its steps and frees its tables", async ({ placeFor }) => {
+    const begun = gate();
+    let hangs = true;
+    const built = pipeline("cancelled")
+      .source("one", (s) =>
+        s.schema({ n: t.int32() }).rows(async ({ signal }) => {
+          begun.open();
+          if (hangs) await sleep(60_000, 0, { signal });
+          return [{ n: 1 }];
+        }),
+      )
+      .model("next", (m) => m.from("one").schema({ n: t.int32() }).sql("select n from one"));
+    const [place, cancel] = [await placeFor(built, 1000), new AbortController()];
+    const first = failedRun(built.run({ ...place, signal: cancel.signal }));
+    await begun.opened;
+    for (const executor of [undefined, place.executor])
+      expect((await failedRun(built.run({ ...place, executor, wait: "0s" }))).error).toMatchObject({
+        code: "warehouse_busy",
+        message: expect.stringContaining('of pipeline "cancelled"'),
+      });
+    cancel.abort();
+    expect(statuses(await first)).toEqual({ one: "cancelled", next: "cancelled" });
+    hangs = false;
+    await built.run({ ...place, wait: "0s", fullRefresh: true });
+    expect(await built.read("next", place)).toEqual([{ n: 1 }]);
+  });
+});
