@@ -200,6 +200,10 @@ test("a second server says who holds the pipeline, and stopping drains unless it
       signal.addEventListener("abort", () => resolve());
     });
   const often = shop((s) => s.every("1h").latest(1));
+  await expect(often.serve({ ...place, prepare: () => Promise.reject(new Error("No port.")) })).rejects.toThrow(
+    "No port.",
+  );
+  expect(statuses()).toEqual([]);
   const first = await serving(often);
   await expect(often.serve(place)).rejects.toMatchObject({
     code: "already_serving",

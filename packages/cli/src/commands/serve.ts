@@ -51,15 +51,19 @@ async function serve(pipeline: Pipeline, flags: Flags, context: Context): Promis
   const { signal, terminal } = context;
   context.outlive((error) => terminal.say(problemText(explain(error), "warning")));
   const schedules = pipeline.listSchedules(placeOf(flags));
-  const serving = await serveSchedules(pipeline, flags, context);
-  const services: Service[] = [serving];
-  try {
+  const services: Service[] = [];
+  // Before the first tick, which a port that is taken would otherwise use up.
+  async function prepare(): Promise<void> {
     terminal.say(`Serving pipeline "${pipeline.name}" with ${plural(schedules.length, "schedule")}.`);
     for (const schedule of schedules)
       terminal.say(`  ${schedule.name}: job "${schedule.job}", ${timingText(schedule)}; next: ${nextText(schedule)}`);
     if (flags.page) services.push(await serveStudio(pipeline, flags, context));
     if (flags.collectorPort !== undefined)
       services.push(await serveCollector(pipeline, flags.collectorPort, flags, context));
+  }
+  try {
+    const serving = await serveSchedules(pipeline, flags, context, { prepare });
+    services.push(serving);
     await Promise.race([aborted(signal), serving.ended]);
     terminal.say("Stopping once the runs under way have ended. Press Ctrl-C again to exit at once.");
   } finally {

@@ -1,4 +1,4 @@
-import type { Pipeline, ScheduleManifest, ScheduleStatus, Serving, Tick } from "@segmentstream/core";
+import type { Pipeline, ScheduleManifest, ScheduleStatus, ServeOptions, Serving, Tick } from "@segmentstream/core";
 import { plural } from "@segmentstream/schema/internal";
 import { placeOf, type WarehouseFlags } from "../options.js";
 import type { Context } from "../outcome.js";
@@ -28,7 +28,7 @@ export function tickText({ schedule, job, at, status, runId, count = 1 }: EndedT
   return `Schedule "${schedule}", tick ${at}: job "${job}" ${status === "running" ? "has started" : status === "cancelled" ? "was cancelled" : status}${runId ? ` (run ${runId})` : ""}.`;
 }
 
-export interface Listeners {
+export interface Listeners extends Pick<ServeOptions, "prepare"> {
   /** Of each tick that has ended or was missed. */
   onEnded?(tick: EndedTick): void;
   onWarning?(): void;
@@ -38,13 +38,14 @@ export async function serveSchedules(
   pipeline: Pipeline,
   flags: ScheduleFlags,
   { terminal }: Context,
-  { onEnded, onWarning }: Listeners = {},
+  { prepare, onEnded, onWarning }: Listeners = {},
 ): Promise<Serving> {
   const { once, concurrency, wait } = flags;
   return pipeline.serve({
     ...placeOf(flags),
     executor: await executorOf(flags),
     once,
+    prepare,
     concurrency,
     wait,
     onEvent: (event) => event.type === "log" && terminal.say(logLine(event)),

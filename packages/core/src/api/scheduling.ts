@@ -29,6 +29,8 @@ export interface ServeOptions<Params = Readonly<Record<string, unknown>>>
   readonly once?: boolean;
   /** How long a run waits for another holder of the warehouse. Default: `"1h"`. */
   readonly wait?: RunOptions["wait"];
+  /** Called once this process holds the pipeline, and before any tick. If it throws, so does `serve`. */
+  readonly prepare?: () => unknown;
   /** Called when a tick's run begins, when it ends, and for ticks that were missed. */
   readonly onTick?: (schedule: ScheduleManifest, tick: Tick) => void;
   /** Called when a hook or a schedule's files fail. Default: prints to stderr. */
@@ -80,7 +82,7 @@ export async function setPaused(
 }
 
 export async function serve(definition: PipelineDefinition, given: ServeOptions): Promise<Serving> {
-  const { once, onTick, onWarning, onEvent, wait = "1h", ...place } = given;
+  const { once, prepare, onTick, onWarning, onEvent, wait = "1h", ...place } = given;
   const options = { ...place, wait };
   // A page and a collector can be served with no value for a parameter, but a tick cannot run.
   const project = (definition.definitions.some(({ kind }) => kind === "schedule") ? runnableProjectOf : validProjectOf)(
@@ -123,6 +125,12 @@ export async function serve(definition: PipelineDefinition, given: ServeOptions)
   const asked = new Promise<Error | undefined>((resolve) => (end = resolve));
   const { holdServing } = await import("../schedule/hold-serving.js");
   const release = await holdServing(folderOf(project, options), project.name, end);
+  try {
+    await prepare?.();
+  } catch (error) {
+    await release();
+    throw error;
+  }
 
   async function work(): Promise<void> {
     const refreshing = setInterval(() => refreshDetached().catch(() => {}), REFRESH_MS).unref();
