@@ -25,7 +25,14 @@ export interface Reading<Value> {
   readonly problem: Problem | null;
 }
 
-export interface ActiveRun extends RunSummary {
+export interface ListedRun extends RunSummary {
+  /** It loads dead letters. */
+  readonly isReplay: boolean;
+}
+
+export interface ActiveRun extends ListedRun {
+  /** Who holds the warehouse that it waits for. */
+  readonly waitsFor: string | null;
   readonly steps: number;
   readonly finished: number;
   /** The assets that have a step under way. */
@@ -68,9 +75,17 @@ export interface RunRequest {
   readonly params?: Readonly<Record<string, string>>;
 }
 
+/** Something that a run would read, which has not been built and which it does not build. */
+export interface MissingInput {
+  readonly asset: string;
+  /** Empty if it lacks the whole table. */
+  readonly keys: readonly string[];
+}
+
 export interface PlanOutline {
   readonly assets: readonly { readonly asset: string; readonly steps: number }[];
   readonly leftOut: readonly LeftOut[];
+  readonly missingInputs: readonly MissingInput[];
 }
 
 export interface Sample {
@@ -101,13 +116,13 @@ type Started = { readonly runId: string };
 /** Each is `POST /api/NAME`, with JSON both ways. A failure is `{ error: Problem }`. */
 export interface Api {
   pipeline(input: None): { manifest: Manifest; params: readonly string[] };
-  pulse(input: None): Pulse;
+  pulse(input: None): Pulse & { isStopping: boolean };
   status(input: Refresh): Reading<readonly AssetTally[]>;
   asset(input: Refresh & { name: string }): Reading<AssetStatus> & { failures: readonly Failure[] };
   sample(input: Refresh & { name: string }): Reading<Sample>;
   checks(input: { name: string }): LastChecks | null;
-  runs(input: { limit: number }): readonly RunSummary[];
-  run(input: { runId: string; position: number }): RunExcerpt;
+  runs(input: { limit: number }): readonly ListedRun[];
+  run(input: { runId: string; position: number }): RunExcerpt & ListedRun;
   schedules(input: None): readonly ScheduleStatus[];
   letters(input: Refresh & { source?: string }): Reading<{ letters: readonly DeadLetter[]; hasMore: boolean }>;
   streams(input: None): readonly StreamStatus[];

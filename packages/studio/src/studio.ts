@@ -2,6 +2,7 @@ import type { Duration, Executor, Pipeline, PlaceOptions, RunResult } from "@seg
 import type { StreamsPlace } from "@segmentstream/events";
 import { Launcher } from "./api/launcher.js";
 import { lookingRoutes } from "./api/looking.js";
+import { settingOf } from "./api/setting.js";
 import { steeringRoutes } from "./api/steering.js";
 import { Guard } from "./http/guard.js";
 import { createHandler } from "./http/handler.js";
@@ -27,7 +28,12 @@ export interface StudioOptions extends PlaceOptions {
 
 export interface Studio {
   readonly url: string;
-  /** Takes no more requests, and waits for the runs that the page started. When `cancel` aborts, it cancels them. */
+  /**
+   * Refuses new runs, and waits for those that the page started. When `cancel` aborts, it cancels them. The page says
+   * that the server is stopping, and still shows and cancels runs.
+   */
+  drain(cancel?: AbortSignal): Promise<void>;
+  /** Drains, and then takes no more requests. */
   close(cancel?: AbortSignal): Promise<void>;
 }
 
@@ -37,14 +43,19 @@ export async function startStudio(pipeline: Pipeline, options: StudioOptions = {
   const guard = new Guard(host, token);
   const closing = new AbortController();
   const launcher = new Launcher(onRunEnd);
-  const setting = { pipeline, place, signal: closing.signal };
-  const routes = { ...lookingRoutes(setting, streams), ...steeringRoutes(setting, launcher, { wait, executor }) };
+  const setting = settingOf(pipeline, place, closing.signal);
+  const routes = {
+    ...lookingRoutes(setting, launcher, streams),
+    ...steeringRoutes(setting, launcher, { wait, executor }),
+  };
   const server = await listen(createHandler(guard, await readPageFiles(), routes), host, port);
   return {
     url: server.url,
+    drain: (cancel) => launcher.drain(cancel),
     async close(cancel) {
+      await launcher.drain(cancel);
       closing.abort();
-      await Promise.all([server.close(), launcher.drain(cancel)]);
+      await server.close();
     },
   };
 }

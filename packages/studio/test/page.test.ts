@@ -1,11 +1,14 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { apiKey, bearer, secret } from "@segmentstream/connections";
 import { pipeline, t } from "@segmentstream/core";
 import { eventStream, manageStreams, startCollector } from "@segmentstream/events";
 import { daily } from "@segmentstream/partitions";
+import { duckdb } from "@segmentstream/warehouse/duckdb";
 import type { Page } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
 import { browserTest } from "../../events-client/test/browser.js";
-import { scratchPlace, serving } from "./support.js";
+import { gate, scratchPlace, serving } from "./support.js";
 
 const test = browserTest();
 const MARKUP = '<img src="http://other.example/x" onerror="document.title=1">';
@@ -108,6 +111,9 @@ test("a dead letter is replayed, and records, rows and checks are shown exactly 
   await shows(page, "<img src=");
   await button(page, "Replay all").click();
   await runIs(page, "succeeded");
+  await page.getByRole("navigation").getByText("Runs").click();
+  await page.getByRole("cell", { name: "orders", exact: true }).waitFor();
+  await page.getByRole("cell", { name: "Replay of dead letters: orders" }).waitFor();
   await page.getByRole("navigation").getByText("Dead letters").click();
   await shows(page, "There are no dead letters");
 
@@ -161,4 +167,70 @@ test("behind its token, it pauses a schedule, and shows streams, connections and
   await shows(page, "Set SEGMENTSTREAM_CRM_TOKEN");
   await close();
   await shows(page, "The server does not answer.");
+});
+
+test("runs that wait or are detached say so, and a server that is stopping still cancels", async ({ page }) => {
+  const [place, file, free] = [scratchPlace(), duckdb(), gate()];
+  const open: typeof file.open = async (options) => {
+    if (options.access === "write") options.onWait?.("someone");
+    await free.opened;
+    return file.open(options);
+  };
+  const shop = pipeline("shop")
+    .warehouse({ ...file, open })
+    .task("long", (k) => k.run(({ log }) => new Promise(() => log("\u202eevil\u202c \x1b[31mred\r\nשלום"))));
+  const { url, call, drain } = await serving(shop, place);
+  onTestFinished(free.open);
+  const { runId } = await call("start");
+  const fileOf = (id: string) => join(place.stateDir, "runs", `${id}.jsonl`);
+  const started = JSON.parse(readFileSync(fileOf(runId), "utf8").split("\n")[0] as string);
+  const left = [
+    { ...started, runId: "0-left", executor: "Temporal" },
+    { type: "run.left", time: started.time },
+  ];
+  writeFileSync(fileOf("0-left"), left.map((event) => `${JSON.stringify(event)}\n`).join(""));
+
+  await visit(page, url, "runs");
+  await page.getByRole("cell", { name: "waiting for the warehouse" }).waitFor();
+  await page.getByRole("cell", { name: "detached" }).waitFor();
+  free.open();
+  await page.getByRole("cell", { name: "running" }).waitFor();
+  const drained = drain();
+  await shows(page, "The server is stopping.");
+  await page.getByRole("link", { name: runId }).click();
+  await shows(page, "evil");
+  expect(await page.getByRole("log").textContent()).toContain("\\u202eevil\\u202c \\u001b[31mred\nשלום");
+  await button(page, "Cancel run").click();
+  await drained;
+  await runIs(page, "cancelled");
+});
+
+test("the graph is centred, shows the ends of long names, and a search leads on by keyboard", async ({ page }) => {
+  const long = "stg_very_long_common_prefix_for_model_1";
+  const schema = { n: t.int32() };
+  const shop = pipeline("shop")
+    .source(`${long}0`, (s) => s.schema(schema).rows(() => []))
+    .model(long, (m) => m.from(`${long}0`).schema(schema).sql("select 1 as n"));
+  await visit(page, (await serving(shop, scratchPlace())).url);
+  const edges = async (selector: string) => {
+    const { x = Number.NaN, width = 0 } = (await page.locator(selector).first().boundingBox()) ?? {};
+    return { middle: x + width / 2, right: x + width };
+  };
+  expect((await edges(".bands")).middle).toBeCloseTo((await edges(".port")).middle, -1);
+  expect((await edges(".short-name > :last-child")).right).toBeLessThan((await edges(".node")).right);
+
+  const search = page.getByRole("searchbox");
+  await search.fill(long);
+  for (const form of ["List", "Tiles", "Graph"]) {
+    await button(page, form).click();
+    await search.press("ArrowDown");
+    expect(await page.locator(":focus").getAttribute("href")).toBe(`#/assets/${long}`);
+  }
+  await search.press("Enter");
+  await page.getByRole("heading", { name: long, exact: true }).waitFor();
+  await page.locator("header .primary").click();
+  await shows(page, `${long}0 has not been built.`);
+  await page.getByLabel("Also what it depends on").check();
+  await shows(page, "2 steps of 2 assets");
+  expect(await page.getByRole("alert").count()).toBe(0);
 });

@@ -39,6 +39,8 @@ describe("whom it answers", () => {
     for (const method of ["GET", "OPTIONS"])
       expect(await send(`${url}/api/start`, {}, "", method)).toBe("404 not_found");
     expect(await one.listRuns(place)).toEqual([]);
+    expect(await send(url, { origin: "https://other.example" }, "", "GET")).toBe("200");
+    expect(await send(url, { host: "other.example" }, "", "GET")).toBe("403 forbidden_host");
     expect(await send(`${url}/api/pulse`, { origin: `http://${host}` })).toBe("200");
     expect(await send(`${url}/api/pulse`, { host: "localhost:9", origin: "http://localhost:9" })).toBe("200");
   });
@@ -136,12 +138,14 @@ test.each(["succeeded", "cancelled"])("closing waits until a run that the page s
   const { call, close } = await serving(shop, { ...scratchPlace(), onRunEnd: (result) => ended.push(result) });
   const { runId } = await call("start");
   const closing = close(cancel.signal);
-  await expect(call("pulse")).rejects.toThrow();
+  expect(await call("pulse")).toMatchObject({ isStopping: true, active: [{ runId }] });
+  expect((await call("start")).error).toMatchObject({ code: "stopping" });
   expect(ended).toEqual([]);
   if (status === "succeeded") held.open();
   else cancel.abort();
   await closing;
   expect(ended).toMatchObject([{ runId, status }]);
+  await expect(call("pulse")).rejects.toThrow();
 });
 
 test("a run that cannot be planned for a busy warehouse is refused, and does not start later unseen", async () => {

@@ -12,7 +12,7 @@ import type { Act } from "../program.js";
 import { addCollectorOptions, type CollectorFlags, serveCollector } from "../serve/collector.js";
 import { type EndedTick, nextText, type ScheduleFlags, serveSchedules, timingText } from "../serve/schedules.js";
 import type { Service } from "../serve/service.js";
-import { addStudioOptions, type StudioFlags, serveStudio } from "../serve/studio.js";
+import { addStudioOptions, type StudioFlags, type StudioService, serveStudio } from "../serve/studio.js";
 import { addExecutorOptions } from "../temporal.js";
 
 interface Flags extends ScheduleFlags, CollectorFlags, StudioFlags {
@@ -52,12 +52,16 @@ async function serve(pipeline: Pipeline, flags: Flags, context: Context): Promis
   context.outlive((error) => terminal.say(problemText(explain(error), "warning")));
   const schedules = pipeline.listSchedules(placeOf(flags));
   const services: Service[] = [];
+  let page: StudioService | undefined;
   // Before the first tick, which a port that is taken would otherwise use up.
   async function prepare(): Promise<void> {
     terminal.say(`Serving pipeline "${pipeline.name}" with ${plural(schedules.length, "schedule")}.`);
     for (const schedule of schedules)
       terminal.say(`  ${schedule.name}: job "${schedule.job}", ${timingText(schedule)}; next: ${nextText(schedule)}`);
-    if (flags.page) services.push(await serveStudio(pipeline, flags, context));
+    if (flags.page) {
+      page = await serveStudio(pipeline, flags, context);
+      services.push(page);
+    }
     if (flags.collectorPort !== undefined)
       services.push(await serveCollector(pipeline, flags.collectorPort, flags, context));
   }
@@ -68,6 +72,7 @@ async function serve(pipeline: Pipeline, flags: Flags, context: Context): Promis
     terminal.say("Stopping once the runs under way have ended. Press Ctrl-C again to exit at once.");
   } finally {
     await drain(services, flags);
+    await page?.close();
   }
   // A signal is how a server is meant to end.
   if (!isInterruption(signal.reason)) throw signal.reason;

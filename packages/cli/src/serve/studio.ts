@@ -14,6 +14,11 @@ export interface StudioFlags extends WarehouseFlags, TemporalFlags {
   readonly page: boolean;
 }
 
+/** Once stopped it still answers, for the runs of the other services, until it is closed. */
+export interface StudioService extends Service {
+  close(): Promise<void>;
+}
+
 export function addStudioOptions(command: Command): Command {
   return command
     .option("--port <port>", "the page's port; 0 takes a free one (default: 4780 if it is free)", toPort)
@@ -22,7 +27,7 @@ export function addStudioOptions(command: Command): Command {
     .option("--no-page", "serve no page");
 }
 
-export async function serveStudio(pipeline: Pipeline, flags: StudioFlags, context: Context): Promise<Service> {
+export async function serveStudio(pipeline: Pipeline, flags: StudioFlags, context: Context): Promise<StudioService> {
   const { terminal } = context;
   const { port, host, wait = "1h", token = process.env.SEGMENTSTREAM_STUDIO_TOKEN || undefined } = flags;
   const { startStudio } = await import("@segmentstream/studio");
@@ -34,5 +39,5 @@ export async function serveStudio(pipeline: Pipeline, flags: StudioFlags, contex
       terminal.say(`Run ${runId}, started from the page, ${status === "cancelled" ? "was cancelled" : status}.`),
   });
   terminal.say(`The page is at ${studio.url}${token === undefined ? "" : " (it asks for the token)"}`);
-  return { stop: (cancel) => studio.close(cancel) };
+  return { stop: (cancel) => studio.drain(cancel), close: () => studio.close() };
 }

@@ -22,6 +22,10 @@ export class Launcher {
 
   constructor(private readonly onRunEnd: (result: RunResult) => void = () => {}) {}
 
+  get isDraining(): boolean {
+    return this.#isDraining;
+  }
+
   /** Resolves once the run has begun, and rejects with whatever kept it from beginning. */
   launch(start: Start): Promise<{ runId: string }> {
     if (this.#isDraining) throw new Refusal(503, "stopping", "The server is stopping.", "Start it again.");

@@ -5,9 +5,10 @@ import { preview } from "@segmentstream/schema/internal";
 import { problemOf, Refusal } from "../problems.js";
 import type { AssetTally, ConnectionRow, Failure, Reading } from "../protocol.js";
 import { lastChecks } from "../watch/last-checks.js";
-import { Readings } from "../watch/readings.js";
-import { RunWatch } from "../watch/run-watch.js";
-import type { Routes, Setting } from "./routes.js";
+import { Replays } from "../watch/replays.js";
+import type { Launcher } from "./launcher.js";
+import type { Routes } from "./routes.js";
+import type { Setting } from "./setting.js";
 import { cellText, shortened } from "./shown-values.js";
 
 type Looking = Omit<Routes, "plan" | "start" | "rerun" | "replay" | "cancel" | "pause">;
@@ -16,14 +17,9 @@ const SAMPLE_ROWS = 50;
 const MOST_LETTERS = 200;
 
 /** The routes that change nothing. */
-export function lookingRoutes({ pipeline, place, signal }: Setting, streams?: StreamsPlace["streams"]): Looking {
-  const manifest = pipeline.describe(place);
-  const watch = new RunWatch(pipeline, place);
-  const readings = new Readings(watch);
-  // Short, since the page has something to show meanwhile.
-  const waiting = () => ({ wait: "2s", signal: AbortSignal.any([signal]) }) as const;
-  const status = (refresh?: boolean) =>
-    readings.get("status", refresh, () => pipeline.status({ ...place, ...waiting() }));
+export function lookingRoutes(setting: Setting, launcher: Launcher, streams?: StreamsPlace["streams"]): Looking {
+  const { pipeline, place, signal, manifest, watch, readings, waiting, status } = setting;
+  const replays = new Replays(pipeline, place, manifest);
   const manager = async () =>
     streams && (await import("@segmentstream/events")).manageStreams({ streams, ...pipeline.locate(place) });
 
@@ -35,7 +31,7 @@ export function lookingRoutes({ pipeline, place, signal }: Setting, streams?: St
 
   return {
     pipeline: () => ({ manifest, params: Object.keys(place.params ?? {}) }),
-    pulse: () => watch.pulse(),
+    pulse: async () => ({ ...(await watch.pulse()), isStopping: launcher.isDraining }),
     status: async ({ refresh }) =>
       mapped(await status(refresh), ({ assets }) => assets.map((each) => tallyOf(each, watch.failures.of(each.asset)))),
     async asset({ name, refresh }) {
@@ -61,8 +57,9 @@ export function lookingRoutes({ pipeline, place, signal }: Setting, streams?: St
       });
     },
     checks: ({ name }) => lastChecks(pipeline, place, assetNamed(name).name),
-    runs: ({ limit }) => pipeline.listRuns({ ...place, limit }),
-    run: ({ runId, position }) => pipeline.getRunExcerpt(runId, { ...place, position }),
+    runs: async ({ limit }) =>
+      Promise.all((await pipeline.listRuns({ ...place, limit })).map((run) => replays.mark(run))),
+    run: async ({ runId, position }) => replays.mark(await pipeline.getRunExcerpt(runId, { ...place, position })),
     schedules: () => pipeline.listSchedules(place),
     letters({ source, refresh }) {
       const select = source === undefined ? undefined : [assetNamed(source).name];

@@ -1,17 +1,8 @@
-import type { Pipeline, PlaceOptions } from "@segmentstream/core";
 import * as v from "valibot";
 import { Refusal } from "../problems.js";
 import type { Api, Input, Output } from "../protocol.js";
 
 export type Routes = { [Name in keyof Api]: (input: Input<Name>) => Output<Name> | Promise<Output<Name>> };
-
-/** What every route is about. */
-export interface Setting {
-  readonly pipeline: Pipeline;
-  readonly place: PlaceOptions;
-  /** Aborts when the server closes. */
-  readonly signal: AbortSignal;
-}
 
 const [text, flag, names] = [v.string(), v.optional(v.boolean()), v.array(v.string())];
 const none = v.strictObject({});

@@ -1,16 +1,22 @@
 import type { Plan, RunOptions, RunResult } from "@segmentstream/core";
 import type { PlanOutline, RunRequest } from "../protocol.js";
+import { JobTurns } from "./job-turns.js";
 import type { Launcher } from "./launcher.js";
-import type { Routes, Setting } from "./routes.js";
+import { missingInputsOf } from "./missing-inputs.js";
+import type { Routes } from "./routes.js";
+import type { Setting } from "./setting.js";
 
 type Steering = Pick<Routes, "plan" | "start" | "rerun" | "replay" | "cancel" | "pause">;
 
 /** The routes that change something, and the plan that shows what a run would. */
 export function steeringRoutes(
-  { pipeline, place, signal }: Setting,
+  setting: Setting,
   launcher: Launcher,
   running: Pick<RunOptions, "wait" | "executor">,
 ): Steering {
+  const { pipeline, place, signal } = setting;
+  const jobs = new JobTurns(setting, running.executor);
+
   /** With names that no compiler has seen. The pipeline checks them. */
   function call(method: "plan" | "run", { job, params, ...request }: RunRequest, more: RunOptions) {
     const options = { ...place, ...request, params: { ...place.params, ...params }, ...more };
@@ -18,11 +24,21 @@ export function steeringRoutes(
   }
 
   return {
-    plan: async (request) => outlineOf(await call("plan", request, { wait: "2s", signal })),
-    start: (request) => launcher.launch((watch): Promise<RunResult> => call("run", request, { ...running, ...watch })),
-    // The run's own parameters, not the server's.
-    rerun: ({ runId }) =>
-      launcher.launch((watch) => pipeline.rerun(runId, { ...place, params: {}, ...running, ...watch })),
+    async plan(request) {
+      const plan: Plan = await call("plan", request, { wait: "2s", signal });
+      return { assets: stepCounts(plan), leftOut: plan.leftOut, missingInputs: await missingInputsOf(plan, setting) };
+    },
+    start: (request) =>
+      jobs.start(request.job, () =>
+        launcher.launch((watch): Promise<RunResult> => call("run", request, { ...running, ...watch })),
+      ),
+    async rerun({ runId }) {
+      const { job } = await pipeline.getRunExcerpt(runId, { ...place, position: 0 });
+      // The run's own parameters, not the server's.
+      return jobs.start(job, () =>
+        launcher.launch((watch) => pipeline.rerun(runId, { ...place, params: {}, ...running, ...watch })),
+      );
+    },
     replay: ({ source }) =>
       launcher.launch((watch) =>
         pipeline.replayDeadLetters({
@@ -43,8 +59,8 @@ export function steeringRoutes(
   };
 }
 
-function outlineOf({ steps, leftOut }: Plan): PlanOutline {
+function stepCounts({ steps }: Plan): PlanOutline["assets"] {
   const counts = new Map<string, number>();
   for (const { asset } of steps) counts.set(asset, (counts.get(asset) ?? 0) + 1);
-  return { assets: [...counts].map(([asset, steps]) => ({ asset, steps })), leftOut };
+  return [...counts].map(([asset, steps]) => ({ asset, steps }));
 }

@@ -5,7 +5,7 @@ import { AssetPage } from "./asset/asset-page.js";
 import { linkTo, useRoute } from "./data/route.js";
 import { useSession } from "./data/session.js";
 import { AssetsView } from "./graph/assets-view.js";
-import { Empty, ProblemBox } from "./parts/states.js";
+import { Empty, ProblemBox, Stopping } from "./parts/states.js";
 import { ThemeChoice } from "./parts/theme-choice.js";
 import { ActiveRuns } from "./runs/active-runs.js";
 import { RunList } from "./runs/run-list.js";
@@ -27,7 +27,7 @@ const SECTIONS: readonly Section[] = [
 ];
 
 export function Shell({ problem }: { problem: Problem | undefined }): ComponentChild {
-  const { manifest } = useSession();
+  const { manifest, pulse } = useSession();
   const [current = "assets", name, tab] = useRoute();
   const [, title = "Not found", view] = SECTIONS.find(([path]) => path === current) ?? [];
   const main = useRef<HTMLElement>(null);
@@ -62,6 +62,7 @@ export function Shell({ problem }: { problem: Problem | undefined }): ComponentC
       </aside>
       <main ref={main} tabIndex={-1}>
         {problem && <ProblemBox problem={problem} lead="What you see is from earlier." />}
+        {pulse.isStopping && !problem && <Stopping />}
         {view ? view(name, tab) : <Empty title="There is no such page" />}
       </main>
     </div>

@@ -8,9 +8,13 @@ import { Failures } from "./failures.js";
 /** How far back it looks, which keeps a long history from slowing it. */
 export const RECENT_RUNS = 100;
 
+/** No event says that a run waits but this line of its log. */
+const WAITING = /^Waiting for (.+), which holds the warehouse\.$/s;
+
 interface Followed {
   position: number;
   finished: number;
+  waitsFor?: string | undefined;
   readonly steps: Map<string, StepOutline>;
   /** The asset of each step that is under way. */
   readonly building: Map<string, string>;
@@ -58,14 +62,28 @@ export class RunWatch {
 
   /** Reads what is new in a run's file. Undefined if the run has ended. */
   async #follow(runId: string): Promise<ActiveRun | undefined> {
-    const run = this.#followed.get(runId) ?? { position: 0, finished: 0, steps: new Map(), building: new Map() };
+    const run: Followed = this.#followed.get(runId) ?? {
+      position: 0,
+      finished: 0,
+      steps: new Map(),
+      building: new Map(),
+    };
     this.#followed.set(runId, run);
     const summary = await this.#readOn(runId, run).catch((error: unknown) => {
       // Someone has cleared the history.
       if (!PipelineError.is(error) || error.code !== "unknown_run") throw error;
     });
     if (summary?.status !== "running") return undefined;
-    return { ...summary, steps: run.steps.size, finished: run.finished, building: [...new Set(run.building.values())] };
+    const [first] = run.steps.values();
+    return {
+      ...summary,
+      isReplay: first?.action === "replay",
+      steps: run.steps.size,
+      finished: run.finished,
+      // What a detached run was last seen doing may be long over.
+      waitsFor: summary.detached ? null : (run.waitsFor ?? null),
+      building: summary.detached ? [] : [...new Set(run.building.values())],
+    };
   }
 
   async #readOn(runId: string, run: Followed): Promise<RunSummary> {
@@ -82,6 +100,8 @@ export class RunWatch {
   }
 
   #note(run: Followed, event: RunEvent): void {
+    if (event.type !== "log") run.waitsFor = undefined;
+    else if (event.step === undefined) run.waitsFor = WAITING.exec(event.message)?.[1] ?? run.waitsFor;
     if (event.type === "run.started") for (const step of event.steps) run.steps.set(step.id, step);
     if (event.type === "step.started") run.building.set(event.step, event.asset);
     if (event.type !== "step.finished") return;

@@ -1,4 +1,5 @@
 import type { RunSummary } from "@segmentstream/core";
+import type { ActiveRun, ListedRun } from "../../protocol.js";
 
 export const count = (number: number): string => number.toLocaleString("en-US");
 
@@ -12,8 +13,8 @@ export function duration(ms: number): string {
   return `${Math.floor(seconds / 3600)} h ${Math.floor(seconds / 60) % 60} min`;
 }
 
-export const elapsed = ({ status, startedAt, durationMs }: RunSummary, now: number): number =>
-  status === "running" ? Math.max(durationMs, now - Date.parse(startedAt)) : durationMs;
+export const elapsed = ({ status, detached, startedAt, durationMs }: RunSummary, now: number): number =>
+  status === "running" && !detached ? Math.max(durationMs, now - Date.parse(startedAt)) : durationMs;
 
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const MOMENT = new Intl.DateTimeFormat(undefined, {
@@ -40,4 +41,12 @@ export function relative(iso: string, now: number): string {
 export const few = (names: readonly string[], most = 3): string =>
   names.slice(0, most).join(", ") + (names.length > most ? ` and ${count(names.length - most)} more` : "");
 
-export const titleOf = ({ job, assets }: RunSummary): string => job ?? (few(assets) || "Nothing to do");
+export const titleOf = ({ job, assets, isReplay }: ListedRun): string =>
+  isReplay ? `Replay of dead letters: ${few(assets)}` : (job ?? (few(assets) || "Nothing to do"));
+
+/** A run's status, or why one that has not ended is not seen at work. */
+export function standingOf(run: RunSummary, active: readonly ActiveRun[]): string {
+  if (run.status !== "running") return run.status;
+  const live = active.find(({ runId }) => runId === run.runId);
+  return (live ?? run).detached ? "detached" : live?.waitsFor ? "waiting for the warehouse" : "running";
+}

@@ -1,14 +1,14 @@
 import type { Manifest } from "@segmentstream/core";
 import { type Context, createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { Pulse, RunRequest } from "../../protocol.js";
+import type { Output, RunRequest } from "../../protocol.js";
 
 /** What every view is given. */
 export interface Session {
   readonly manifest: Manifest;
   /** The parameters that the server was started with. */
   readonly params: readonly string[];
-  readonly pulse: Pulse;
+  readonly pulse: Output<"pulse">;
   /** Changes when what a view shows may have: a run has ended, or the server is back. */
   readonly cue: string;
   /** Asks for the pulse now, as after starting a run. */

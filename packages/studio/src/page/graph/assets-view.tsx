@@ -1,6 +1,7 @@
 import type { ComponentChild } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { count } from "../data/format.js";
+import { linkTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
 import { useCall } from "../data/use-call.js";
 import { Header, toneOf } from "../parts/basics.js";
@@ -24,6 +25,7 @@ export function AssetsView(): ComponentChild {
     lastChoices = { ...lastChoices, ...changes };
     setChoices(lastChoices);
   };
+  const view = useRef<HTMLDivElement>(null);
   const box = useRef<HTMLInputElement>(null);
   useEffect(() => {
     const onKey = (event: KeyboardEvent) => {
@@ -46,8 +48,22 @@ export function AssetsView(): ComponentChild {
   const related = lineageOf(manifest.assets, names);
   const isNarrowed = wanted !== "" || state !== "";
 
+  /** Goes to the asset of that very name, or else to the first match. */
+  function leaveSearch(event: KeyboardEvent) {
+    if (event.isComposing || !(event.key === "ArrowDown" || (event.key === "Enter" && isNarrowed))) return;
+    event.preventDefault();
+    const links = [...(view.current?.querySelectorAll("a") ?? [])];
+    const linkAmong = (assets: string[]) => {
+      const targets = new Set(assets.map((name) => linkTo("assets", name)));
+      return links.find(({ hash }) => targets.has(hash));
+    };
+    const link = linkAmong(names.filter((name) => name.toLowerCase() === wanted)) ?? linkAmong(names);
+    if (event.key === "Enter") link?.click();
+    else link?.focus();
+  }
+
   return (
-    <div class={form === "Graph" ? "fills" : "stack"}>
+    <div ref={view} class={form === "Graph" ? "fills" : "stack"}>
       <Header title="Assets">
         <AsOf answer={status} />
         <button
@@ -68,6 +84,7 @@ export function AssetsView(): ComponentChild {
           aria-label="Search assets"
           placeholder="Search assets ( / )"
           value={search}
+          onKeyDown={leaveSearch}
           onInput={(event) => choose({ search: event.currentTarget.value })}
         />
         {[...KEY_STATES, "unknown"].map((each) => {

@@ -7,6 +7,7 @@ import { useSession } from "../data/session.js";
 import { toneOf } from "../parts/basics.js";
 import { draw, NODE, type Placed } from "./layout.js";
 import { lineageOf } from "./lineage.js";
+import { ShortName } from "./short-name.js";
 import { TallyBar, tallyText } from "./tally.js";
 
 interface Props {
@@ -17,7 +18,7 @@ interface Props {
 }
 
 /** A graph opens no smaller than can be read. */
-const [SMALLEST, SMALLEST_AT_FIRST, LARGEST] = [0.25, 0.75, 1.5];
+const [SMALLEST, SMALLEST_AT_FIRST, LARGEST] = [0.35, 0.75, 1.5];
 /** With more edges than this they are drawn faint, until an asset is pointed at. */
 const DENSE = 80;
 const DIRECTIONS: Record<string, [number, number]> = {
@@ -125,7 +126,9 @@ export function Graph({ assets, tallies, found }: Props): ComponentChild {
                   onBlur={() => setPointed(undefined)}
                   onKeyDown={(event) => step(event, node)}
                 >
-                  <strong>{name}</strong>
+                  <strong>
+                    <ShortName name={name} />
+                  </strong>
                   <small>
                     <span class="muted">{kind}</span>
                     <span>{building.has(name) ? "running" : tally && tallyText(node.asset, tally)}</span>

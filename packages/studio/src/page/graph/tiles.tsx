@@ -5,6 +5,7 @@ import { count } from "../data/format.js";
 import { linkTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
 import { toneOf } from "../parts/basics.js";
+import { ShortName } from "./short-name.js";
 import { tallyText } from "./tally.js";
 
 interface Props {
@@ -27,7 +28,7 @@ export function Tiles({ assets, tallies }: Props): ComponentChild {
     const tone = toneOf(building.has(name) ? "running" : (tally?.state ?? ""));
     return (
       <a key={name} href={linkTo("assets", name)} title={label} aria-label={label} data-tone={tone}>
-        {name}
+        <ShortName name={name} />
       </a>
     );
   }

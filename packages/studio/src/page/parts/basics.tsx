@@ -5,7 +5,7 @@ import { useNow } from "../data/timers.js";
 
 const TONES = {
   good: ["fresh", "succeeded", "reused", "passed", "ready", "active"],
-  warn: ["stale", "warned", "paused", "missed", "unconfigured", "unauthorized", "retrying", "partial"],
+  warn: ["stale", "warned", "paused", "missed", "unconfigured", "unauthorized", "retrying", "partial", "detached"],
   bad: ["failed", "crashed"],
   busy: ["running"],
 };

@@ -15,6 +15,12 @@ export const Empty = ({ title, children }: { title: string; children?: Component
   </div>
 );
 
+export const Stopping = (): ComponentChild => (
+  <div class="notice" data-tone="warn" role="status">
+    The server is stopping. It starts no new run, and ends when those under way have ended or been cancelled.
+  </div>
+);
+
 interface ProblemProps {
   problem: Problem;
   lead?: ComponentChildren;

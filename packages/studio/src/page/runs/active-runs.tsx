@@ -1,5 +1,5 @@
 import type { ComponentChild } from "preact";
-import { count, plural, titleOf } from "../data/format.js";
+import { count, plural, standingOf, titleOf } from "../data/format.js";
 import { linkTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
 
@@ -10,7 +10,9 @@ export const ActiveRuns = (): ComponentChild => (
         <strong>{titleOf(run)}</strong>
         <progress value={run.finished} max={run.steps} />
         <small class="muted">
-          {count(run.finished)} of {plural(run.steps, "step")}
+          {run.detached || run.waitsFor
+            ? standingOf(run, [run])
+            : `${count(run.finished)} of ${plural(run.steps, "step")}`}
         </small>
       </a>
     ))}

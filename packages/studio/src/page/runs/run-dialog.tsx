@@ -1,6 +1,7 @@
+import { describeKeys } from "@segmentstream/partitions/internal";
 import type { ComponentChild } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { RunRequest } from "../../protocol.js";
+import type { MissingInput, RunRequest } from "../../protocol.js";
 import { call } from "../data/client.js";
 import { count, few, plural } from "../data/format.js";
 import { goTo } from "../data/route.js";
@@ -95,29 +96,59 @@ function Preview({ request }: { request: RunRequest }): ComponentChild {
   if (problem && problem.code !== "warehouse_busy") return <ProblemBox problem={problem} />;
   const steps = data?.assets.reduce((sum, each) => sum + each.steps, 0);
   return (
-    <div class="preview" role="status">
-      {problem ? (
-        <span class="muted">The warehouse is busy, so what is stale cannot be told just now.</span>
-      ) : !data ? (
-        <span class="muted">Planning…</span>
-      ) : (
-        <>
-          <strong>
-            {steps ? `${plural(steps, "step")} of ${plural(data.assets.length, "asset")}` : "There is nothing to do"}
-          </strong>
-          <p class="muted">
-            {few(
-              data.assets.map(({ asset, steps }) => (steps > 1 ? `${asset} (${count(steps)})` : asset)),
-              12,
-            )}
-          </p>
-          {data.leftOut.map(({ asset, reason }) => (
-            <p key={asset} class="muted">
-              Leaves out {asset}: {reason}.
+    <>
+      <div class="preview" role="status">
+        {problem ? (
+          <span class="muted">The warehouse is busy, so what is stale cannot be told just now.</span>
+        ) : !data ? (
+          <span class="muted">Planning…</span>
+        ) : (
+          <>
+            <strong>
+              {steps ? `${plural(steps, "step")} of ${plural(data.assets.length, "asset")}` : "There is nothing to do"}
+            </strong>
+            <p class="muted">
+              {few(
+                data.assets.map(({ asset, steps }) => (steps > 1 ? `${asset} (${count(steps)})` : asset)),
+                12,
+              )}
             </p>
-          ))}
-        </>
-      )}
-    </div>
+            {data.leftOut.map(({ asset, reason }) => (
+              <p key={asset} class="muted">
+                Leaves out {asset}: {reason}.
+              </p>
+            ))}
+          </>
+        )}
+      </div>
+      {data && data.missingInputs.length > 0 && <MissingInputs inputs={data.missingInputs} request={request} />}
+    </>
   );
 }
+
+const MOST_INPUTS = 3;
+
+const MissingInputs = ({
+  inputs,
+  request,
+}: {
+  inputs: readonly MissingInput[];
+  request: RunRequest;
+}): ComponentChild => (
+  <div class="notice" data-tone="warn" role="alert">
+    <div>
+      <strong>Steps will fail for want of an input</strong>
+      {inputs.slice(0, MOST_INPUTS).map(({ asset, keys }) => (
+        <p key={asset}>
+          {asset} has not been built{keys.length > 0 && ` for ${describeKeys(keys)}`}.
+        </p>
+      ))}
+      {inputs.length > MOST_INPUTS && <p>The same goes for {plural(inputs.length - MOST_INPUTS, "more input")}.</p>}
+      <p class="muted">
+        {request.select && !request.withUpstream
+          ? "Tick “Also what it depends on” to build what is missing in this run."
+          : "Build what is missing first."}
+      </p>
+    </div>
+  </div>
+);

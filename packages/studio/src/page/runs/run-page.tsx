@@ -1,9 +1,10 @@
-import type { RunSummary } from "@segmentstream/core";
 import type { ComponentChild } from "preact";
 import { useRef } from "preact/hooks";
+import type { ListedRun } from "../../protocol.js";
 import { call } from "../data/client.js";
-import { count, duration, elapsed, titleOf } from "../data/format.js";
+import { count, duration, elapsed, standingOf, titleOf } from "../data/format.js";
 import { goTo } from "../data/route.js";
+import { useSession } from "../data/session.js";
 import { Badge, Facts, Header, Time } from "../parts/basics.js";
 import { Empty, Loading, ProblemBox } from "../parts/states.js";
 import { useAction } from "../parts/use-action.js";
@@ -22,8 +23,9 @@ export function RunPage({ runId }: { runId: string }): ComponentChild {
   );
 }
 
-function Run({ run, story }: { run: RunSummary; story: RunStory }): ComponentChild {
+function Run({ run, story }: { run: ListedRun; story: RunStory }): ComponentChild {
   const { runId, status } = run;
+  const { active } = useSession().pulse;
   const { isBusy, failure, attempt } = useAction();
   const log = useRef<HTMLHeadingElement>(null);
   const steps = [...story.steps.values()];
@@ -33,7 +35,7 @@ function Run({ run, story }: { run: RunSummary; story: RunStory }): ComponentChi
   const rerun = () => attempt(async () => goTo("runs", (await call("rerun", { runId })).runId));
   return (
     <>
-      <Header title={titleOf(run)} within={["runs", "Runs"]} badge={<Badge state={status} />}>
+      <Header title={titleOf(run)} within={["runs", "Runs"]} badge={<Badge state={standingOf(run, active)} />}>
         {steps.length > 10 && story.logs.length > 0 && (
           <button type="button" onClick={() => log.current?.scrollIntoView()}>
             Go to the log
@@ -62,6 +64,11 @@ function Run({ run, story }: { run: RunSummary; story: RunStory }): ComponentChi
       />
       {failure}
       {run.error && <ProblemBox problem={run.error} />}
+      {run.detached && (
+        <div class="notice" data-tone="warn">
+          It is on {run.executor}, and nothing here follows it, so it may have ended. This is what was last seen of it.
+        </div>
+      )}
       {status === "crashed" && (
         <div class="notice" data-tone="bad">
           Its process ended before it finished. Each table holds either its old rows or its new ones.

@@ -52,5 +52,6 @@ export class RunStory {
 export function stateOf({ result, attempts }: StepStory, run: RunSummary): string {
   if (result) return result.status === "succeeded" && result.skippedKeys?.length ? "partial" : result.status;
   if (run.status !== "running") return attempts.length > 0 ? "crashed" : "not started";
+  if (run.detached) return "unknown";
   return attempts.length === 0 ? "waiting" : attempts.at(-1)?.retryInMs === undefined ? "running" : "retrying";
 }

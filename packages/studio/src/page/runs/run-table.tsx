@@ -1,6 +1,6 @@
-import type { RunSummary } from "@segmentstream/core";
 import type { ComponentChild } from "preact";
-import { duration, elapsed, titleOf } from "../data/format.js";
+import type { ListedRun } from "../../protocol.js";
+import { duration, elapsed, standingOf, titleOf } from "../data/format.js";
 import { linkTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
 import { useNow } from "../data/timers.js";
@@ -8,12 +8,13 @@ import { type Answer, useCall } from "../data/use-call.js";
 import { Badge, numbers, Table, Time } from "../parts/basics.js";
 
 /** The newest runs, asked for again whenever one begins or ends. */
-export function useRuns(limit: number): Answer<readonly RunSummary[]> {
+export function useRuns(limit: number): Answer<readonly ListedRun[]> {
   const { pulse, cue } = useSession();
-  return useCall("runs", { limit }, cue + pulse.active.map(({ runId }) => runId));
+  return useCall("runs", { limit }, cue + pulse.active.map(({ runId, detached }) => [runId, detached]));
 }
 
-export function RunTable({ runs }: { runs: readonly RunSummary[] }): ComponentChild {
+export function RunTable({ runs }: { runs: readonly ListedRun[] }): ComponentChild {
+  const { active } = useSession().pulse;
   const now = useNow(runs.some(({ status }) => status === "running") ? 500 : null);
   return (
     <Table columns={["Run", "Status", "Job or assets", "Started", numbers("Took")]}>
@@ -23,7 +24,7 @@ export function RunTable({ runs }: { runs: readonly RunSummary[] }): ComponentCh
             <a href={linkTo("runs", run.runId)}>{run.runId}</a>
           </td>
           <td>
-            <Badge state={run.status} />
+            <Badge state={standingOf(run, active)} />
           </td>
           <td>{titleOf(run)}</td>
           <td>
