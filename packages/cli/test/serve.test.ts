@@ -21,6 +21,10 @@ export default pipeline("shop")
     while (existsSync("hold")) await sleep(20);
     return [{ n: 1 }];
   }))
+  .task("train", (k) => k.run(async ({ log }) => {
+    log("training");
+    while (existsSync("hold")) await sleep(20);
+  }))
   .job("sync", (j) => j.select("one"))
   .schedule("often", (s) => s.job("sync").every("1h"));`;
 
@@ -105,4 +109,17 @@ test("a full refresh that makes way keeps its draft", async () => {
   project.write("hurry", "");
   expect((await refresh.ended).code).toBe(0);
   expect(await project.json(["query", "select count(*) as n from bronze.days"])).toEqual([{ n: "121" }]);
+});
+
+test("a task that reads no table keeps no query out, and is still recorded", async () => {
+  const project = shop();
+  project.write("hold", "");
+  const run = project.start(["run", "--select", "train"]);
+  await run.says("training");
+  expect(await project.json(["query", "select 1 as n"])).toEqual([{ n: 1 }]);
+  await rm(project.path("hold"));
+  expect((await run.ended).code).toBe(0);
+  expect((await project.json(["status"])).assets).toContainEqual(
+    expect.objectContaining({ asset: "train", state: "fresh" }),
+  );
 });

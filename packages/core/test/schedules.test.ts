@@ -163,11 +163,12 @@ test("a failing run and a failing hook stop nothing, and a crash is reported onc
   const [folder] = readdirSync(join(place.stateDir, "schedules"));
   const file = join(place.stateDir, "schedules", folder as string, "tick.ticks.json");
   writeFileSync(file, readFileSync(file, "utf8").replace("succeeded", "running"));
+  expect(statuses()).toEqual(["crashed", "failed"]);
   built.length = 0;
   expect(
     await servedAt((s) => nightly(s).onFailure((failure) => failures.push(failure)), "03T00:01:00", "03T00:02:00"),
   ).toEqual(["", ""]);
-  expect(failures.map(({ error }) => error.code)).toEqual(["run_failed", "run_crashed"]);
+  expect(failures.map(({ error }) => error.code)).toEqual(["run_failed", "run_cut_short"]);
 });
 
 test("a job never overlaps itself, whoever started it", async () => {
@@ -199,7 +200,13 @@ test("a second server says who holds the pipeline, and stopping drains unless it
       finish = resolve;
       signal.addEventListener("abort", () => resolve());
     });
-  const often = shop((s) => s.every("1h").latest(1));
+  const failures: string[] = [];
+  const often = shop((s) =>
+    s
+      .every("1h")
+      .latest(1)
+      .onFailure(({ error }) => failures.push(error.code)),
+  );
   await expect(often.serve({ ...place, prepare: () => Promise.reject(new Error("No port.")) })).rejects.toThrow(
     "No port.",
   );
@@ -217,7 +224,7 @@ test("a second server says who holds the pipeline, and stopping drains unless it
   const second = await serving(often);
   await expect.poll(() => built, EVENTUALLY).toHaveLength(2);
   await second.stop(AbortSignal.timeout(10));
-  expect(statuses()).toEqual(["cancelled", "succeeded"]);
+  expect([statuses(), failures]).toEqual([["cancelled", "succeeded"], ["run_cut_short"]]);
 });
 
 test.each<[Timing, string]>([

@@ -6,6 +6,7 @@ import type { Project } from "../plan/project.js";
 import { describeSchedule } from "../plan/schedules.js";
 import { unknownName } from "../plan/select-assets.js";
 import { due, ticksFrom } from "../schedule/due.js";
+import { holdServing, liveServerOf } from "../schedule/hold-serving.js";
 import { problemOf, recoverTick, type Served, type Server } from "../schedule/run-tick.js";
 import { Scheduler } from "../schedule/scheduler.js";
 import { ScheduleFiles, schedulesFolder, type Tick } from "../schedule/tick-log.js";
@@ -62,11 +63,16 @@ function servedBy(project: Project, options: PlaceOptions): Served[] {
 }
 
 export function listSchedules(definition: PipelineDefinition, options: PlaceOptions): ScheduleStatus[] {
-  return servedBy(validProjectOf(definition, options), options).map(({ schedule, files }) => {
+  const project = validProjectOf(definition, options);
+  const isServed = liveServerOf(folderOf(project, options)) !== undefined;
+  return servedBy(project, options).map(({ schedule, files }) => {
     const [{ paused, at: resumedAt }, log] = [files.pause(), files.log()];
-    const isUnknown = paused || (schedule.cron === null && log?.ticks[0]?.status === "running");
+    const ticks = (log?.ticks ?? []).map(
+      (tick): Tick => (tick.status === "running" && !isServed ? { ...tick, status: "crashed" } : tick),
+    );
+    const isUnknown = paused || (schedule.cron === null && ticks[0]?.status === "running");
     const nextTicks = isUnknown ? [] : ticksFrom(schedule, due(schedule, log, resumedAt, Date.now()).at, NEXT_TICKS);
-    return { ...schedule, paused, nextTicks, ticks: log?.ticks ?? [] };
+    return { ...schedule, paused, nextTicks, ticks };
   });
 }
 
@@ -95,6 +101,7 @@ export async function serve(definition: PipelineDefinition, given: ServeOptions)
   const cancelling = new AbortController();
   const server: Server = {
     project,
+    cancelled: cancelling.signal,
     run: (job, partitions, begun) =>
       run(definition, job, {
         ...options,
@@ -123,7 +130,6 @@ export async function serve(definition: PipelineDefinition, given: ServeOptions)
 
   let end: (lost?: Error) => void = () => {};
   const asked = new Promise<Error | undefined>((resolve) => (end = resolve));
-  const { holdServing } = await import("../schedule/hold-serving.js");
   const release = await holdServing(folderOf(project, options), project.name, end);
   try {
     await prepare?.();

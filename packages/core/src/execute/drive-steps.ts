@@ -103,7 +103,10 @@ export function driveSteps(
             wake();
           };
           yield* Effect.forkChild(
-            Effect.match(doorman ? admitted(doorman, work) : work, { onSuccess: wake, onFailure: fail }),
+            Effect.match(doorman?.concerns(steps[order.step] as Step) ? admitted(doorman, work) : work, {
+              onSuccess: wake,
+              onFailure: fail,
+            }),
           );
         }
       }

@@ -84,8 +84,13 @@ function run(project: Project, request: RunRequest, recorder: RunRecorder) {
         deferTo(other, { project, handle, published }, deferred, { now: startedAt, signal: aborted }),
       );
     }
-    const notes = yield* Effect.acquireRelease(Effect.succeed(new Notes(handle)), (pending) =>
-      Effect.promise(() => pending.flush()),
+    const doorman = handle.turns && new Doorman(handle.turns, graph, signal);
+    const notes = new Notes(doorman ? { note: (some) => doorman.through(() => handle.note(some)) } : handle);
+    yield* Effect.addFinalizer(() =>
+      Effect.promise(async () => {
+        await doorman?.stop();
+        await notes.flush();
+      }),
     );
     const context: RunContext = {
       ...{ project, handle, published, notes, stateDir, runId, startedAt, yes },
@@ -95,11 +100,6 @@ function run(project: Project, request: RunRequest, recorder: RunRecorder) {
       undeclared: new Map(),
       deliveries: new Map(),
     };
-    const { turns } = handle;
-    const doorman = yield* Effect.acquireRelease(
-      Effect.sync(() => turns && new Doorman(turns, () => notes.flush())),
-      (posted) => Effect.promise(async () => posted?.stop()),
-    );
     const worker = createStepWorker(context, (step) => recorder.log(step));
     yield* Fiber.join(
       yield* Effect.forkScoped(

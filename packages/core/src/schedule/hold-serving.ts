@@ -1,8 +1,7 @@
-import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { PipelineError } from "@segmentstream/schema";
-import lockfile from "proper-lockfile";
 import { isAlive } from "../execute/record/liveness.js";
 import { unusable } from "./tick-log.js";
 
@@ -14,7 +13,8 @@ export async function holdServing(
   pipeline: string,
   onLost: (error: PipelineError) => void,
 ): Promise<() => Promise<void>> {
-  const note = join(folder, "server.json");
+  const { default: lockfile } = await import("proper-lockfile");
+  const note = noteIn(folder);
   const busy = (message: string) =>
     new PipelineError({
       code: "already_serving",
@@ -24,9 +24,8 @@ export async function holdServing(
     });
   try {
     mkdirSync(folder, { recursive: true });
-    const heardAt = statSync(`${note}.lock`, { throwIfNoEntry: false })?.mtimeMs;
-    const holder = heardAt === undefined ? undefined : holderIn(note);
-    if (holder && isAlive({ ...holder, heardAt: heardAt as number }))
+    const holder = liveServerOf(folder);
+    if (holder)
       throw busy(
         `Pipeline "${pipeline}" has been served by process ${holder.pid} on ${holder.host} since ${holder.since}.`,
       );
@@ -35,7 +34,7 @@ export async function holdServing(
       realpath: false,
       stale: 2 * BEAT_MS,
       update: BEAT_MS,
-      retries: heardAt === undefined ? 0 : { retries: 35, factor: 1, minTimeout: 100 },
+      retries: existsSync(`${note}.lock`) ? { retries: 35, factor: 1, minTimeout: 100 } : 0,
       onCompromised: () =>
         onLost(busy(`Another process has begun to serve pipeline "${pipeline}", or its state folder is gone.`)),
     });
@@ -49,11 +48,15 @@ export async function holdServing(
   }
 }
 
-function holderIn(note: string): { host: string; pid: number; since: string } | undefined {
+const noteIn = (folder: string): string => join(folder, "server.json");
+
+export function liveServerOf(folder: string): { host: string; pid: number; since: string } | undefined {
   try {
-    return JSON.parse(readFileSync(note, "utf8"));
+    const heardAt = statSync(`${noteIn(folder)}.lock`).mtimeMs;
+    const holder = JSON.parse(readFileSync(noteIn(folder), "utf8"));
+    return isAlive({ ...holder, heardAt }) ? holder : undefined;
   } catch {
-    // Its writer has only just taken the lock, or died as it did.
+    // There is none, or it has only just taken the lock.
     return undefined;
   }
 }

@@ -23,6 +23,8 @@ export interface Served {
 /** What a tick needs of its server. */
 export interface Server {
   readonly project: Project;
+  /** Aborts when it stops without waiting for its runs. */
+  readonly cancelled: AbortSignal;
   run(job: string, partitions: Partitions | undefined, onEvent: (event: RunEvent) => void): Promise<unknown>;
   onTick(schedule: ScheduleManifest, tick: Tick): void;
   warn(problem: Problem): void;
@@ -46,8 +48,11 @@ export async function runTick(server: Server, served: Served, log: TickLog, at: 
     await server.run(schedule.job, partitionsAt(server.project, schedule, at), begun);
     tick = { ...tick, status: "succeeded" };
   } catch (error) {
-    const isCancelled = error instanceof RunError && error.result.status === "cancelled";
-    tick = isCancelled ? { ...tick, status: "cancelled" } : { ...tick, status: "failed", error: problemOf(error) };
+    const isCancelled =
+      (error instanceof RunError && error.result.status === "cancelled") || error === server.cancelled.reason;
+    // Whoever cancels a run knows of it, but nobody may be watching a server that is stopped.
+    const problem = !isCancelled ? problemOf(error) : server.cancelled.aborted ? cutShort(schedule, tick) : undefined;
+    tick = { ...tick, status: isCancelled ? "cancelled" : "failed", ...(problem && { error: problem }) };
   }
   tick = { ...tick, endedAt: isoOf(Date.now()) };
   await saving.then(save).catch(server.warn);
@@ -59,16 +64,17 @@ export async function recoverTick(server: Server, served: Served): Promise<void>
   const log = served.files.log();
   const [last, ...earlier] = log?.ticks ?? [];
   if (!log || last?.status !== "running") return;
-  const error = {
-    code: "run_crashed",
-    subject: { schedule: served.schedule.name },
-    message: `The process that ran job "${served.schedule.job}" for ${last.at} ended before the run did.`,
-    remedy: "Run the job by hand if it cannot wait for the next tick. Each table holds its old rows or its new ones.",
-  };
-  const tick: Tick = { ...last, status: "crashed", error };
+  const tick: Tick = { ...last, status: "crashed", error: cutShort(served.schedule, last) };
   await served.files.saveLog({ ...log, ticks: [tick, ...earlier] });
   await report(server, served, tick);
 }
+
+const cutShort = ({ name, job }: ScheduleManifest, { at }: Tick): Problem => ({
+  code: "run_cut_short",
+  subject: { schedule: name },
+  message: `The server that ran job "${job}" for ${at} ended before the run did.`,
+  remedy: "Run the job by hand if it cannot wait for the next tick. Each table holds its old rows or its new ones.",
+});
 
 /** A tick that is caught up builds the days that it would have built on time. */
 function partitionsAt({ graph }: Project, { job, partitions }: ScheduleManifest, at: number): Partitions | undefined {

@@ -9,7 +9,7 @@ export class Notes {
   #writing = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly handle: WarehouseHandle) {}
+  constructor(private readonly handle: Pick<WarehouseHandle, "note">) {}
 
   add(note: Note): void {
     // The last flush reports a failure.
