@@ -2,21 +2,14 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { promisify } from "node:util";
-import pg from "pg";
+import { ask, inTemporaryDatabase } from "./database.mjs";
 import { command, inTemporaryFolder } from "./measure.mjs";
 
 const [server, address, ...chosen] = process.argv.slice(2);
 if (!address)
   throw new Error("Give the URL of a Postgres server on which the user may create a database, and Temporal's address.");
-const url = Object.assign(new URL(server), { pathname: `/segmentstream_bench_${process.pid}` });
-const env = { ...process.env, BENCH_URL: url.href };
+const env = { ...process.env };
 const ON_TEMPORAL = ["--temporal", address];
-
-async function ask(where, sql) {
-  const client = new pg.Client(String(where));
-  await client.connect();
-  return (await client.query(sql).finally(() => client.end())).rows[0];
-}
 
 async function withWorkers(count, slots, use) {
   const workers = Array.from({ length: count }, () =>
@@ -75,18 +68,15 @@ const CASES = {
   },
   async backfill() {
     const seconds = await withWorkers(2, 8, () => timed(10_000, ["raw", "doubled"], ...ON_TEMPORAL));
-    const { sum } = await ask(url, "select sum(n) from silver.doubled");
+    const { sum } = await ask(env.BENCH_URL, "select sum(n) from silver.doubled");
     if (sum !== "10000") throw new Error(`The table sums to ${sum}.`);
     return { steps: 10_000, seconds, "steps a second": Math.round(10_000 / seconds) };
   },
 };
 
-await ask(server, `create database ${url.pathname.slice(1)}`);
-try {
-  await inTemporaryFolder(async (folder) => {
-    env.SEGMENTSTREAM_STATE_DIR = folder;
+await inTemporaryDatabase(server, (url) =>
+  inTemporaryFolder(async (folder) => {
+    Object.assign(env, { BENCH_URL: url, SEGMENTSTREAM_STATE_DIR: folder });
     for (const name of chosen.length > 0 ? chosen : Object.keys(CASES)) console.table({ [name]: await CASES[name]() });
-  });
-} finally {
-  await ask(server, `drop database ${url.pathname.slice(1)} with (force)`);
-}
+  }),
+);
