@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Duration, Executor, Pipeline, PlaceOptions, RunResult } from "@segmentstream/core";
 import type { StreamsPlace } from "@segmentstream/events";
 import { Launcher } from "./api/launcher.js";
@@ -8,6 +9,9 @@ import { Guard } from "./http/guard.js";
 import { createHandler } from "./http/handler.js";
 import { listen } from "./http/listen.js";
 import { readPageFiles } from "./page-files.js";
+
+/** An open page asks every second. This gives it time to learn how the last run ended. */
+const LAST_LOOK_MS = 2000;
 
 export interface StudioOptions extends PlaceOptions {
   /** 0 takes a free one. Default: 4780, or a free one if that is taken. */
@@ -54,6 +58,8 @@ export async function startStudio(pipeline: Pipeline, options: StudioOptions = {
     drain: (cancel) => launcher.drain(cancel),
     async close(cancel) {
       await launcher.drain(cancel);
+      const lastLookMs = setting.watch.sawWorkAt + LAST_LOOK_MS - performance.now();
+      if (lastLookMs > 0 && !cancel?.aborted) await sleep(lastLookMs);
       closing.abort();
       await server.close();
     },

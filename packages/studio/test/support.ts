@@ -21,7 +21,7 @@ export async function serving(pipeline: Pipeline, options: StudioOptions) {
     const headers = { "content-type": "application/json" };
     return (await fetch(`${studio.url}/api/${name}`, { method: "POST", headers, body: JSON.stringify(input) })).json();
   }
-  return { url: studio.url, drain: studio.drain, close, call };
+  return { url: studio.url, close, call };
 }
 
 /** A promise, and the function that fulfils it. */

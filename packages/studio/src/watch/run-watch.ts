@@ -23,6 +23,8 @@ interface Followed {
 /** Follows the runs of every process through their files. It does nothing between requests. */
 export class RunWatch {
   readonly failures: Failures = new Failures();
+  /** When a request last found a run at work, on the clock of `performance.now()`. */
+  sawWorkAt: number = Number.NEGATIVE_INFINITY;
   readonly #instance = randomUUID();
   readonly #followed = new Map<string, Followed>();
   #seen = new Set<string>();
@@ -57,6 +59,7 @@ export class RunWatch {
       }
     }
     this.#seen = new Set(recent.map(({ runId }) => runId));
+    if (active.some(({ detached }) => !detached)) this.sawWorkAt = performance.now();
     return { instance: this.#instance, epoch: this.#epoch, active };
   }
 
