@@ -49,7 +49,7 @@ async function list(flags: StateFlags & { limit?: number }, context: Context): P
     run.detached ? "detached" : run.status,
     run.job ?? "",
     run.startedAt,
-    durationText(run.durationMs),
+    run.detached ? "" : durationText(run.durationMs),
   ]);
   return {
     json: runs,
@@ -88,6 +88,7 @@ async function show(flags: StateFlags & TemporalFlags, context: Context, id: str
 
 async function cancel(flags: WarehouseFlags & TemporalFlags, context: Context, id: string): Promise<Outcome> {
   const pipeline = await loadPipeline(flags, context);
+  context.terminal.say("Asking the run to stop, and waiting for it to end.");
   const run = await pipeline.cancelRun(id, {
     ...accessOf(flags, context),
     executor: await executorOfRun(pipeline, id, flags),

@@ -41,8 +41,10 @@ async function work(flags: Flags, context: Context): Promise<Outcome> {
   const worker = await startWorker(pipeline, {
     ...{ ...placeOf(flags), address: addressOf(flags), labels, concurrency, drain },
     onError: warn,
-    onStep: ({ runId, step, status }) =>
-      terminal.say(`Run ${runId}: ${step} ${status === "running" ? "has started" : status}.`),
+    onStep: ({ runId, step, status, error }) =>
+      terminal.say(
+        `Run ${runId}: ${step} ${status === "running" ? "has started" : status}${error ? `: ${error.message}` : "."}`,
+      ),
   });
   const what = `pipeline "${pipeline.name}"${onTarget(flags.target ?? null)} (code ${worker.codeHash})`;
   terminal.say(`Working for ${what} at ${worker.address}${labels ? `, with the labels ${listNames(labels)}` : ""}.`);

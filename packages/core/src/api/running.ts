@@ -62,7 +62,7 @@ export async function submit(
   if (!driver)
     throw invalidOption(
       "Only a run on other machines can go on without this process.",
-      "Give an executor, or --temporal.",
+      "Give --temporal with --detach, or in code an executor.",
     );
   const [project, request] = await planned(definition, job, options);
   const runId = await driver.submit(project, request);

@@ -110,7 +110,11 @@ export class Replay {
     const step = steps[entry.step] as Step;
     const report = stored.get(reportKey(entry, entry.report ?? 0)) as Report | undefined;
     const error =
-      entry.kind === "cancelled" ? undefined : report?.error ? new PipelineError(report.error) : lostError(step, entry);
+      entry.kind === "cancelled"
+        ? undefined
+        : report?.error
+          ? new PipelineError({ ...report.error, cause: report.error.stack && { stack: report.error.stack } })
+          : lostError(step, entry);
     const rows = (this.#rows.get(entry.step) ?? 0) + (entry.rows ?? 0);
     this.#rows.set(entry.step, rows);
     if (entry.kind === "probed") {

@@ -26,7 +26,9 @@ export interface StoredRun
 }
 
 /** What a probe or an attempt came to, beyond its count of rows. */
-export type Report = Omit<Outcome, "error" | "failure" | "output"> & { readonly error?: Problem | undefined };
+export type Report = Omit<Outcome, "error" | "failure" | "output"> & {
+  readonly error?: (Problem & { /** Of its cause. */ readonly stack?: string | undefined }) | undefined;
+};
 
 export type LogLine = readonly [level: "info" | "warn", message: string, at: number];
 

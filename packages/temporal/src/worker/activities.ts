@@ -44,12 +44,21 @@ function guarded<Args extends unknown[], Result>(
   };
 }
 
+/** A step's id holds its value of `each`, such as an account. The board needs only to tell steps apart. */
+function anonymous({ id, each: _, dependsOn, follows, ...step }: Step, indexes: ReadonlyMap<string, number>): Step {
+  const numbered = (name: string) => String(indexes.get(name) ?? name);
+  return { ...step, id: numbered(id), dependsOn: dependsOn.map(numbered), follows: follows?.map(numbered), reason: "" };
+}
+
 export function bookkeeping(place: Workplace): Bookkeeping {
   const { runs } = place;
   const { sharing } = runs.handle;
   return {
     loadOutline: guarded(place, async (runId) => (await runs.get(runId)).stored.outline),
-    loadSteps: guarded(place, async (runId, page) => (await runs.get(runId)).records.stepPage(page)),
+    loadSteps: guarded(place, async (runId, page) => {
+      const { records, indexes } = await runs.get(runId);
+      return (await records.stepPage(page)).map((step) => anonymous(step, indexes));
+    }),
     loadJournal: guarded(place, async (runId, page) => {
       const pages = await (await runs.get(runId)).records.journal(page);
       if (pages.length > 0) return pages;
@@ -89,7 +98,10 @@ export function stepActivities(place: Workplace): StepActivities {
       const logs = await log.close();
       // Its worker is stopping, or has been given up for dead: the step has not failed, and goes to another.
       if (error && signal.aborted && !context.cancellationDetails?.cancelRequested) throw signal.reason;
-      const report: Report = { ...more, error: error?.toJSON() };
+      const report: Report = {
+        ...more,
+        error: error && { ...error.toJSON(), stack: (error.cause as Error | undefined)?.stack },
+      };
       const hasMore = error || more.checks?.length || more.reason || more.deadLetters !== undefined;
       if (hasMore) await records.put(reportKey(call, info.attempt), report);
       return { rows, logs: logs || undefined, report: hasMore ? info.attempt : undefined };
@@ -129,7 +141,7 @@ export function stepActivities(place: Workplace): StepActivities {
         signal,
         begin: tellBeginning,
       });
-      place.onStep({ ...about, status: outcome.failure ? "failed" : "succeeded" });
+      place.onStep({ ...about, status: outcome.failure ? "failed" : "succeeded", error: outcome.error });
       await told;
       return { ...(await traceOf(outcome)), failure: outcome.failure };
     }),

@@ -17,6 +17,8 @@ export interface OpenRun {
   readonly records: RunRecords;
   readonly stored: StoredRun;
   readonly steps: readonly Step[];
+  /** Of the steps, by id. */
+  readonly indexes: ReadonlyMap<string, number>;
   workerFor(log: Log): StepWorker;
 }
 
@@ -66,6 +68,6 @@ export class OpenRuns {
         );
       },
     });
-    return { records, stored, steps, workerFor };
+    return { records, stored, steps, indexes: new Map(steps.map(({ id }, index) => [id, index])), workerFor };
   }
 }

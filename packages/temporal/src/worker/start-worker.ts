@@ -2,8 +2,8 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import type { Pipeline, PlaceOptions } from "@segmentstream/core";
 import { definitionOf, invalidOption, stateDirOf, validProjectOf } from "@segmentstream/core/internal";
-import { type Duration, toMilliseconds } from "@segmentstream/schema";
-import { didYouMean, listNames, messageOf, preview } from "@segmentstream/schema/internal";
+import { type Duration, type Problem, toMilliseconds } from "@segmentstream/schema";
+import { messageOf, preview } from "@segmentstream/schema/internal";
 import type * as WorkerSdk from "@temporalio/worker";
 import { fromSdk, settingsOf, type TemporalServer, temporalError } from "../connect.js";
 import { codeHashOf, runQueueOf, stepQueueOf } from "../queues.js";
@@ -17,6 +17,7 @@ export interface StepEvent {
   readonly runId: string;
   readonly step: string;
   readonly status: "running" | "succeeded" | "failed";
+  readonly error?: Problem | undefined;
 }
 
 export interface WorkerOptions extends TemporalServer, Omit<PlaceOptions, "params"> {
@@ -59,12 +60,6 @@ export async function startWorker(pipeline: Pipeline, options: WorkerOptions = {
   if (!Number.isInteger(concurrency) || concurrency < 1)
     throw invalidOption(`concurrency is ${preview(concurrency)}.`, "Give a whole number, 1 or more.");
   const wanted = [...project.graph.jobs.values()].map((job) => job.labels);
-  const stranger = labels.find((label) => !wanted.flat().includes(label));
-  if (stranger !== undefined)
-    throw invalidOption(
-      `No job has the label ${preview(stranger)}.${didYouMean(stranger, wanted.flat())}`,
-      `The jobs' labels are ${listNames(new Set(wanted.flat()))}.`,
-    );
   const codeHash = codeHashOf(project);
   const served = [[], ...wanted].filter((set) => set.every((label) => labels.includes(label)));
   const stateDir = stateDirOf(place, project.setting.target);
