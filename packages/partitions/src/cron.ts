@@ -1,7 +1,7 @@
 import { PipelineError } from "@segmentstream/schema";
 import { messageOf, preview } from "@segmentstream/schema/internal";
 import { Cron } from "croner";
-import { Zone } from "./zone.js";
+import { Clock } from "./clock.js";
 
 const HOUR_MS = 3_600_000;
 
@@ -13,10 +13,10 @@ export type NextTick = (after: number) => number;
  * do, so a time that repeats ticks the first time, and one that is skipped ticks when the clock jumps past it.
  */
 export function cronTicks(expression: string, zoneName: string): NextTick {
-  const zone = Zone.named(zoneName);
+  const zone = new Clock(zoneName);
   const nextOnClock = parse(expression);
   return (after) => {
-    for (let clock = nextOnClock(zone.clockAt(after)); clock < Infinity; clock = nextOnClock(clock)) {
+    for (let clock = nextOnClock(zone.shownAt(after)); clock < Infinity; clock = nextOnClock(clock)) {
       const instant = zone.firstAt(clock);
       if (instant > after) return instant;
     }
