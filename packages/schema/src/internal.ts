@@ -7,6 +7,7 @@ export * from "./messages.js";
 export * from "./secrets/names.js";
 export * from "./secrets/redactor.js";
 export * from "./stdout.js";
+export * from "./timers.js";
 export * from "./validate-schema.js";
 export * from "./values/exact-value.js";
 export * from "./values/from-text.js";

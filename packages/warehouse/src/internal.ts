@@ -21,6 +21,7 @@ export { identifier, literal, sqlType } from "./duckdb/sql/spelling.js";
 export { untilAborted } from "./load/abort.js";
 export { optionalPeers } from "./load/optional-peers.js";
 export { Turnstile } from "./load/turnstile.js";
+export { stillHeld } from "./load/wait-for-holder.js";
 export { postgresWords } from "./postgres/errors.js";
 export { linkToPostgres, postgresArrayParser } from "./postgres/link.js";
 export type { Duplex, PostgresLink } from "./postgres/link-types.js";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { Duration, Pipeline } from "@segmentstream/core";
 import { toMilliseconds } from "@segmentstream/schema";
-import { plural } from "@segmentstream/schema/internal";
+import { LONGEST_TIMER_MS, plural } from "@segmentstream/schema/internal";
 import { type Command, Option } from "commander";
 import { EXIT, isInterruption } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";
@@ -18,8 +18,6 @@ import { addExecutorOptions } from "../temporal.js";
 interface Flags extends ScheduleFlags, CollectorFlags, StudioFlags {
   readonly drain?: Duration;
 }
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function defineServe(program: Command, act: Act): void {
   const command = program

@@ -1,4 +1,5 @@
 import type { PipelineError } from "@segmentstream/schema";
+import { LONGEST_TIMER_MS } from "@segmentstream/schema/internal";
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
@@ -12,9 +13,6 @@ import { type RunRecorder, type StepEnding, withGaps } from "./record/run-record
 import { type StepWorker, timedOut } from "./step/step-worker.js";
 
 type Keys = readonly string[] | undefined;
-
-/** The longest that a timer can wait. */
-const MAX_SLEEP_MS = 2 ** 31 - 1;
 
 /** Carries out what the board decides, each probe and attempt in a fiber of its own, until every step is settled. */
 export function driveSteps(
@@ -81,7 +79,7 @@ export function driveSteps(
       const work = abortable((signal) => attempt(order, signal, limit));
       if (timeoutMs === undefined) return work;
       const expire = Effect.andThen(
-        Effect.sleep(Math.min(timeoutMs, MAX_SLEEP_MS)),
+        Effect.sleep(Math.min(timeoutMs, LONGEST_TIMER_MS)),
         Effect.sync(() => limit.abort(timedOut(timeoutMs))),
       );
       // The timer is this fiber's child, and ends with it.
@@ -117,7 +115,7 @@ export function driveSteps(
           alarm = undefined;
           wake();
         });
-        const sleep = Effect.sleep(Math.min(Math.max(1, Math.ceil(wakeAt - now())), MAX_SLEEP_MS));
+        const sleep = Effect.sleep(Math.min(Math.max(1, Math.ceil(wakeAt - now())), LONGEST_TIMER_MS));
         alarm = Number.isFinite(wakeAt)
           ? { at: wakeAt, fiber: yield* Effect.forkChild(Effect.andThen(sleep, ring)) }
           : undefined;

@@ -1,5 +1,5 @@
 import { type Duration, type PipelineError, toMilliseconds } from "@segmentstream/schema";
-import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, LONGEST_TIMER_MS, listNames, preview } from "@segmentstream/schema/internal";
 import type { Warehouse } from "@segmentstream/warehouse";
 import { UsageError } from "../contract/names.js";
 import type { FlushResult } from "../manage.js";
@@ -32,7 +32,6 @@ export interface Settings {
 }
 
 const MIB = 1024 * 1024;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 const OPTIONS: Record<keyof CollectorOptions, true> = {
   streams: true,

@@ -2,6 +2,7 @@ import type { RunResult } from "@segmentstream/core";
 import { type Following, RunRecorder, type StepEnding, withGaps } from "@segmentstream/core/internal";
 import { type Board, createBoard, type Step } from "@segmentstream/core/internal/decide";
 import { PipelineError } from "@segmentstream/schema";
+import { stillHeld } from "@segmentstream/warehouse/internal";
 import {
   type LogLine,
   logKey,
@@ -103,7 +104,11 @@ export class Replay {
     }
     if (entry.kind === "waiting") recorder.log().info(`Waiting for ${entry.holder}, which holds the warehouse.`);
     if (entry.kind === "end")
-      this.result = recorder.finish(entry.heldBy === undefined ? undefined : busy(entry.heldBy, this.run));
+      this.result = recorder.finish(
+        entry.heldBy === undefined
+          ? undefined
+          : stillHeld("A table that this run writes", entry.heldBy, this.run.waitMs),
+      );
     if (!("attempt" in entry)) return;
 
     this.#underWay.delete(entry.step);
@@ -153,12 +158,3 @@ function lostError({ id, asset }: Step, { lost }: Trace): PipelineError | undefi
       "See the workers' logs. Code that keeps its worker busy for longer than lostAfter, or kills it, looks the same.",
   });
 }
-
-const busy = (holder: string, { waitMs }: StoredRun): PipelineError =>
-  new PipelineError({
-    code: "warehouse_busy",
-    subject: { holder },
-    message: `A table that this run writes is held by ${holder}. Gave up after ${waitMs / 1000} s.`,
-    remedy: "Try again when that has finished, or stop it.",
-    transient: true,
-  });

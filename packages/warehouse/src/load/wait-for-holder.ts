@@ -17,16 +17,17 @@ export async function waitForHolder<Taken>(
     signal?.throwIfAborted();
     const attempt = await tryToTake();
     if ("taken" in attempt) return attempt.taken;
-    if (performance.now() >= deadline) {
-      throw new PipelineError({
-        code: "warehouse_busy",
-        subject: { holder: attempt.heldBy },
-        message: `${what} is held by ${attempt.heldBy}. Gave up after ${waitMs / 1000} s.`,
-        remedy: "Try again when that has finished, or stop it.",
-        transient: true,
-      });
-    }
+    if (performance.now() >= deadline) throw stillHeld(what, attempt.heldBy, waitMs);
     if (tries === 0) onWait?.(attempt.heldBy);
     await sleep(POLL_MS);
   }
 }
+
+export const stillHeld = (what: string, holder: string, waitMs: number): PipelineError =>
+  new PipelineError({
+    code: "warehouse_busy",
+    subject: { holder },
+    message: `${what} is held by ${holder}. Gave up after ${waitMs / 1000} s.`,
+    remedy: "Try again when that has finished, or stop it.",
+    transient: true,
+  });

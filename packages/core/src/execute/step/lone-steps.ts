@@ -1,4 +1,5 @@
 import { PipelineError } from "@segmentstream/schema";
+import { LONGEST_TIMER_MS } from "@segmentstream/schema/internal";
 import type { TableName } from "@segmentstream/warehouse";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import type { CacheCommit, CacheKey } from "../../define/cache.js";
@@ -27,8 +28,6 @@ export interface LoneRun
   putResult(task: string, key: string, result: HandedResult): Promise<void>;
   getResults(task: string, keys: readonly string[]): Promise<Map<string, HandedResult>>;
 }
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 function taskInputsOf(graph: Graph, asset: string): { task: TaskDefinition; byKey: boolean }[] {
   return graph.inputsOf(graph.asset(asset)).flatMap(({ asset: name, byKey }) => {
