@@ -48,6 +48,7 @@ test("serve outlives a stray error, keeps a second one out, drains on SIGTERM an
   await rm(project.path("hold"));
   expect(await server.ended).toMatchObject({ code: 0, stderr: expect.stringContaining('job "sync" succeeded') });
 
+  expect((await project.run(["describe"])).stdout).toMatch(/when +every 1h\n +next +2\d+-\d\d-\d\dT/);
   const idle = project.start(["serve"]);
   await idle.says("next: 2");
   expect(await project.json(["query", "from bronze.one", "--wait", "0s"])).toEqual([{ n: 1 }]);

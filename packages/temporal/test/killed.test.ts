@@ -1,6 +1,5 @@
 import { readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished } from "vitest";
 import { Project } from "../../cli/test/support/project.js";
 import { temporalTest } from "./support/temporal.js";
@@ -29,7 +28,8 @@ export default pipeline("shop")
   }))
   .model("sums", (m) => m.from("raw").schema(DAY).partitionBy("day", days).sql("select day, cast(sum(n) as integer) as n from raw group by day"))
   .model("total", (m) => m.fromAll("sums").schema({ n: t.int64() }).append().sql("select sum(n) as n from sums"))
-  .job("backfill", (j) => j.select("log", "raw", "sums", "total"));`;
+  .job("backfill", (j) => j.select("log", "raw", "sums", "total"))
+  .job("heavy", (j) => j.select("log").labels("gpu"));`;
 
 temporalTest()(
   "a backfill on three workers survives a killed worker, a frozen one and a killed submitter, and publishes once",
@@ -45,7 +45,7 @@ temporalTest()(
         .split("\n")
         .slice(0, -1)
         .map((line) => line.split(" "));
-    const workers = [1, 2, 3].map(() => project.start(["worker", "--concurrency", "2"]));
+    const workers = [1, 2, 3].map(() => project.start(["worker", "--concurrency", "2", "--labels", "gpu"]));
     await Promise.all(workers.map((worker) => worker.says("Working for")));
 
     const backfill = ["run", "backfill", "--from", "2024-01-01", "--to", "2024-01-24"];
@@ -60,7 +60,7 @@ temporalTest()(
     ]);
     const [, runId = ""] = /Run (\S+) of/.exec(await submitter.says("started")) ?? [];
     await expect.poll(calls, { timeout: 60_000 }).toHaveLength(6);
-    // The one that is in the middle of an append falls silent, and wakes once another has done its work.
+    // The one that is in the middle of an append falls silent, and wakes once another is waiting to repeat its commit.
     const frozen = workers.find(({ child }) =>
       calls().some(([pid, name]) => name === "log" && pid === String(child.pid)),
     );
@@ -68,14 +68,14 @@ temporalTest()(
     frozen?.child.kill("SIGSTOP");
     for (const each of [killed, submitter]) each?.child.kill("SIGKILL");
     await rm(project.path("hold"));
-    await expect.poll(() => calls().length, { timeout: 60_000 }).toBeGreaterThan(12);
-    await sleep(5000);
+    const waiters = () => database.sql("select from pg_locks where locktype = 'advisory' and not granted");
+    await expect.poll(async () => (await waiters()).length, { timeout: 90_000, interval: 250 }).toBeGreaterThan(0);
     frozen?.child.kill("SIGCONT");
 
     await expect
       .poll(async () => (await project.json(["runs", "show", runId])).status, { timeout: 120_000, interval: 1500 })
       .toBe("succeeded");
-    // Each call of the dead worker and of the silent one was made again.
+    // Each call of the dead worker was made again.
     expect(calls().length).toBeGreaterThanOrEqual(25 + 2);
     await project.json([...backfill, "--target", "local"]);
     for (const table of ["bronze.log", "bronze.raw", "silver.sums", "silver.total"]) {
@@ -83,6 +83,11 @@ temporalTest()(
       expect(await rowsOf(table), table).toEqual(await rowsOf(`local_${table}`));
     }
     expect(await database.sql("select n from silver.total")).toEqual([{ n: "900" }]);
+
+    project.write("hold", "");
+    const [before, detached] = [calls().length, await project.json(["run", "heavy", "--detach", "--temporal"])];
+    await expect.poll(() => calls().length, { timeout: 60_000 }).toBe(before + 1);
+    expect(await project.json(["runs", "cancel", detached.runId])).toMatchObject({ job: "heavy", status: "cancelled" });
     survivor?.child.kill("SIGTERM");
     expect((await survivor?.ended)?.code).toBe(0);
   },

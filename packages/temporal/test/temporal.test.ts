@@ -5,6 +5,7 @@ import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { postgres } from "@segmentstream/warehouse/postgres";
 import { expect, onTestFinished, vi } from "vitest";
 import { failedRun, gate, scratchFolder } from "../../core/test/support.js";
+import { settingsOf } from "../src/connect.js";
 import { postgresStore, startWorker, temporal } from "../src/index.js";
 import { onTemporal } from "./support/places.js";
 import { temporalTest } from "./support/temporal.js";
@@ -152,4 +153,15 @@ test("secrets in Postgres are encrypted, bound to their names, and locked across
   await expect(store.get("erp/token")).rejects.toThrow("has been changed");
   vi.stubEnv("SEGMENTSTREAM_SECRETS_KEY", "x".repeat(32));
   await expect(store.get("crm/token")).rejects.toThrow("another key");
+});
+
+test("the address, namespace, API key and TLS come from Temporal's variables, and the code beats them", async () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const variables = { ADDRESS: "127.0.0.1:1", NAMESPACE: "shop", API_KEY: "key", TLS_SERVER_NAME: "temporal.test" };
+  for (const [name, value] of Object.entries(variables)) vi.stubEnv(`TEMPORAL_${name}`, value);
+  expect(await settingsOf({})).toMatchObject({
+    namespace: "shop",
+    connection: { address: "127.0.0.1:1", apiKey: "key", tls: { serverNameOverride: "temporal.test" } },
+  });
+  expect((await settingsOf({ address: "127.0.0.1:2" })).connection.address).toBe("127.0.0.1:2");
 });
