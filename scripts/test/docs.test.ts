@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 const root = resolve(import.meta.dirname, "../..");
 const pages = [
   join(root, "README.md"),
-  ...readdirSync(join(root, "docs")).map((name) => join(root, "docs", name)),
+  ...readdirSync(join(root, "docs"), { recursive: true, encoding: "utf8" }).map((name) => join(root, "docs", name)),
   ...readdirSync(join(root, "packages")).map((name) => join(root, "packages", name, "README.md")),
 ].filter((path) => path.endsWith(".md"));
 
