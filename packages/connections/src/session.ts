@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { Redactor } from "@segmentstream/schema/internal";
+import { Redactor, SECRETS_FILE } from "@segmentstream/schema/internal";
 import type { Tokens } from "./auth/tokens.js";
 import type { ConnectOptions } from "./define/builder-types.js";
 import type { Definition } from "./define/definition.js";
@@ -47,6 +47,6 @@ export function sessionOf(definition: Definition, options: ConnectOptions): Sess
 function defaultStore({ stateDir }: ConnectOptions): SecretStore {
   const { SEGMENTSTREAM_STATE_DIR: root, SEGMENTSTREAM_TARGET: target } = process.env;
   const folder = stateDir ?? resolve(root || ".segmentstream", ...(target ? ["targets", target] : []));
-  const path = resolve(folder, "secrets.json");
+  const path = resolve(folder, SECRETS_FILE);
   return memo(fileStores, path, () => fileStore(path));
 }

@@ -6,6 +6,7 @@ export * from "./discovery/propose-type.js";
 export * from "./messages.js";
 export * from "./secrets/names.js";
 export * from "./secrets/redactor.js";
+export * from "./secrets/secrets-file.js";
 export * from "./stdout.js";
 export * from "./timers.js";
 export * from "./validate-schema.js";

@@ -79,7 +79,8 @@ async function discoverFile(path: string, given: FileOptions, limit: number, con
   if (problem) throw new UsageError(problem);
 
   const about = { partition: undefined, each: undefined, params: {}, bind: String, limit, signal: context.signal };
-  const found = (await reader.discover?.(about)) as Discovery;
+  // No flag can name a secret, so the state folder is never read.
+  const found = (await reader.discover?.({ ...about, stateDir: "." })) as Discovery;
   const discovery = { ...found, options: { ...given, ...found.options } as Discovery["options"] };
   const name = sourceName(path);
   return outcomeOf(name, discovery, sourceDeclaration(name, path, discovery));

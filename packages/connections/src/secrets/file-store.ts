@@ -1,10 +1,8 @@
 import { mkdir, readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { PipelineError } from "@segmentstream/schema";
-import { isRecord, messageOf } from "@segmentstream/schema/internal";
+import { messageOf, secretStoreFailure, secretsIn, secretsText } from "@segmentstream/schema/internal";
 import type { SecretStore } from "./store.js";
 
-const FORMAT = 1;
 /** A holder that has been silent for this long has died. */
 const STALE_MS = 10_000;
 const POLL_MS = 50;
@@ -13,32 +11,13 @@ const WAIT_MS = 120_000;
 /** Keeps secrets in a JSON file that only its owner can read. They are not encrypted. */
 export function fileStore(path: string): SecretStore {
   const file = resolve(path);
-  const failure = (what: string, remedy = "Check the file's owner and permissions, and the free disk space.") =>
-    new PipelineError({
-      code: "secret_store_failed",
-      subject: { file },
-      message: `The secret store ${file} ${what}.`,
-      remedy,
-    });
+  const failure = (what: string) => secretStoreFailure(file, what);
 
   async function read(): Promise<Record<string, string>> {
     const text = await readFile(file, "utf8").catch((error) => {
       if (error.code !== "ENOENT") throw failure(`cannot be read: ${messageOf(error)}`);
     });
-    if (text === undefined) return {};
-    const { format, secrets } = parsed(text);
-    if (typeof format === "number" && format > FORMAT) {
-      const message = `The secret store ${file} has format ${format}; this version knows formats up to ${FORMAT}.`;
-      throw new PipelineError({
-        code: "newer_format",
-        subject: { file },
-        message,
-        remedy: "Upgrade the @segmentstream packages.",
-      });
-    }
-    if (format !== FORMAT || !isRecord(secrets))
-      throw failure("is damaged", "Restore it, or delete it and configure the connections again.");
-    return secrets as Record<string, string>;
+    return text === undefined ? {} : secretsIn(text, file);
   }
 
   async function locked<Result>(lock: string, work: () => Promise<Result>): Promise<Result> {
@@ -72,21 +51,12 @@ export function fileStore(path: string): SecretStore {
     },
     set: (name, value) =>
       locked(file, async () => {
-        const text = JSON.stringify({ format: FORMAT, secrets: { ...(await read()), [name]: value } }, null, 2);
+        const text = secretsText({ ...(await read()), [name]: value });
         const { default: writeFileAtomic } = await import("write-file-atomic");
-        await writeFileAtomic(file, `${text}\n`, { mode: 0o600 }).catch((error) =>
+        await writeFileAtomic(file, text, { mode: 0o600 }).catch((error) =>
           Promise.reject(failure(`cannot be written: ${messageOf(error)}`)),
         );
       }),
     withLock: (name, work) => locked(`${file}.${encodeURIComponent(name)}`, work),
   };
-}
-
-// The parser's own message would quote the file.
-function parsed(text: string): { format?: unknown; secrets?: unknown } {
-  try {
-    return JSON.parse(text) ?? {};
-  } catch {
-    return {};
-  }
 }

@@ -19,13 +19,19 @@ export interface CacheCommit {
   readonly commitId: string;
 }
 
+interface CacheContext {
+  /** The target's local state, where secrets may be kept. */
+  readonly stateDir: string;
+  readonly signal: AbortSignal;
+}
+
 /** Where a task's results are kept between runs. An error from any method fails the step. */
 export interface TaskCache {
   /** What is wrong with its options, for `validate`. It does no I/O. */
   problems?(): readonly Problem[];
   /** The commit for a key, if there is one. */
-  resolve(key: CacheKey, context: { readonly signal: AbortSignal }): Promise<CacheCommit | undefined>;
-  load(key: CacheKey, commit: CacheCommit, context: { readonly signal: AbortSignal }): Promise<unknown>;
+  resolve(key: CacheKey, context: CacheContext): Promise<CacheCommit | undefined>;
+  load(key: CacheKey, commit: CacheCommit, context: CacheContext): Promise<unknown>;
   /** Stores a result whole or not at all. If the key has one already, that stays, and its commit is returned. */
-  commit(key: CacheKey, result: unknown, context: CacheCommit & { readonly signal: AbortSignal }): Promise<CacheCommit>;
+  commit(key: CacheKey, result: unknown, context: CacheCommit & CacheContext): Promise<CacheCommit>;
 }

@@ -20,6 +20,8 @@ export interface DestinationContext {
   /** The same for every attempt at a step. */
   readonly commitId: string;
   readonly params: Readonly<Record<string, unknown>>;
+  /** The target's local state, where secrets may be kept. */
+  readonly stateDir: string;
   readonly log: Log;
   readonly signal: AbortSignal;
 }

@@ -68,6 +68,8 @@ export interface ReaderContext {
   /** A client for each of the source's connections, by key. */
   readonly connections: Readonly<Record<string, unknown>>;
   readonly params: Readonly<Record<string, unknown>>;
+  /** The target's local state, where secrets may be kept. */
+  readonly stateDir: string;
   readonly log: Log;
   readonly signal: AbortSignal;
 }
@@ -140,12 +142,15 @@ export interface Reader {
       readonly params: Readonly<Record<string, unknown>>;
       /** With stand-ins for the step's values. */
       readonly bind: BindSql;
+      readonly stateDir: string;
       readonly signal: AbortSignal;
     },
   ): Promise<string | undefined>;
   /** For `discover`: a schema for what it would read, from about `limit` records. */
   discover?(
-    context: Pick<ReaderContext, "partition" | "each" | "params" | "bind" | "signal"> & { readonly limit: number },
+    context: Pick<ReaderContext, "partition" | "each" | "params" | "bind" | "stateDir" | "signal"> & {
+      readonly limit: number;
+    },
   ): Promise<Discovery>;
   /** For a replay: the row that each record that it once rejected gives today, or undefined if it still gives none. */
   reread?(

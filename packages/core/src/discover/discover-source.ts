@@ -37,7 +37,7 @@ export async function discoverSource(
   discovering: Discovering,
 ): Promise<Discovery> {
   const { graph, setting } = project;
-  const { day, limit, signal, look } = discovering;
+  const { day, limit, stateDir, signal, look } = discovering;
   if (setting.unset[0] !== undefined) throw missingParam(setting.unset[0]);
   const source = { ...declared, schema: provisionalSchema(declared, project) };
   const calendar = graph.calendarOf(source);
@@ -50,7 +50,7 @@ export async function discoverSource(
     const partition = calendar && keys && partitionOf(calendar, keys);
     const values = { partition, each, params: setting.params };
     const bind = binderOf(project, source, { ...values, cursor: undefined });
-    return untilAborted(body.reader.discover({ ...values, bind, limit, signal }), signal);
+    return untilAborted(body.reader.discover({ ...values, bind, limit, stateDir, signal }), signal);
   }
 
   const inputs = source.inputs.map((name) => graph.asset(name));

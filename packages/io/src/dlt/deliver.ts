@@ -18,7 +18,7 @@ export function deliver(destination: string, options: DltOptions, context: Desti
   const { mode = "replace", python = process.platform === "win32" ? "python" : "python3" } = options;
   const { pipeline, asset } = namesOf(context);
   const days = mode === "replace" ? context.partition : undefined;
-  const secrets = new Secrets(KEY);
+  const secrets = new Secrets(KEY, context.stateDir);
   const install = `${wordsOf(python).join(" ")} -m pip install "dlt[parquet,${destination}]"`;
   const launch = {
     ...{ name: "dlt", env: secrets.environment(options.env), redactor: secrets.redactor, log, signal },

@@ -13,7 +13,7 @@ export interface FileSource {
   readonly settings: FileOptions;
   /** Those of the path and the options. */
   readonly problems: readonly Problem[];
-  openStore(signal: AbortSignal): Promise<FileStore>;
+  openStore(context: { readonly stateDir: string; readonly signal: AbortSignal }): Promise<FileStore>;
   /** Tells whether a path or a glob takes in a destination's place. */
   matcher(path: FilledPath): Promise<(place: string) => boolean>;
 }
@@ -38,7 +38,7 @@ export function fileReader(source: FileSource): Reader {
     async *open(context) {
       requireValid(context.schema);
       const { openFiles } = await import("./open-files.js");
-      const store = await source.openStore(context.signal);
+      const store = await source.openStore(context);
       try {
         yield* openFiles(store, pattern, settings, context);
       } finally {
@@ -48,7 +48,7 @@ export function fileReader(source: FileSource): Reader {
     async discover(context) {
       requireValid();
       const { discoverFiles } = await import("../discover/discover-files.js");
-      const store = await source.openStore(context.signal);
+      const store = await source.openStore(context);
       return discoverFiles(store, pattern, settings, context).finally(() => store.close?.());
     },
     async reread(records, context) {

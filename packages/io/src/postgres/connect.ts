@@ -1,6 +1,7 @@
-import { PipelineError, type Secret } from "@segmentstream/schema";
-import { isSecret, variableOf } from "@segmentstream/schema/internal";
+import { PipelineError } from "@segmentstream/schema";
+import { isSecret } from "@segmentstream/schema/internal";
 import { linkToPostgres, type PostgresLink, postgresLocation } from "@segmentstream/warehouse/internal";
+import { revealSecret, variableOfSecret } from "../options/reveal-secret.js";
 import { failureOf } from "./errors.js";
 import type { PostgresUrl } from "./options.js";
 
@@ -9,15 +10,16 @@ export const A_URL =
 
 export type Connect = (signal: AbortSignal, options?: { readonly replicates?: boolean }) => Promise<PostgresLink>;
 
-const variableFor = ({ owner = "postgres", name }: Secret): string => variableOf(owner, name);
+/** What `secret()` is filed under. */
+const KEY = "postgres";
 
 /** Which server, for a manifest: the variable of a secret, or else the URL without its user and password. */
 export const serverOf = (url: PostgresUrl): string =>
-  isSecret(url) ? variableFor(url) : (typeof url === "string" && postgresLocation(url)) || "no URL";
+  isSecret(url) ? variableOfSecret(url, KEY) : (typeof url === "string" && postgresLocation(url)) || "no URL";
 
 /** The URL is never shown, since it may hold a password. */
-function resolve(caller: string, given: PostgresUrl): { url: string; location: string } {
-  const url = isSecret(given) ? process.env[variableFor(given)]?.trim() : given;
+function resolve(caller: string, given: PostgresUrl, stateDir: string): { url: string; location: string } {
+  const url = isSecret(given) ? revealSecret(given, KEY, stateDir) : given;
   const location = postgresLocation(url);
   if (url && location) return { url, location };
   if (!isSecret(given)) {
@@ -25,18 +27,18 @@ function resolve(caller: string, given: PostgresUrl): { url: string; location: s
     throw new PipelineError({ code: "invalid_option", message: `${caller} was given no URL.`, remedy });
   }
   throw new PipelineError({
-    code: url ? "invalid_secret" : "missing_secret",
+    code: "invalid_secret",
     subject: { secret: given.name },
-    message: `The secret "${given.name}" of ${caller} ${url ? "is not a URL of Postgres" : "has no value"}.`,
-    remedy: `Set ${variableFor(given)}, in the environment or in the .env file, to ${A_URL}.`,
+    message: `The secret "${given.name}" of ${caller} is not a URL of Postgres.`,
+    remedy: `Set ${variableOfSecret(given, KEY)} to ${A_URL}.`,
   });
 }
 
 /** `owner` names the connections on the server. */
 export const connector =
-  (caller: string, given: PostgresUrl, owner: string): Connect =>
+  (caller: string, given: PostgresUrl, { owner, stateDir }: { owner: string; stateDir: string }): Connect =>
   async (signal, { replicates } = {}) => {
-    const { url, location } = resolve(caller, given);
+    const { url, location } = resolve(caller, given, stateDir);
     const tooOld = (version: string) =>
       new PipelineError({
         code: "unsupported",

@@ -39,17 +39,18 @@ export function fromPostgres(url: PostgresUrl, options: FromPostgresOptions): Re
     problems: (source) => (problems.length > 0 ? problems : [...sourceProblems(settings, source)]),
     async *open(context) {
       throwFirst(problems);
-      const connect = connector(CALLER, url, context.owner);
+      const connect = connector(CALLER, url, context);
       if (settings.changes) yield* (await import("./changes/capture.js")).capture(connect, settings, context);
       else yield* (await import("./read/read-once.js")).readOnce(connect, settings, context);
     },
     async reads(places, context) {
-      const connect = connector(CALLER, url, "export");
+      const connect = connector(CALLER, url, { ...context, owner: "export" });
       return (await import("./read/reads-table.js")).readsTable(connect, settings, places, context);
     },
     async discover(context) {
       throwFirst(problems);
-      return (await import("./read/discover.js")).discover(connector(CALLER, url, "discover"), settings, context);
+      const connect = connector(CALLER, url, { ...context, owner: "discover" });
+      return (await import("./read/discover.js")).discover(connect, settings, context);
     },
     reread: async (records, { schema }) => (await import("./read/row-maker.js")).reread(records, schema, settings),
   };

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { win32 } from "node:path";
 import type { Json, Secret } from "@segmentstream/schema";
-import { isRecord, isSecret, MAX_JSON_DEPTH, toJsonText, variableOf } from "@segmentstream/schema/internal";
+import { isRecord, isSecret, MAX_JSON_DEPTH, toJsonText } from "@segmentstream/schema/internal";
+import { variableOfSecret } from "../options/reveal-secret.js";
 import { isName, type Rule } from "../options/rules.js";
 
 /** A program, or a program and its arguments. No shell reads it. */
@@ -51,18 +52,19 @@ export const wordsOf = (command: Command): readonly string[] => (typeof command 
 /** `.venv/bin/tap-github` gives `tap-github`. */
 export const nameOf = (command: Command): string => win32.parse(wordsOf(command)[0] ?? "").name.replace(/[^\w-]/g, "_");
 
-/** A copy with each secret replaced. `read` is given its environment variable. */
-export function withSecrets(value: unknown, key: string, read: (variable: string) => string): unknown {
-  if (isSecret(value)) return read(variableOf(value.owner ?? key, value.name));
-  if (Array.isArray(value)) return value.map((item) => withSecrets(item, key, read));
+/** A copy with each secret replaced. */
+export function withSecrets(value: unknown, replace: (secret: Secret) => string): unknown {
+  if (isSecret(value)) return replace(value);
+  if (Array.isArray(value)) return value.map((item) => withSecrets(item, replace));
   if (!isRecord(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, withSecrets(item, key, read)]));
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, withSecrets(item, replace)]));
 }
 
 /** For the manifest. A plain setting or argument may be a credential too, so only a digest tells that one has changed. */
 export function describeSettings(settings: object, key: string): { secrets: string[]; settings: Json } {
   const secrets = new Set<string>();
-  const named = withSecrets(settings, key, (variable) => {
+  const named = withSecrets(settings, (secret) => {
+    const variable = variableOfSecret(secret, key);
     secrets.add(variable);
     return variable;
   });

@@ -1,5 +1,6 @@
-import { PipelineError } from "@segmentstream/schema";
+import type { Secret } from "@segmentstream/schema";
 import { Redactor } from "@segmentstream/schema/internal";
+import { revealSecret, variableOfSecret } from "../options/reveal-secret.js";
 import { type Environment, withSecrets } from "./options.js";
 
 /** A shorter text may occur by chance. */
@@ -10,10 +11,13 @@ export class Secrets {
   readonly redactor: Redactor = new Redactor();
   readonly #values = new Map<string, string>();
 
-  constructor(private readonly key: string) {}
+  constructor(
+    private readonly key: string,
+    private readonly stateDir: string,
+  ) {}
 
   reveal(settings: unknown): unknown {
-    return withSecrets(settings, this.key, (variable) => this.#read(variable));
+    return withSecrets(settings, (secret) => this.#read(secret));
   }
 
   /** Ours and `more`, but not the variables that hold the secrets of others. */
@@ -38,18 +42,9 @@ export class Secrets {
       .map(([variable, value]) => [`{{${variable}}}`, JSON.stringify(value).slice(1, -1)]);
   }
 
-  #read(variable: string): string {
-    // A pasted value often ends in a line break.
-    const value = process.env[variable]?.trim();
-    if (!value) {
-      throw new PipelineError({
-        code: "missing_secret",
-        subject: { variable },
-        message: `The secret ${variable} has no value.`,
-        remedy: "Set that variable, in the environment or in the .env file beside the pipeline.",
-      });
-    }
-    this.#values.set(variable, value);
+  #read(secret: Secret): string {
+    const value = revealSecret(secret, this.key, this.stateDir);
+    this.#values.set(variableOfSecret(secret, this.key), value);
     // Output is redacted a line at a time, and a private key has many.
     for (const line of value.split(/\r?\n/)) if (line.length >= SHORTEST) this.redactor.learn(line);
     this.redactor.learn(value);

@@ -21,7 +21,7 @@ export function fromS3(address: string, options: FileOptions & S3Options = {}): 
     pattern: typeof address === "string" ? address : "",
     settings: files.settings,
     problems: [...addressProblems(address, "fromS3"), ...files.problems, ...problems],
-    openStore: async (signal) => (await import("./read/object-store.js")).openObjectStore(access, signal),
+    openStore: async (context) => (await import("./read/object-store.js")).openObjectStore(access, context),
     async matcher(path) {
       const { matches } = await (await import("./read/selection.js")).selectionOf(path);
       const suffix = serverSuffix(access);

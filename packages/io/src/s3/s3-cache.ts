@@ -23,7 +23,7 @@ export function s3Cache(address: string, options: S3Options = {}): TaskCache {
 
   async function withEntry<Result>(
     { asset, digest }: CacheKey,
-    signal: AbortSignal,
+    { stateDir, signal }: { stateDir: string; signal: AbortSignal },
     use: (entry: CacheEntry) => Promise<Result>,
   ): Promise<Result> {
     if (problems[0]) throw new PipelineError(problems[0]);
@@ -31,15 +31,15 @@ export function s3Cache(address: string, options: S3Options = {}): TaskCache {
       import("./client/connect.js"),
       import("./cache-entry.js"),
     ]);
-    const client = await connect(access);
+    const client = await connect(access, stateDir);
     const entry = new CacheEntry(client, `${address.replace(/\/+$/, "")}/${asset}/${digest}`, signal);
     return use(entry).finally(() => client.close());
   }
 
   return {
     problems: () => problems,
-    resolve: (key, { signal }) => withEntry(key, signal, (entry) => entry.find()),
-    load: (key, commit, { signal }) => withEntry(key, signal, (entry) => entry.load(commit)),
-    commit: (key, result, { commitId, signal }) => withEntry(key, signal, (entry) => entry.store(result, commitId)),
+    resolve: (key, context) => withEntry(key, context, (entry) => entry.find()),
+    load: (key, commit, context) => withEntry(key, context, (entry) => entry.load(commit)),
+    commit: (key, result, context) => withEntry(key, context, (entry) => entry.store(result, context.commitId)),
   };
 }

@@ -1,4 +1,4 @@
-import type { Log } from "@segmentstream/core";
+import type { ReaderContext } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/schema";
 import { toJsonText } from "@segmentstream/schema/internal";
 import { invalidOption } from "../files/check-options.js";
@@ -18,9 +18,10 @@ export function launcherOf<Context>(
   command: Command,
   options: SingerOptions<Context>,
   step: Context,
-  { folder, log, signal }: { folder: WorkFolder; log: Log; signal: AbortSignal },
+  folder: WorkFolder,
+  { stateDir, log, signal }: Pick<ReaderContext, "stateDir" | "log" | "signal">,
 ): Launcher {
-  const secrets = new Secrets(keyOf(command, options));
+  const secrets = new Secrets(keyOf(command, options), stateDir);
   const config = typeof options.config === "function" ? requireConfig(options.config(step)) : options.config;
   const file = typeof config === "object" ? folder.write("config.json", toJsonText(secrets.reveal(config))) : config;
   const launch = {

@@ -95,7 +95,7 @@ describe("an export", () => {
 
 describe("a cache", () => {
   const key = { asset: "fit", digest: "abc" } as CacheKey;
-  const { signal } = new AbortController();
+  const context = { stateDir: ".", signal: new AbortController().signal };
 
   test("gives a result to a run with another warehouse and state", async ({ bucket }) => {
     const result = { at: new Date(5), count: 2n ** 70n, names: new Map([["é", Buffer.from("x")]]) };
@@ -110,12 +110,12 @@ describe("a cache", () => {
   });
 
   test("keeps the result of a run that comes between its look and its write", async ({ bucket }) => {
-    const rival = () => s3Cache(bucket.url, bucket.access).commit(key, "first", { commitId: "run/é", signal });
+    const rival = () => s3Cache(bucket.url, bucket.access).commit(key, "first", { commitId: "run/é", ...context });
     const relay = await relayTo(bucket, ({ line }) => (line.startsWith("PUT") ? rival().then(() => {}) : undefined));
     const cache = s3Cache(bucket.url, relay.access);
-    const commit = await cache.commit(key, "second", { commitId: "late", signal });
-    expect([commit, await cache.load(key, commit, { signal })]).toEqual([{ commitId: "run/é" }, "first"]);
-    await expect(cache.load(key, { commitId: "late" }, { signal })).rejects.toMatchObject({ code: "object_changed" });
+    const commit = await cache.commit(key, "second", { commitId: "late", ...context });
+    expect([commit, await cache.load(key, commit, context)]).toEqual([{ commitId: "run/é" }, "first"]);
+    await expect(cache.load(key, { commitId: "late" }, context)).rejects.toMatchObject({ code: "object_changed" });
   });
 
   test("works on a store that has no conditional write", async ({ bucket }) => {
@@ -124,11 +124,11 @@ describe("a cache", () => {
     );
     const cache = s3Cache(bucket.url, relay.access);
     for (const commitId of ["first", "second"])
-      expect(await cache.commit(key, commitId, { commitId, signal })).toEqual({ commitId: "first" });
+      expect(await cache.commit(key, commitId, { commitId, ...context })).toEqual({ commitId: "first" });
   });
 
   test("refuses an object that it did not write, or that a later version did", async ({ bucket }) => {
-    const resolve = () => s3Cache(bucket.url, bucket.access).resolve(key, { signal });
+    const resolve = () => s3Cache(bucket.url, bucket.access).resolve(key, context);
     await bucket.put({ "fit/abc": "text" });
     await expect(resolve()).rejects.toMatchObject({ code: "cache_failed" });
     await bucket.s3.putObject({ Bucket: bucket.name, Key: "fit/abc", Body: "text", Metadata: { format: "2" } });

@@ -17,7 +17,7 @@ export async function deliver(
   about: Pick<DestinationContext, "partition" | "primaryKey"> & { readonly schema: Schema },
   context: StepContext,
 ): Promise<void> {
-  const { project, step, handle, commitId, params, log, signal } = context;
+  const { project, step, handle, commitId, params, stateDir, log, signal } = context;
   const { schema } = about;
   const owner = `${project.name}/${step.asset}`;
   // Promises, so that one that opens only after a cancellation is aborted too.
@@ -29,7 +29,7 @@ export async function deliver(
   try {
     for (const { destination, sql, count } of consignments) {
       const delivery = await context.call(() => {
-        open.push(Promise.resolve(destination.open({ ...about, owner, commitId, params, log, signal })));
+        open.push(Promise.resolve(destination.open({ ...about, owner, commitId, params, stateDir, log, signal })));
         return open.at(-1) as Promise<Delivery>;
       });
       // Before the write too, which may take locks that a reader would wait for.

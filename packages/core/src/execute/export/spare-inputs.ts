@@ -9,7 +9,10 @@ import type { StepContext } from "../step/step-context.js";
 const allowed = new WeakMap<Project, Set<string>>();
 
 /** Refuses to let a step change what a source reads, unless that source is declared to come after it. */
-export async function spareInputs(given: readonly string[], { project, step, signal }: StepContext): Promise<void> {
+export async function spareInputs(
+  given: readonly string[],
+  { project, step, stateDir, signal }: StepContext,
+): Promise<void> {
   const writer = step.asset;
   const { graph, setting } = project;
   const known = allowed.get(project) ?? new Set();
@@ -24,6 +27,7 @@ export async function spareInputs(given: readonly string[], { project, step, sig
       each: project.scopesOf(source)?.map(({ value }) => value),
       params: setting.params,
       bind: (...sql) => binderOf(project, source, standIns(project, source))(...sql),
+      stateDir,
       signal,
     });
     if (place === undefined) continue;

@@ -36,6 +36,7 @@ export function openPieces(
       const wants = {
         owner: `${project.name}/${source.name}`,
         target: project.setting.target,
+        stateDir: context.stateDir,
         schema,
         roles: rolesOf(source),
         dialect: project.dialect,

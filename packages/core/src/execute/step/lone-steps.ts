@@ -62,7 +62,7 @@ export function uncachedInputs(graph: Graph, steps: readonly Step[]): string[] {
 
 /** Runs a step from the code and the warehouse alone: what a local run remembers between steps, it reads for each. */
 export function loneSteps(run: LoneRun): (log: Log) => StepWorker {
-  const { project, handle, startedAt } = run;
+  const { project, handle, stateDir, startedAt } = run;
   const { graph } = project;
   const shared = { undeclared: new Map(), deliveries: new Map() };
 
@@ -74,7 +74,10 @@ export function loneSteps(run: LoneRun): (log: Log) => StepWorker {
         : run.steps.flatMap(({ asset, keys }) => (asset === task.name ? (keys ?? WHOLE_TABLE) : []));
       const loaded = new Map<string, unknown>();
       for (const [partition, { key, commit }] of await run.getResults(task.name, keys))
-        loaded.set(partition, await viaCache("load", signal, async () => task.cache?.load(key, commit, { signal })));
+        loaded.set(
+          partition,
+          await viaCache("load", signal, async () => task.cache?.load(key, commit, { stateDir, signal })),
+        );
       results.set(task.name, loaded);
     }
     return results;

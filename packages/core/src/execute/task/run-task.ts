@@ -12,16 +12,18 @@ import { userContext } from "../step/user-context.js";
 
 export async function runTask(task: TaskDefinition, context: StepContext): Promise<void> {
   const cache = cacheFor(task, context);
-  const { signal, commitId } = context;
+  const { stateDir, signal, commitId } = context;
   const inputs = snapshotInputs(task, context);
   const key = cache && cacheKeyOf(task, context);
   let result = await context.call(() => task.body(userContext(task, context) as never));
   let commit = { commitId };
   if (cache && key) {
-    commit = requireCommit(await viaCache("commit", signal, () => cache.commit(key, result, { commitId, signal })));
+    commit = requireCommit(
+      await viaCache("commit", signal, () => cache.commit(key, result, { commitId, stateDir, signal })),
+    );
     // Another run was first, and what follows must agree with the commit that it is keyed by.
     if (commit.commitId !== commitId)
-      result = await viaCache("load", signal, () => cache.load(key, commit, { signal }));
+      result = await viaCache("load", signal, () => cache.load(key, commit, { stateDir, signal }));
   }
   keep(task, context, inputs, { key, commit }, result);
 }
@@ -29,10 +31,10 @@ export async function runTask(task: TaskDefinition, context: StepContext): Promi
 /** Takes the task's result from its cache, and says whether it was there. */
 export async function reuseResult(task: TaskDefinition, context: StepContext): Promise<boolean> {
   const cache = cacheFor(task, context);
-  const { signal, step } = context;
+  const { stateDir, signal, step } = context;
   if (!task.cache) return false;
   const key = cacheKeyOf(task, context);
-  const found = cache && (await viaCache("resolve", signal, () => cache.resolve(key, { signal })));
+  const found = cache && (await viaCache("resolve", signal, () => cache.resolve(key, { stateDir, signal })));
   if (found == null && step.only === "cached") {
     throw new PipelineError({
       code: "missing_input",
@@ -47,7 +49,7 @@ export async function reuseResult(task: TaskDefinition, context: StepContext): P
     context,
     snapshotInputs(task, context),
     { key, commit },
-    await viaCache("load", signal, () => cache.load(key, commit, { signal })),
+    await viaCache("load", signal, () => cache.load(key, commit, { stateDir, signal })),
   );
   return true;
 }

@@ -1,7 +1,8 @@
 import type { S3ClientConfig } from "@aws-sdk/client-s3";
-import { PipelineError, type Secret } from "@segmentstream/schema";
-import { Redactor, variableOf } from "@segmentstream/schema/internal";
+import type { Secret } from "@segmentstream/schema";
+import { Redactor } from "@segmentstream/schema/internal";
 import { optionalPeers } from "@segmentstream/warehouse/internal";
+import { revealSecret } from "../../options/reveal-secret.js";
 import type { S3Credentials, S3Options } from "../options.js";
 import { Client } from "./client.js";
 
@@ -10,9 +11,12 @@ const CONNECT_MS = 10_000;
 const SILENCE_MS = 60_000;
 
 /** Loads the SDK and reads the secrets. It sends nothing yet. */
-export async function connect({ endpoint, region, credentials, forcePathStyle }: S3Options): Promise<Client> {
+export async function connect(
+  { endpoint, region, credentials, forcePathStyle }: S3Options,
+  stateDir: string,
+): Promise<Client> {
   const sdk = await optionalPeers("S3", "@aws-sdk/client-s3", () => import("@aws-sdk/client-s3"));
-  const keys = typeof credentials === "object" ? keysOf(credentials) : undefined;
+  const keys = typeof credentials === "object" ? keysOf(credentials, stateDir) : undefined;
   const s3 = new sdk.S3({
     endpoint,
     region: region ?? (process.env.AWS_REGION || "us-east-1"),
@@ -42,23 +46,11 @@ const UNSIGNED: S3ClientConfig = {
   signer: { sign: async (request) => request },
 };
 
-const keysOf = ({ accessKeyId, secretAccessKey, sessionToken }: S3Credentials) => ({
-  accessKeyId: reveal(accessKeyId),
-  secretAccessKey: reveal(secretAccessKey),
-  sessionToken: sessionToken && reveal(sessionToken),
-});
-
-function reveal(credential: string | Secret): string {
-  if (typeof credential === "string") return credential;
-  const { name, owner = "s3" } = credential;
-  const variable = variableOf(owner, name);
-  // A pasted value often ends in a line break.
-  const value = process.env[variable]?.trim();
-  if (value) return value;
-  throw new PipelineError({
-    code: "missing_secret",
-    subject: { secret: name },
-    message: `There is no value for the secret "${name}".`,
-    remedy: `Set ${variable}, in the environment or in the .env file.`,
-  });
+function keysOf({ accessKeyId, secretAccessKey, sessionToken }: S3Credentials, stateDir: string) {
+  const reveal = (given: string | Secret) => (typeof given === "string" ? given : revealSecret(given, "s3", stateDir));
+  return {
+    accessKeyId: reveal(accessKeyId),
+    secretAccessKey: reveal(secretAccessKey),
+    sessionToken: sessionToken && reveal(sessionToken),
+  };
 }

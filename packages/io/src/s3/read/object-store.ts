@@ -18,8 +18,10 @@ interface Copy extends LocalFile {
   digest?: string;
 }
 
-export const openObjectStore = async (access: S3Options, signal: AbortSignal): Promise<FileStore> =>
-  new ObjectStore(await connect(access), signal);
+export const openObjectStore = async (
+  access: S3Options,
+  { stateDir, signal }: { stateDir: string; signal: AbortSignal },
+): Promise<FileStore> => new ObjectStore(await connect(access, stateDir), signal);
 
 /** Objects as files. Only the batch that is being read is on the disk. */
 class ObjectStore implements FileStore {

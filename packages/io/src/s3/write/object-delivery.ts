@@ -33,7 +33,7 @@ export async function openDelivery(
   const [root, segments] = splitAtRoot(filled.split("/"));
   const layout = { root: root.join("/"), segments, slots };
   return new ObjectDelivery(
-    await connect(access),
+    await connect(access, context.stateDir),
     { address, layout, settings, server: serverSuffix(access) },
     context,
   );

@@ -13,12 +13,12 @@ import { Stretches } from "./stretches.js";
 import { stateText, storedState } from "./tap-state.js";
 
 export async function* runTap(command: Command, options: TapOptions, context: ReaderContext): AsyncGenerator<Piece> {
-  const { params, partition, each, cursor, state, log, signal } = context;
+  const { params, partition, each, cursor, state, log } = context;
   const { stream, catalogFlag = "--catalog", commitEvery = "30s" } = options;
   const folder = new WorkFolder();
   let tap: Program | undefined;
   try {
-    const launcher = launcherOf(command, options, { params, partition, each, cursor }, { folder, log, signal });
+    const launcher = launcherOf(command, options, { params, partition, each, cursor }, folder, context);
     const { secrets } = launcher;
     const args: string[] = [];
     if (state !== undefined)

@@ -11,11 +11,11 @@ import { writeMessages } from "./write-messages.js";
 const turns = new WeakMap<TargetOptions, Turnstile>();
 
 export function deliverToTarget(command: Command, options: TargetOptions, context: DestinationContext): Delivery {
-  const { params, partition, log, signal } = context;
+  const { params, partition } = context;
   const turn = turns.get(options) ?? new Turnstile(1);
   turns.set(options, turn);
   return spooledDelivery(async (data, folder) => {
-    const launcher = launcherOf(command, options, { params, partition }, { folder, log, signal });
+    const launcher = launcherOf(command, options, { params, partition }, folder, context);
     const messages = await writeMessages(data, folder, options.stream, context);
     return () =>
       turn.through(async () => {
