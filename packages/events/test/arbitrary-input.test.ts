@@ -1,9 +1,8 @@
-import { toJsonText } from "@segmentstream/schema/internal";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { eventSchema, t } from "../src/index.js";
 import { decodeRecord, encodeRecord, scanRecords } from "../src/log/records.js";
-import { Findings, isStorable, structFit } from "../src/validate/fit-payload.js";
+import { isStorable } from "../src/validate/fit-payload.js";
 import { parseBody } from "../src/validate/parse-body.js";
 import { eventValidator, isName } from "../src/validate/validate-event.js";
 
@@ -80,7 +79,7 @@ const event = fc
   );
 
 test("any body is refused or judged, and what is judged can be stored anywhere", () => {
-  const [validate, fit] = [eventValidator([snapshot]), structFit(snapshot.fields)];
+  const validate = eventValidator([snapshot], [snapshot]);
   const bodies = fc.oneof(
     { weight: 6, arbitrary: event.map((each) => Buffer.from(each)) },
     fc
@@ -96,11 +95,14 @@ test("any body is refused or judged, and what is judged can be stored anywhere",
     fc.property(bodies, (body) => {
       const parsed = parseBody(body);
       if (!("event" in parsed)) return void seen.add("refused");
-      const { id, violations } = validate(parsed.event);
+      const verdict = validate(parsed.event);
+      const { id, violations, payload } = verdict;
       seen.add(violations.length === 0 ? "valid" : "invalid");
       expect(isName(id)).toBe(true);
-      const payload = fit((parseBody(body) as typeof parsed).event.payload ?? null, new Findings());
-      JSON.parse(toJsonText([payload, violations]), (key, item) => {
+      const received = { ...verdict, time: 0, body: parsed.text };
+      expect(read(encodeRecord(received))).toEqual([received]);
+      expect(Buffer.from(parsed.text).equals(body)).toBe(true);
+      JSON.parse(`[${payload},${JSON.stringify(violations)}]`, (key, item) => {
         expect(isStorable(key) && (typeof item !== "string" || isStorable(item))).toBe(true);
         return item;
       });
@@ -113,8 +115,11 @@ test("any body is refused or judged, and what is judged can be stored anywhere",
 const received = fc.record({
   time: fc.nat(),
   id: fc.string({ unit: "binary" }),
+  type: fc.option(fc.string()),
+  version: fc.option(fc.nat()),
   violations: fc.constant([]),
-  body: fc.string({ unit: "binary" }).map((each) => Buffer.from(each)),
+  payload: fc.option(fc.json()),
+  body: fc.string({ unit: "binary" }),
 });
 const read = (bytes: Buffer) => scanRecords(bytes).records.map((extent) => decodeRecord(bytes, extent));
 

@@ -1,4 +1,5 @@
 import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { pipeline } from "@segmentstream/core";
 import { daily } from "@segmentstream/partitions";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
@@ -6,6 +7,9 @@ import { postgres } from "@segmentstream/warehouse/postgres";
 import { describe, expect, onTestFinished, vi } from "vitest";
 import { databaseAt, postgresTest } from "../../warehouse/test/postgres/server.js";
 import { eventSchema, eventStream, t, validateStreams } from "../src/index.js";
+import { encodeRecord } from "../src/log/records.js";
+import { newSegmentPath } from "../src/log/segments.js";
+import { makeFolder } from "../src/store/files.js";
 import { purchase, purchaseOf, Rig, website } from "./support/rig.js";
 import { expectTypedViews } from "./support/views.js";
 
@@ -144,6 +148,22 @@ test("events are delivered by size, by age, and on shutdown, and the log is then
   await rig.post(purchaseOf("aged"));
   await expect.poll(() => rig.ids(), EVENTUALLY).toHaveLength(4);
   await expect.poll(() => readdirSync(rig.path("log"))).toEqual([]);
+});
+
+test("DuckDB merges small deliveries, and rewrites nothing for a large one", async () => {
+  const rig = new Rig();
+  rig.warehouse = duckdb(join(rig.stateDir, "events.duckdb"));
+  await rig.start();
+  async function groupsAfter(count: number): Promise<number> {
+    const event = { time: Date.now(), id: "e", type: null, version: null, violations: [], payload: null, body: "{}" };
+    makeFolder(rig.path("log"));
+    writeFileSync(newSegmentPath(rig.path("log"), event.time), Buffer.concat(Array(count).fill(encodeRecord(event))));
+    await rig.manager.flush("website");
+    return (await rig.query("select distinct row_group_id from pragma_storage_info('bronze.events_website')")).length;
+  }
+  const groups = [];
+  for (const count of [10, 10, 10, 10, 10_000, 10_000, 10_000]) groups.push(await groupsAfter(count));
+  expect(groups).toEqual([1, 1, 1, 1, 2, 3, 4]);
 });
 
 test("while the warehouse is down, events are kept up to the backlog's limit", async ({ database }) => {

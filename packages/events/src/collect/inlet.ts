@@ -24,6 +24,7 @@ export class Inlet {
   readonly #gate: Gate;
   readonly #log: LogWriter;
   readonly #validate: ReturnType<typeof eventValidator>;
+  readonly #arrivals: { request: IncomingMessage; response: ServerResponse; body: Buffer }[] = [];
   #time = 0;
   #isClosed = false;
 
@@ -35,7 +36,7 @@ export class Inlet {
     this.bodies = new BodyReader(definition.maxBodyBytes, settings.timeoutMs);
     this.#gate = new Gate(flusher.store);
     this.#log = new LogWriter(flusher.store.log, () => this.#now());
-    this.#validate = eventValidator(definition.schemas);
+    this.#validate = eventValidator(definition.schemas, flusher.store.history());
   }
 
   receive(request: IncomingMessage, response: ServerResponse, key: string | undefined): void {
@@ -46,13 +47,23 @@ export class Inlet {
       return;
     }
     this.bodies.read(request, (body) => {
-      const refusal = Buffer.isBuffer(body) ? (this.#obstacle() ?? this.#store(request, response, body)) : body;
-      if (refusal) this.#refuse(request, response, refusal);
+      if (!Buffer.isBuffer(body)) this.#refuse(request, response, body);
+      else if (this.#arrivals.push({ request, response, body }) === 1) setImmediate(() => this.#admit());
     });
+  }
+
+  /** Takes a turn's arrivals together: the same code is slower with a system call between each two. */
+  #admit(): void {
+    for (const { request, response, body } of this.#arrivals.splice(0)) {
+      const refusal = this.#obstacle() ?? this.#store(request, response, body);
+      if (refusal) this.#refuse(request, response, refusal);
+    }
+    this.#log.commit();
   }
 
   /** Resolves when every event that was let in has been answered. */
   close(): Promise<void> {
+    this.#admit();
     this.#isClosed = true;
     return this.#log.close();
   }
@@ -92,15 +103,18 @@ export class Inlet {
   #store(request: IncomingMessage, response: ServerResponse, body: Buffer): Refusal | undefined {
     const parsed = parseBody(body);
     if (!("event" in parsed)) return parsed;
-    const { id, violations } = this.#validate(parsed.event);
-    const record = encodeRecord({ time: this.#now(), id, violations, body });
+    const { id, type, version, violations, payload } = this.#validate(parsed.event);
+    const record = encodeRecord({ time: this.#now(), id, type, version, violations, payload, body: parsed.text });
     this.#log.append(record, (error) => {
       if (error) return this.#refuse(request, response, this.#failed(error));
       this.failure = undefined;
       this.accepted[violations.length === 0 ? "valid" : "invalid"]++;
       const validation = violations.length === 0 ? VALID : JSON.stringify({ status: "invalid", errors: violations });
       const reply = `{"event_id":${JSON.stringify(id)},"validation":${validation}}`;
-      response.writeHead(202, replyHeaders(request, reply)).end(reply);
+      response.writeHead(202, replyHeaders(request, reply)).write(reply);
+      // Otherwise `end` adds an empty write, and the two go by a slower call.
+      response.uncork();
+      response.end();
       this.flusher.added(record.length);
     });
     return undefined;

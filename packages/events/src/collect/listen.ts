@@ -33,8 +33,8 @@ export async function listen(
       handler(request, response);
     },
   );
-  // Node's other timeouts begin with a request's first byte.
-  server.timeout = timeoutMs * 3;
+  // Node's other timeouts begin with a request's first byte. `server.timeout` would make a timer for every request.
+  server.on("connection", (socket) => socket.setTimeout(timeoutMs * 3));
   try {
     await once(server.listen(port, host), "listening");
   } catch (cause) {

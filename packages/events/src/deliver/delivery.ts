@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { PipelineError } from "@segmentstream/schema";
-import type { Change, TableName, Warehouse, WarehouseHandle } from "@segmentstream/warehouse";
+import type { Change, TableName, TableRecord, Warehouse, WarehouseHandle } from "@segmentstream/warehouse";
 import { tableLabel } from "@segmentstream/warehouse/internal";
 import type { StreamStore } from "../store/stream-store.js";
 
@@ -10,6 +10,8 @@ export interface Delivery {
   readonly warehouse: Warehouse;
   readonly handle: WarehouseHandle;
   readonly raw: TableName;
+  /** What the ledger had of the raw table and the views when the lease was taken. */
+  readonly records: readonly TableRecord[];
   readonly token: string;
   readonly signal: AbortSignal;
   readonly warn: (problem: PipelineError) => void;
@@ -29,10 +31,9 @@ export async function commit({ store, handle, token, signal }: Delivery, change:
 
 /** The fingerprint that a table of the stream was last published with. Undefined if there is no such table yet. */
 export async function fingerprintsOf(
-  { store, handle }: Delivery,
+  { store, handle, records }: Delivery,
   tables: readonly TableName[],
 ): Promise<(string | undefined)[]> {
-  const records = await handle.ledger(tables);
   const fingerprints: (string | undefined)[] = [];
   for (const table of tables) {
     const record = records.find((each) => tableLabel(each.table) === tableLabel(table));

@@ -1,5 +1,5 @@
 import { readFileSync, rmSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { PipelineError } from "@segmentstream/schema";
 import { messageOf, plural, preview } from "@segmentstream/schema/internal";
@@ -34,7 +34,7 @@ export async function drainLog(delivery: Delivery, table: RawTable): Promise<Dra
     for (const segment of batch)
       entries.push(entriesOf(delivery, segment, await readFile(segment.path), table.positionIn(segment.id)));
     await deliver(delivery, table, entries.flat(), drained);
-    for (const { path } of batch) rmSync(path, { force: true });
+    for (const { path } of batch) await rm(path, { force: true });
   }
   return drained;
 }

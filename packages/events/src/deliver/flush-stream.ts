@@ -32,9 +32,10 @@ export async function flushStream(store: StreamStore, flush: Flush): Promise<Dra
   try {
     const { token, release } = await handle.lease([raw, historyTable(warehouse), ...views], waiting);
     try {
-      const delivery: Delivery = { store, warehouse, handle, raw, token, signal, warn };
+      const records = await handle.ledger([raw, ...views]);
+      const delivery: Delivery = { store, warehouse, handle, raw, records, token, signal, warn };
       const [published] = await fingerprintsOf(delivery, [raw]);
-      const table = await RawTable.open(delivery, history);
+      const table = await RawTable.open(delivery);
       const retried = flush.retries ? await retrySetAside(delivery, table) : 0;
       const { delivered, setAside } = await drainLog(delivery, table);
       // A pipeline can read a stream that has had no event yet.

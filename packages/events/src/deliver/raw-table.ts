@@ -1,13 +1,8 @@
 import type { Json } from "@segmentstream/schema";
-import { isRecord } from "@segmentstream/schema/internal";
-import { newestOf } from "../contract/additive.js";
-import type { SchemaSnapshot } from "../contract/fields.js";
+import { WrittenJson } from "@segmentstream/schema/internal";
 import { rawColumns } from "../contract/tables.js";
 import type { Received } from "../log/records.js";
 import { requireKnownFormat } from "../store/files.js";
-import { Findings, type Fit, structFit } from "../validate/fit-payload.js";
-import { parseEvent } from "../validate/parse-body.js";
-import { isName, isVersion } from "../validate/validate-event.js";
 import { commit, type Delivery, select } from "./delivery.js";
 
 const FORMAT = 1;
@@ -28,22 +23,17 @@ interface State {
 
 /** A stream's table of events, and the position in the log that its rows have reached. */
 export class RawTable {
-  readonly #fits: Map<string, Fit>;
-  readonly #undeclared = structFit([]);
-  #last = { time: Number.NaN, at: "" };
+  #last = { time: Number.NaN, at: new Date(0), day: "" };
 
   private constructor(
     private readonly delivery: Delivery,
-    history: readonly SchemaSnapshot[],
     private state: State,
-  ) {
-    this.#fits = new Map(newestOf(history).map(({ name, fields }) => [name, structFit(fields)]));
-  }
+  ) {}
 
-  static async open(delivery: Delivery, history: readonly SchemaSnapshot[]): Promise<RawTable> {
+  static async open(delivery: Delivery): Promise<RawTable> {
     const stored = (await delivery.handle.state(delivery.raw, {}))?.value as State | undefined;
     if (stored) requireKnownFormat(`The state of ${delivery.raw.name}`, stored.format, FORMAT);
-    return new RawTable(delivery, history, stored ?? { format: FORMAT, sequence: 0, positions: [], keptFrom: "" });
+    return new RawTable(delivery, stored ?? { format: FORMAT, sequence: 0, positions: [], keptFrom: "" });
   }
 
   positionIn(segment: string): number {
@@ -110,21 +100,21 @@ export class RawTable {
     this.state = next();
   }
 
-  #rowOf({ time, id, violations, body }: Received, sequence: number) {
-    const text = body.toString();
-    const { event_type: type, schema_version: version, payload } = parseEvent(text) as Record<string, unknown>;
+  #rowOf({ time, id, type, version, violations, payload, body }: Received, sequence: number) {
     // Many events share a millisecond.
-    if (time !== this.#last.time) this.#last = { time, at: new Date(time).toISOString() };
-    const { at } = this.#last;
+    if (time !== this.#last.time) {
+      const at = new Date(time);
+      this.#last = { time, at, day: at.toISOString().slice(0, 10) };
+    }
     return {
       event_id: id,
-      event_type: isName(type) ? type : null,
-      schema_version: isVersion(version) ? version : null,
-      received_at: at,
-      received_date: at.slice(0, 10),
+      event_type: type,
+      schema_version: version,
+      received_at: this.#last.at,
+      received_date: this.#last.day,
       sequence,
-      body: text,
-      payload: isRecord(payload) ? (this.#fits.get(type as string) ?? this.#undeclared)(payload, new Findings()) : null,
+      body,
+      payload: payload === null ? null : new WrittenJson(payload),
       validation_status: violations.length === 0 ? "valid" : "invalid",
       validation_errors: violations.length === 0 ? null : violations,
     };

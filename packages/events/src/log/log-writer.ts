@@ -32,8 +32,13 @@ export class LogWriter {
     this.#records.push(record);
     this.#waiting.push(stored);
     this.queuedBytes += record.length;
-    if (!this.#isBusy) setImmediate(() => this.#commit());
+  }
+
+  /** Writes and syncs what has been appended: now, or after the sync that is under way. */
+  commit(): void {
+    if (this.#isBusy || this.#waiting.length === 0) return;
     this.#isBusy = true;
+    this.#commit();
   }
 
   /** Resolves when every record has been answered. */

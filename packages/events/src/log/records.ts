@@ -1,20 +1,18 @@
 import { crc32 } from "node:zlib";
-import type { Violation } from "../validate/fit-payload.js";
+import type { Verdict } from "../validate/validate-event.js";
 
 // A record is a marker byte, the length and the CRC-32 of its content (four bytes each, big-endian), and the content:
-// the JSON of [time, id, violations], a newline, and the body.
+// a line with the JSON of [time, id, type, version, violations, payload], and the body. The payload is null, its JSON
+// text, or the length of that text where the body ends with it and a brace, as most do.
 
 /** UTF-8 never holds this byte, so a sender cannot forge a record inside a body. */
 const MARKER = 0xff;
 const HEAD_BYTES = 9;
-const NEWLINE = 0x0a;
 
-export interface Received {
+export interface Received extends Verdict {
   /** Milliseconds since 1970. */
   readonly time: number;
-  readonly id: string;
-  readonly violations: readonly Violation[];
-  readonly body: Buffer;
+  readonly body: string;
 }
 
 /** Where a whole record lies in a segment. */
@@ -23,22 +21,34 @@ export interface Extent {
   readonly end: number;
 }
 
-export function encodeRecord({ time, id, violations, body }: Received): Buffer {
-  const line = `[${time},${JSON.stringify(id)},${violations.length > 0 ? JSON.stringify(violations) : "[]"}]\n`;
-  const lineBytes = Buffer.byteLength(line);
-  const record = Buffer.allocUnsafe(HEAD_BYTES + lineBytes + body.length);
+const tailOf = (body: string, length: number): string => body.slice(-1 - length, -1);
+
+export function encodeRecord({ time, id, type, version, violations, payload, body }: Received): Buffer {
+  const brief = payload !== null && tailOf(body, payload.length) === payload ? payload.length : payload;
+  const content = `${JSON.stringify([time, id, type, version, violations, brief])}\n${body}`;
+  const length = Buffer.byteLength(content);
+  const record = Buffer.allocUnsafe(HEAD_BYTES + length);
   record[0] = MARKER;
-  record.writeUInt32BE(lineBytes + body.length, 1);
-  record.write(line, HEAD_BYTES);
-  record.set(body, HEAD_BYTES + lineBytes);
+  record.writeUInt32BE(length, 1);
+  record.write(content, HEAD_BYTES);
   record.writeUInt32BE(crc32(record.subarray(HEAD_BYTES)), 5);
   return record;
 }
 
 export function decodeRecord(bytes: Buffer, { start, end }: Extent): Received {
-  const lineEnd = bytes.indexOf(NEWLINE, start + HEAD_BYTES);
-  const [time, id, violations] = JSON.parse(bytes.toString("utf8", start + HEAD_BYTES, lineEnd));
-  return { time, id, violations, body: bytes.subarray(lineEnd + 1, end) };
+  const content = bytes.toString("utf8", start + HEAD_BYTES, end);
+  const lineEnd = content.indexOf("\n");
+  const [time, id, type, version, violations, brief] = JSON.parse(content.slice(0, lineEnd));
+  const body = content.slice(lineEnd + 1);
+  return {
+    time,
+    id,
+    type,
+    version,
+    violations,
+    payload: typeof brief === "number" ? tailOf(body, brief) : brief,
+    body,
+  };
 }
 
 export interface Scan {

@@ -1,5 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
-import { didYouMean, preview } from "@segmentstream/schema/internal";
+import { didYouMean, isRecord, preview, toJsonText } from "@segmentstream/schema/internal";
+import { newestOf } from "../contract/additive.js";
 import type { SchemaSnapshot } from "../contract/fields.js";
 import { Findings, type Fit, isStorable, structFit, type Violation } from "./fit-payload.js";
 
@@ -8,8 +9,12 @@ const ENVELOPE = new Set(["event_id", "event_type", "schema_version", "payload"]
 
 export interface Verdict {
   readonly id: string;
+  readonly type: string | null;
+  readonly version: number | null;
   /** Empty if the event is valid. */
   readonly violations: readonly Violation[];
+  /** What the views read, as JSON text: the payload, with null for each value that does not fit its column. */
+  readonly payload: string | null;
 }
 
 /** Whether a value can be an `event_id` or an `event_type`. */
@@ -19,10 +24,15 @@ export const isName = (value: unknown): value is string =>
   (value.length <= MAX_NAME_LENGTH || [...value.slice(0, 2 * MAX_NAME_LENGTH + 1)].length <= MAX_NAME_LENGTH) &&
   isStorable(value);
 
-export const isVersion = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) >= 1;
+const isVersion = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) >= 1;
 
-/** Judges events by a stream's active schemas. */
-export function eventValidator(schemas: readonly SchemaSnapshot[]): (event: Record<string, unknown>) => Verdict {
+/** Judges events by a stream's active schemas. Its whole history says which columns the views have. */
+export function eventValidator(
+  schemas: readonly SchemaSnapshot[],
+  history: readonly SchemaSnapshot[],
+): (event: Record<string, unknown>) => Verdict {
+  const columns = new Map(newestOf(history).map(({ name, fields }) => [name, structFit(fields)]));
+  const undeclared = structFit([]);
   const types = new Map<string, Map<number, Fit>>();
   for (const { name, version, fields } of schemas)
     types.set(name, (types.get(name) ?? new Map()).set(version, structFit(fields)));
@@ -64,8 +74,17 @@ export function eventValidator(schemas: readonly SchemaSnapshot[]): (event: Reco
     for (const name of Object.keys(event))
       if (!ENVELOPE.has(name)) findings.add("unknown_field", () => `${preview(name)} stands outside "payload".`, name);
     findings.path.push("payload");
-    if (event.payload != null) fit?.(event.payload, findings);
-    return { id, violations: findings.violations };
+    const { event_type: type, schema_version: version, payload } = event;
+    if (payload != null) fit?.(payload, findings);
+    const { violations } = findings;
+    if (violations.length > 0) (columns.get(type as string) ?? undeclared)(payload, new Findings());
+    return {
+      id,
+      type: isName(type) ? type : null,
+      version: isVersion(version) ? version : null,
+      violations,
+      payload: isRecord(payload) ? toJsonText(payload) : null,
+    };
   };
 }
 

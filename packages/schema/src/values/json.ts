@@ -4,9 +4,21 @@ import { Misfit, misfitAt } from "./misfit.js";
 
 export const MAX_JSON_DEPTH = 128;
 
+const WRITTEN: unique symbol = Symbol.for("segmentstream.writtenJson");
+
+/** Stands for a JSON column's whole value, where `toJsonText` has written it already. */
+export class WrittenJson {
+  readonly [WRITTEN]: string;
+
+  constructor(text: string) {
+    this[WRITTEN] = text;
+  }
+}
+
 /** JSON text for a value. Refuses what `JSON.stringify` would silently turn into `null` or `{}`. */
 export function toJsonText(value: unknown): string {
-  return (holdsBigint(value, 0) ? stringify(value) : JSON.stringify(value)) as string;
+  const written = (value as Partial<WrittenJson> | undefined)?.[WRITTEN];
+  return written ?? ((holdsBigint(value, 0) ? stringify(value) : JSON.stringify(value)) as string);
 }
 
 function holdsBigint(value: unknown, depth: number): boolean {
@@ -14,11 +26,13 @@ function holdsBigint(value: unknown, depth: number): boolean {
   if (value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value)) return false;
   if (value instanceof Date && !Number.isNaN(value.getTime())) return false;
   const isArray = Array.isArray(value);
-  if (!isArray && !isRecord(value)) throw new Misfit(value, "cannot be written as JSON");
+  if (!isArray && (value as object | undefined)?.constructor !== Object && !isRecord(value))
+    throw new Misfit(value, "cannot be written as JSON");
   if (depth >= MAX_JSON_DEPTH) throw new TooDeep();
   let found = false;
-  for (const [place, item] of isArray ? value.entries() : Object.entries(value)) {
+  for (const place of isArray ? value.keys() : Object.keys(value as object)) {
     try {
+      const item = (value as Record<string, unknown>)[place];
       if (item !== undefined || isArray) found = holdsBigint(item, depth + 1) || found;
     } catch (error) {
       throw error instanceof TooDeep ? error : misfitAt(error, place);

@@ -2,6 +2,7 @@ import { scopeKey } from "../contract/ledger.js";
 import type { OpenOptions, QueryOptions, Turns, WarehouseHandle } from "../contract/warehouse.js";
 import { readLetters } from "../publish/dead-letters.js";
 import { isNote, recordedNote } from "../publish/recording.js";
+import { BriefWrites } from "./brief-writes.js";
 import type { Database } from "./database.js";
 import { type Borrowed, isBrief, makeWay } from "./database-file.js";
 import { isFresh } from "./file-notes.js";
@@ -33,6 +34,7 @@ export async function createHandle(borrowed: Borrowed, prefix: string, opening: 
   // The drafts that something brief finds may be those of the run that let it in.
   const sweep = async () => (closed || isBrief(opening) ? undefined : sweepDrafts(database, books));
   const file = borrowed.writtenFile;
+  const brief = file && opening.brief ? new BriefWrites((sql) => using((session) => session.run(sql))) : undefined;
   const turns: Turns | undefined =
     file === undefined
       ? undefined
@@ -81,6 +83,7 @@ export async function createHandle(borrowed: Borrowed, prefix: string, opening: 
       return (table) => tableSql({ ...table, catalog });
     },
     async lease(tables, options) {
+      await brief?.begin();
       await database.prepareFor(books, tables);
       await sweep();
       const lease = await database.leases.take(tables, options, async () => {
@@ -88,7 +91,11 @@ export async function createHandle(borrowed: Borrowed, prefix: string, opening: 
       });
       return { token: lease.token, release: () => lease.release().then(sweep) };
     },
-    publish: (change, token, signal) => publish(database, books, change, token, signal),
+    async publish(change, token, signal) {
+      const receipt = await publish(database, books, change, token, signal);
+      if (brief) brief.rows += receipt.rows;
+      return receipt;
+    },
     promote: (promotion, token, signal) => promote(database, books, promotion, token, signal),
     note: (notes) => using((session) => books.ledger.append(session, notes.map(recordedNote))),
     turns,
@@ -97,8 +104,7 @@ export async function createHandle(borrowed: Borrowed, prefix: string, opening: 
       closed = true;
       try {
         await side.close();
-        // Closing would do it, but on the thread that a collector answers on. If it fails, the log still has everything.
-        if (file && opening.brief && isLast?.()) await using((session) => session.run("checkpoint")).catch(() => {});
+        await brief?.end(isLast?.() ?? false);
       } finally {
         release();
       }

@@ -87,8 +87,12 @@ export class DecimalBuffer extends ColumnBuffer {
 }
 
 export class DateBuffer extends ColumnBuffer {
+  /** Neighbouring rows are mostly of one day. */
+  #last: { readonly value: unknown; readonly days: number } | undefined;
+
   put(at: number, value: unknown): void {
-    this.words[at] = toEpochDays(value);
+    if (value !== this.#last?.value) this.#last = { value, days: toEpochDays(value) };
+    this.words[at] = this.#last?.days as number;
   }
 }
 

@@ -1,0 +1,25 @@
+import type { Session } from "./session.js";
+
+/** Fewer rows than this are not worth a row group of their own. */
+const ROW_GROUP_WORTH = 8192;
+
+/**
+ * A writer that opens the file, adds rows and closes it, again and again. Each checkpoint would merge its rows with the
+ * table's last row groups, rewriting those: most of a delivery's time and memory. So only a few rows are merged.
+ */
+export class BriefWrites {
+  rows = 0;
+
+  constructor(private readonly run: Session["run"]) {}
+
+  async begin(): Promise<void> {
+    await this.run("set max_vacuum_tasks = 0");
+  }
+
+  /** Closing would checkpoint too, but on the thread that a collector answers on. If it fails, the log has everything. */
+  async end(isClosing: boolean): Promise<void> {
+    const statements = ["reset max_vacuum_tasks", ...(isClosing ? ["checkpoint"] : [])];
+    if (this.rows >= ROW_GROUP_WORTH) statements.reverse();
+    for (const statement of statements) await this.run(statement).catch(() => {});
+  }
+}
