@@ -1,60 +1,68 @@
-// Times each workload through the built command beside its floor: node bench/run.mjs [--rounds N] [WORKLOAD...]
-import { fork } from "node:child_process";
-import { once } from "node:events";
-import { join } from "node:path";
+// The one entry point of the benchmarks. docs/performance.md has the method.
 import { parseArgs } from "node:util";
-import { command, digest, here, inTemporaryFolder, measure, summary } from "./measure.mjs";
-import { workloads } from "./workloads.mjs";
+import { growthRow, printTable, speedRow } from "./harness/report.mjs";
+import { compare, compareTenfold } from "./harness/rounds.mjs";
+import { studies } from "./studies/index.mjs";
+import { extras, standard } from "./workloads/index.mjs";
 
-const { values, positionals } = parseArgs({
+const USAGE = `npm run bench -- [NAME...] [--growth] [--rounds N] [--scale X] [--postgres URL] [--temporal ADDRESS]
+
+  Beside a floor, by default  ${Object.keys(standard).join(" ")}
+  Beside a floor, by name     ${Object.keys(extras).join(" ")}
+  With no floor, by name      ${Object.keys(studies).join(" ")}
+
+  --growth    Also run each workload at ten times its size, and with the collector, collector-memory
+  --rounds N  Take N rounds, in place of each workload's own number
+  --scale X   Multiply each workload's size, as by 0.01 to try the harness`;
+
+const { values: options, positionals } = parseArgs({
   allowPositionals: true,
-  options: { rounds: { type: "string", default: "5" } },
+  options: {
+    growth: { type: "boolean" },
+    rounds: { type: "string" },
+    scale: { type: "string", default: "1" },
+    postgres: { type: "string" },
+    temporal: { type: "string" },
+    help: { type: "boolean" },
+  },
 });
 
-/** The floor and then the pipeline, each on a fresh database. */
-function round({ pipeline, floor, size, table, flags = [] }, dataFile, url) {
-  return inTemporaryFolder(async (folder) => {
-    const floorFile = join(folder, "floor.duckdb");
-    const stored = measure([here("floors/floor.cjs"), floor, floorFile, String(size), dataFile]);
-    const bare = url ? measure([here("floors/fetch-loop.cjs"), url]) : stored;
-    const env = {
-      BENCH_SIZE: String(size),
-      BENCH_FILE: dataFile,
-      BENCH_URL: url,
-      SEGMENTSTREAM_SHOP_TOKEN: "a-made-up-token",
-      SEGMENTSTREAM_STATE_DIR: folder,
-    };
-    const ours = measure(command(pipeline, "run", "--all", ...flags), env);
-    const [expected, found] = [
-      await digest(floorFile, table.split(".")[1]),
-      await digest(join(folder, "warehouse.duckdb"), table),
-    ];
-    if (found !== expected) throw new Error(`${table} is ${found}, but the floor's is ${expected}.`);
-    return { bare, ours };
-  });
+const known = { ...standard, ...extras, ...studies };
+const names = positionals.length > 0 ? positionals : Object.keys(standard);
+if (options.growth && names.includes("collector")) names.push("collector-memory");
+const isValid =
+  names.every((name) => Object.hasOwn(known, name)) && /^[1-9]\d*$/.test(options.rounds ?? 1) && options.scale > 0;
+if (options.help || !isValid) {
+  console.error(USAGE);
+  process.exit(options.help ? 0 : 2);
 }
 
-/** Every round of a workload. They share its data file or its API, if it has one. */
-function roundsOf(workload) {
-  return inTemporaryFolder(async (folder) => {
-    const { file, size } = workload;
-    const dataFile = file ? join(folder, file) : "";
-    if (file) measure([here("floors/floor.cjs"), "make-file", ":memory:", String(size), dataFile]);
-    const api = workload.api ? fork(here("floors/orders-api.cjs"), [String(size)]) : undefined;
-    try {
-      const [url] = api ? await once(api, "message") : [];
-      const rounds = [];
-      for (let count = 0; count < Number(values.rounds); count++) rounds.push(await round(workload, dataFile, url));
-      return rounds;
-    } finally {
-      api?.kill();
-    }
-  });
+const [speeds, growths] = [{}, {}];
+
+async function runWorkload(name, workload, rounds) {
+  const size = workload.size && Math.ceil(workload.size * options.scale);
+  const runs = await compare(workload, size, rounds, options);
+  speeds[name] = speedRow(workload, runs);
+  console.error(`${name}: ${speeds[name].ours} against ${speeds[name].floor}, ${speeds[name].ratio}×`);
+  if (!options.growth || !size) return;
+  growths[name] = growthRow(await compareTenfold(workload, size, Number(options.rounds ?? 1), options));
+  console.error(`${name}, ten times the size: ${growths[name].ours} against ${growths[name].floor}`);
 }
 
-const results = {};
-for (const name of positionals.length > 0 ? positionals : Object.keys(workloads)) {
-  if (!workloads[name]) throw new Error(`Choose from: ${Object.keys(workloads).join(", ")}.`);
-  results[name] = summary(await roundsOf(workloads[name]));
+for (const name of new Set(names)) {
+  const chosen = known[name];
+  const rounds = Number(options.rounds ?? chosen.rounds ?? 5);
+  const reason = chosen.lacks?.(options);
+  try {
+    if (reason) console.log(`${name} is skipped: ${reason}.`);
+    else if (name in studies) printTable(name, await chosen.run({ ...options, rounds }));
+    else await runWorkload(name, chosen, rounds);
+  } catch (error) {
+    // The figures of the others are still worth having.
+    console.error(`${name} failed:`, error);
+    process.exitCode = 1;
+  }
 }
-console.table(results);
+printTable("Against the floor, with the same results", speeds);
+printTable("At ten times the size", growths);
+console.log(`That took ${Math.round(process.uptime())} s.`);

@@ -3,8 +3,8 @@ import { pipeline, t } from "@segmentstream/core";
 import { daily } from "@segmentstream/partitions";
 
 const { events } = createRequire(import.meta.url)("./generators.cjs");
-const days = daily("2023-01-01");
-const batch = Number(process.env.BENCH_SIZE);
+const days = daily("2010-01-01");
+const batch = Number(process.env.BENCH_BATCH);
 const [id, ts, cents] = [t.int64(), t.timestamp(), t.int64()];
 
 export default pipeline("backfill")

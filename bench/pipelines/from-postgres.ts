@@ -1,6 +1,6 @@
 import { pipeline } from "@segmentstream/core";
 import { fromPostgres } from "@segmentstream/io/postgres";
-import { ORDER } from "./rows.js";
+import { ORDER } from "./schemas.js";
 
 const url = process.env.BENCH_URL;
 

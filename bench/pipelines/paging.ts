@@ -1,6 +1,6 @@
 import { apiKey, bearer, byCursor, secret } from "@segmentstream/connections";
 import { pipeline } from "@segmentstream/core";
-import { ORDER } from "./rows.js";
+import { ORDER } from "./schemas.js";
 
 const shop = apiKey("shop")
   .api(process.env.BENCH_URL as string)

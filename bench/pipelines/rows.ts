@@ -1,19 +1,10 @@
 import { createRequire } from "node:module";
-import { pipeline, t } from "@segmentstream/core";
+import { pipeline } from "@segmentstream/core";
+import { SCHEMAS } from "./schemas.js";
 
-const { orders } = createRequire(import.meta.url)("./generators.cjs");
+const table = process.env.BENCH_TABLE as keyof typeof SCHEMAS;
+const generate = createRequire(import.meta.url)("./generators.cjs")[table];
 
-export const ORDER = {
-  order_id: t.int64().notNull(),
-  customer_id: t.int64(),
-  sku: t.string(),
-  country: t.string(),
-  amount: t.float64(),
-  quantity: t.int64(),
-  paid: t.boolean(),
-  created_at: t.timestamp(),
-};
-
-export default pipeline("rows").source("orders", (s) =>
-  s.schema(ORDER).rows(() => orders(Number(process.env.BENCH_SIZE))),
+export default pipeline("rows").source(table, (s) =>
+  s.schema(SCHEMAS[table]).rows(() => generate(Number(process.env.BENCH_SIZE))),
 );

@@ -1,4 +1,4 @@
-// Serves SIZE orders on loopback, a thousand a page, and sends its address to its parent: orders-api.cjs SIZE
+// Serves SIZE orders on loopback, a thousand a page: orders-api.cjs SIZE
 const { createServer } = require("node:http");
 const { orders } = require("../pipelines/generators.cjs");
 
@@ -9,4 +9,5 @@ const server = createServer((request, response) => {
   const end = Math.min(from + 1000, size);
   response.end(JSON.stringify({ data: [...orders(end, from)], next: end < size ? end : null }));
 });
-server.listen(0, "127.0.0.1", () => process.send(`http://127.0.0.1:${server.address().port}`));
+server.listen(0, "127.0.0.1", () => console.error(`GET http://127.0.0.1:${server.address().port}`));
+process.on("SIGTERM", () => process.exit());

@@ -1,4 +1,8 @@
+import { randomBytes } from "node:crypto";
 import pg from "pg";
+
+export const lacksPostgres = ({ postgres }) =>
+  !postgres && "it needs --postgres URL, of a server on which the user may create a database";
 
 /** The first row of one statement. */
 export async function ask(url, sql) {
@@ -9,8 +13,7 @@ export async function ask(url, sql) {
 
 /** Lends `use` the URL of a new database on a server, and then drops that. */
 export async function inTemporaryDatabase(server, use) {
-  if (!server) throw new Error("Give the URL of a Postgres server on which the user may create a database.");
-  const name = `segmentstream_bench_${process.pid}`;
+  const name = `segmentstream_bench_${randomBytes(4).toString("hex")}`;
   await ask(server, `create database ${name}`);
   try {
     return await use(Object.assign(new URL(server), { pathname: `/${name}` }).href);

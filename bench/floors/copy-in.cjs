@@ -1,4 +1,4 @@
-// SIZE orders into a new table by bare COPY, with no validation, escaping or nulls: copy.cjs URL SIZE
+// SIZE orders into a new table by bare COPY, with no validation, escaping or nulls: copy-in.cjs URL SIZE
 const { pipeline } = require("node:stream/promises");
 const { Client } = require("pg");
 const { from } = require("pg-copy-streams");

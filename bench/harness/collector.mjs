@@ -1,0 +1,74 @@
+// Starts a collector, ours or the floor, loads it with wrk, and checks that it stored every event that it acknowledged.
+import { execFile } from "node:child_process";
+import { createReadStream } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { inTemporaryFolder } from "./folders.mjs";
+import { answerOf, command, findProgram, floor, serving } from "./processes.mjs";
+
+const SCRIPT = fileURLToPath(new URL("collector.lua", import.meta.url));
+const CONNECTIONS = 64;
+
+export const lacksWrk = () => !findProgram("wrk") && "it needs wrk on the PATH";
+
+async function wrk(url, seconds, writeKey) {
+  const flags = ["--threads=1", `--connections=${CONNECTIONS}`, `--duration=${seconds}s`, "--timeout=30s"];
+  const { stdout } = await promisify(execFile)("wrk", [...flags, `--script=${SCRIPT}`, url], {
+    env: { ...process.env, WRITE_KEY: writeKey },
+  });
+  if (/Non-2xx|Socket errors/.test(stdout)) throw new Error(stdout);
+  return {
+    answered: Number(/(\d+) requests in/.exec(stdout)[1]),
+    rate: Number(/Requests\/sec: +(\S+)/.exec(stdout)[1]),
+  };
+}
+
+export const floorCollector = (folder) => ({
+  server: floor("collector", folder),
+  writeKey: "k".repeat(35),
+  async countStored() {
+    let lines = 0;
+    for await (const _ of createInterface(createReadStream(join(folder, "events.jsonl")))) lines++;
+    return lines;
+  },
+});
+
+export function ourCollector(folder) {
+  const env = { SEGMENTSTREAM_STATE_DIR: folder };
+  const ask = (...args) => answerOf(command("collector/pipeline", ...args), env);
+  const valid = "select count(*) as rows from bronze.events_shop_purchase where _ss_validation_status = 'valid'";
+  return {
+    server: command("collector/pipeline", "serve", "--collector-port", "0"),
+    env,
+    writeKey: ask("events", "rotate-key", "shop").writeKey,
+    countStored: () => Number(ask("query", valid)[0].rows),
+  };
+}
+
+/**
+ * Lends `use` a function that loads the collector for some seconds. Between loads its process is suspended, so that a
+ * delivery counts against its own turns and takes nothing from another's. Gives what `use` gave, and the whole life's `usage`.
+ */
+export const withCollector = (kind, use) =>
+  inTemporaryFolder(async (folder) => {
+    const { server, env, writeKey, countStored } = kind(folder);
+    let [events, loads] = [0, 0];
+    const { given, cpuSeconds, megabytes } = await serving(server, env, /POST (\S+)\n/, async (url, child) => {
+      async function load(seconds) {
+        child.kill("SIGCONT");
+        const turn = await wrk(url, seconds, writeKey);
+        child.kill("SIGSTOP");
+        events += turn.answered;
+        loads++;
+        return turn;
+      }
+      return { given: await use(load).finally(() => child.kill("SIGCONT")) };
+    });
+    const stored = await countStored();
+    // When wrk stops, each connection may have sent an event whose answer it does not wait for.
+    if (stored < events || stored > events + loads * CONNECTIONS)
+      throw new Error(`${events} events were acknowledged, but ${stored} are stored.`);
+    return { given, usage: { events, megabytes, cpuSeconds: cpuSeconds / events } };
+  });

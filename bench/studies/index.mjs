@@ -1,0 +1,21 @@
+// A study has no floor: `{ rounds, lacks(options), run(options) }`. `run` gives the rows of a table, by their names.
+import { changes } from "./changes.mjs";
+import { collectorMemory } from "./collector-memory.mjs";
+import { components } from "./components.mjs";
+import { merge, scheduling, status, validateSql } from "./large-pipelines.mjs";
+import { studio } from "./studio.mjs";
+import { backfill, overhead, workers } from "./temporal.mjs";
+
+export const studies = {
+  "collector-memory": collectorMemory,
+  status,
+  "validate-sql": validateSql,
+  merge,
+  scheduling,
+  components,
+  changes,
+  studio,
+  "temporal-workers": workers,
+  "temporal-overhead": overhead,
+  "temporal-backfill": backfill,
+};

@@ -1,0 +1,78 @@
+// Times large pipelines and tables against a one-row run, or against themselves at another size.
+import { inTemporaryFolder } from "../harness/folders.mjs";
+import { command, measure } from "../harness/processes.mjs";
+import { rounded } from "../harness/report.mjs";
+import { inTurns, median, medianRatio } from "../harness/rounds.mjs";
+
+const timed = (folder, size, ...args) =>
+  measure(command(...args), { BENCH_SIZE: size, SEGMENTSTREAM_STATE_DIR: folder });
+
+const oneRow = (folder) => timed(folder, 1, "hello", "run", "--all");
+
+function againstFirst(sides) {
+  const [first] = Object.values(sides);
+  const row = (runs) => ({ s: rounded(median(runs, "seconds")), ratio: rounded(medianRatio(runs, first, "seconds")) });
+  return Object.fromEntries(Object.entries(sides).map(([name, runs]) => [name, row(runs)]));
+}
+
+/** Fills a state folder for each of two sizes, and lends `use` the sides that `sidesIn` gives for both. */
+const atTwoSizes = (sizes, sidesIn, use) =>
+  inTemporaryFolder((small) =>
+    inTemporaryFolder((large) => use({ ...sidesIn(small, sizes[0]), ...sidesIn(large, sizes[1]) })),
+  );
+
+export const status = {
+  run({ rounds }) {
+    function sidesIn(folder, size) {
+      const side =
+        (...args) =>
+        () =>
+          timed(folder, size, "years", ...args);
+      side("run", "--stale")();
+      return {
+        [`status, ${size} assets`]: side("status"),
+        [`plan --stale, ${size} assets`]: side("plan", "--stale"),
+        [`plan of every day, ${size} assets`]: side("plan", "--all", "--latest", "1096"),
+      };
+    }
+    return atTwoSizes([20, 200], sidesIn, (sides) => inTurns({ "one row": oneRow, ...sides }, rounds)).then(
+      againstFirst,
+    );
+  },
+};
+
+export const validateSql = {
+  run({ rounds }) {
+    const validate = (folder) => timed(folder, 200, "models", "validate", "--sql");
+    return inTurns({ "one row": oneRow, "200 models": validate }, rounds).then(againstFirst);
+  },
+};
+
+export const merge = {
+  run({ rounds }) {
+    let edit = 0;
+    function sidesIn(folder, size) {
+      const run = (...flags) => timed(folder, size, "merge", "run", "--all", ...flags);
+      run();
+      return { [`1,000 rows into ${size}`]: () => run("--param", `edit=${++edit}`) };
+    }
+    return atTwoSizes([1e6, 1e7], sidesIn, (sides) => inTurns(sides, rounds)).then(againstFirst);
+  },
+};
+
+/** A thousand steps' worth of seconds, without the start of the process. */
+export const scheduling = {
+  rounds: 3,
+  async run({ rounds }) {
+    const sides = [2, 1000, 10_000, 100_000].map((size) => [
+      size,
+      (folder) => timed(folder, size, "steps", "run", "--stale"),
+    ]);
+    const { 2: start, ...sizes } = await inTurns(Object.fromEntries(sides), rounds);
+    const perThousand = Object.entries(sizes).map(([size, runs]) => [
+      `1,000 of ${size} steps`,
+      runs.map(({ seconds }, round) => ({ seconds: ((seconds - start[round].seconds) * 1000) / size })),
+    ]);
+    return againstFirst(Object.fromEntries(perThousand));
+  },
+};

@@ -1,0 +1,65 @@
+// Workloads that end in a DuckDB file. Each side's result is every table in it.
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { digestTables } from "../harness/duckdb.mjs";
+import { inTemporaryFolder, warehouseIn } from "../harness/folders.mjs";
+import { command, floor, measure, serving } from "../harness/processes.mjs";
+import { midnight } from "../pipelines/generators.cjs";
+
+const withTables = async (cost, folder) => ({ ...cost, result: await digestTables(warehouseIn(folder)) });
+
+export const floorSide =
+  (work, ...args) =>
+  (folder) =>
+    withTables(measure(floor("duckdb", warehouseIn(folder), work, ...args)), folder);
+
+export const ourSide =
+  (pipeline, env, flags = ["--all"]) =>
+  (folder) =>
+    withTables(measure(command(pipeline, "run", ...flags), { ...env, SEGMENTSTREAM_STATE_DIR: folder }), folder);
+
+export const hello = { withSides: (_, use) => use({ floor: floorSide("hello"), ours: ourSide("hello") }) };
+
+/** `table` names a generator. */
+export const generated = (table) => ({
+  withSides: (size, use) =>
+    use({ floor: floorSide("rows", table, size), ours: ourSide("rows", { BENCH_TABLE: table, BENCH_SIZE: size }) }),
+});
+
+export const fromFile = (format) => ({
+  withSides: (size, use) =>
+    inTemporaryFolder((shared) => {
+      const file = join(shared, `orders.${format}`);
+      measure(floor("duckdb", ":memory:", "write-file", file, size));
+      return use({ floor: floorSide(format, file), ours: ourSide("files", { BENCH_FILE: file }) });
+    }),
+});
+
+export const models = {
+  withSides: (size, use) => use({ floor: floorSide("models", size), ours: ourSide("models", { BENCH_SIZE: size }) }),
+};
+
+/** Its size is the number of days, from which `batchOf` gives the days of a step. */
+export const backfill = (batchOf) => ({
+  withSides(days, use) {
+    const [first, last] = [0, days - 1].map((day) => midnight(day).toISOString().slice(0, 10));
+    return use({
+      floor: floorSide("backfill", days, batchOf(days)),
+      ours: ourSide("backfill", { BENCH_BATCH: batchOf(days) }, ["--all", "--from", first, "--to", last]),
+    });
+  },
+});
+
+/** What is timed as the floor only fetches and parses, so the rows to expect are loaded apart. */
+export const paging = {
+  async withSides(size, use) {
+    const { result } = await inTemporaryFolder(floorSide("rows", "orders", size));
+    const api = [fileURLToPath(new URL("../harness/orders-api.cjs", import.meta.url)), String(size)];
+    return serving(api, {}, /GET (\S+)\n/, (url) =>
+      use({
+        floor: () => ({ ...measure(floor("fetch-loop", url)), result }),
+        ours: ourSide("paging", { BENCH_URL: url, SEGMENTSTREAM_SHOP_TOKEN: "a-made-up-token" }),
+      }),
+    );
+  },
+};
