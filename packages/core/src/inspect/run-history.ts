@@ -1,7 +1,6 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { PipelineError } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import { preview, requireKnownFormat } from "@segmentstream/schema/internal";
 import { invalidOption, UsageError } from "../errors.js";
 import { isAlive } from "../execute/record/liveness.js";
 import { RUN_EXTENSION, RUN_FORMAT, runsFolder } from "../execute/record/run-file.js";
@@ -99,14 +98,7 @@ function parseEvents(lines: readonly string[]): RunEvent[] {
 function summarize(stateDir: string, events: readonly RunEvent[]): RunSummary | undefined {
   const [first, last] = [events[0], events.at(-1)];
   if (first?.type !== "run.started" || !last) return undefined;
-  if (first.format > RUN_FORMAT) {
-    throw new PipelineError({
-      code: "newer_format",
-      subject: { run: first.runId },
-      message: `The file of run ${first.runId} has format ${first.format}; this version knows formats up to ${RUN_FORMAT}.`,
-      remedy: "Upgrade the @segmentstream packages.",
-    });
-  }
+  requireKnownFormat(`The file of run ${first.runId}`, first.format, RUN_FORMAT, { run: first.runId });
   const run = {
     runId: first.runId,
     pipeline: first.pipeline,

@@ -1,8 +1,7 @@
-import { readFileSync } from "node:fs";
-import { mkdir, open } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { PipelineError, type Problem } from "@segmentstream/schema";
 import { messageOf } from "@segmentstream/schema/internal";
+import { readStateFile, writeStateFile } from "@segmentstream/schema/internal/state-files";
 import type { RunStatus } from "../execute/record/run-types.js";
 import { digest } from "../plan/digest.js";
 
@@ -80,32 +79,16 @@ export const unusable = (file: string, cause: unknown): PipelineError =>
   });
 
 function read<Content>(file: string): Content | undefined {
-  let stored: Content & { format: number };
   try {
-    stored = JSON.parse(readFileSync(file, "utf8"));
-    if (typeof stored.format !== "number") throw new Error("it states no format");
+    return readStateFile(file, FORMAT);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
-    throw unusable(file, error);
+    throw PipelineError.is(error) ? error : unusable(file, error);
   }
-  if (stored.format <= FORMAT) return stored;
-  throw new PipelineError({
-    code: "newer_format",
-    subject: { file },
-    message: `${file} has format ${stored.format}; this version knows formats up to ${FORMAT}.`,
-    remedy: "Upgrade the @segmentstream packages.",
-  });
 }
 
 async function write(file: string, content: object): Promise<void> {
-  const { default: writeFileAtomic } = await import("write-file-atomic");
   try {
-    await mkdir(dirname(file), { recursive: true });
-    await writeFileAtomic(file, `${JSON.stringify({ ...content, format: FORMAT })}\n`);
-    // The new name must outlast a power cut too. Windows has no such call.
-    if (process.platform === "win32") return;
-    const folder = await open(dirname(file));
-    await folder.sync().finally(() => folder.close());
+    writeStateFile(file, FORMAT, content);
   } catch (error) {
     throw unusable(file, error);
   }

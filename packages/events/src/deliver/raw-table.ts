@@ -1,8 +1,7 @@
 import type { Json } from "@segmentstream/schema";
-import { WrittenJson } from "@segmentstream/schema/internal";
+import { requireKnownFormat, WrittenJson } from "@segmentstream/schema/internal";
 import { rawColumns } from "../contract/tables.js";
 import type { Received } from "../log/records.js";
-import { requireKnownFormat } from "../store/files.js";
 import { commit, type Delivery, select } from "./delivery.js";
 
 const FORMAT = 1;

@@ -1,5 +1,5 @@
 import { closeSync, existsSync, fdatasync, openSync, rmSync, writeFileSync } from "node:fs";
-import { makeFolder, syncFolder } from "../store/files.js";
+import { makeFolder, syncFolder } from "@segmentstream/schema/internal/state-files";
 import { newSegmentPath } from "./segments.js";
 
 const SEGMENT_BYTES = 4 * 1024 * 1024;

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { renameSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { namesIn, requireKnownFormat } from "../store/files.js";
+import { requireKnownFormat } from "@segmentstream/schema/internal";
+import { namesIn } from "../store/files.js";
 
 // A log is a folder of segments. Each is appended to by one collector, under a name that ends in ".open". Anyone may
 // seal it by renaming it, and only a sealed one is read and deleted. A writer looks for the name after each write, so
@@ -32,7 +33,7 @@ export function listSegments(folder: string): Segment[] {
     const [, id, format, state] = NAME.exec(name) ?? [];
     if (id === undefined) return [];
     const path = join(folder, name);
-    requireKnownFormat(path, Number(format), FORMAT);
+    requireKnownFormat(path, format, FORMAT, { file: path });
     const stats = statSync(path, { throwIfNoEntry: false });
     return stats ? [{ id, path, isOpen: state === "open", bytes: stats.size }] : [];
   });

@@ -1,10 +1,11 @@
 import { hash, randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { makeFolder, syncFolder } from "@segmentstream/schema/internal/state-files";
 import { historyOf } from "../contract/additive.js";
 import type { SchemaSnapshot } from "../contract/fields.js";
 import { isKey } from "../contract/names.js";
-import { makeFolder, namesIn, readDocument, storeFailed, syncFolder, writeDocument, writeDurably } from "./files.js";
+import { namesIn, readDocument, storeFailed, writeDocument, writeDurably } from "./files.js";
 
 export interface Pause {
   /** `removed`: a collector was started without the stream. */

@@ -2,6 +2,7 @@ import { buffer } from "node:stream/consumers";
 import { deserialize, serialize } from "node:v8";
 import type { CacheCommit } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/schema";
+import { requireKnownFormat } from "@segmentstream/schema/internal";
 import type { Client, ObjectInfo } from "./client/client.js";
 import { objectChanged, statusOf } from "./client/failure.js";
 
@@ -51,12 +52,12 @@ export class CacheEntry {
 
   #commitOf({ metadata: { format, commit } }: ObjectInfo): CacheCommit {
     if (Number(format) === FORMAT && commit) return { commitId: decodeURIComponent(commit) };
-    const isNewer = Number(format) > FORMAT;
+    requireKnownFormat(this.address, format, FORMAT, { file: this.address });
     throw new PipelineError({
-      code: isNewer ? "newer_format" : "cache_failed",
+      code: "cache_failed",
       subject: { file: this.address },
-      message: `${this.address} ${isNewer ? "is from a later version" : "lacks the metadata of a cached result"}.`,
-      remedy: isNewer ? "Upgrade @segmentstream/io." : "Delete the object, and run it again.",
+      message: `${this.address} lacks the metadata of a cached result.`,
+      remedy: "Delete the object, and run it again.",
     });
   }
 }

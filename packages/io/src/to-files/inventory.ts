@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { PipelineError } from "@segmentstream/schema";
+import { requireKnownFormat } from "@segmentstream/schema/internal";
 import { digest } from "./file-names.js";
 import type { Layout } from "./layout.js";
 
@@ -18,12 +19,12 @@ export const inventoryText = (owner: string, files: readonly string[]): string =
 export function listedIn(text: string, path: string): string[] {
   const { format, files } = parsed(text) ?? {};
   if (format === FORMAT && Array.isArray(files) && files.every(staysInside)) return files;
-  const isNewer = Number(format) > FORMAT;
+  requireKnownFormat(`${path}, which lists the export's files,`, format, FORMAT, { file: path });
   throw new PipelineError({
-    code: isNewer ? "newer_format" : "unwritable_file",
+    code: "unwritable_file",
     subject: { file: path },
-    message: `${path}, which lists the export's files, ${isNewer ? "is from a later version" : "is damaged"}.`,
-    remedy: isNewer ? "Upgrade the packages." : "Remove it and the export's files, and run it again.",
+    message: `${path}, which lists the export's files, is damaged.`,
+    remedy: "Remove it and the export's files, and run it again.",
   });
 }
 

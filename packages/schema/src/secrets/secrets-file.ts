@@ -1,4 +1,5 @@
 import { PipelineError } from "../error.js";
+import { requireKnownFormat } from "../stored-format.js";
 import { isRecord } from "../values/json.js";
 
 const FORMAT = 1;
@@ -12,14 +13,7 @@ export const secretsText = (secrets: Readonly<Record<string, string>>): string =
 /** The secrets in the text of `file`. */
 export function secretsIn(text: string, file: string): Record<string, string> {
   const { format, secrets } = parsed(text);
-  if (typeof format === "number" && format > FORMAT) {
-    throw new PipelineError({
-      code: "newer_format",
-      subject: { file },
-      message: `The secret store ${file} has format ${format}; this version knows formats up to ${FORMAT}.`,
-      remedy: "Upgrade the @segmentstream packages.",
-    });
-  }
+  requireKnownFormat(`The secret store ${file}`, format, FORMAT, { file });
   if (format === FORMAT && isRecord(secrets)) return secrets as Record<string, string>;
   throw secretStoreFailure(file, "is damaged", "Restore it, or delete it and configure the connections again.");
 }

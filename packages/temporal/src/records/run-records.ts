@@ -2,8 +2,8 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { UsageError } from "@segmentstream/core";
 import type { Outcome, Project, RunRequest } from "@segmentstream/core/internal";
 import type { Step } from "@segmentstream/core/internal/decide";
-import { PipelineError, type Problem } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import type { Problem } from "@segmentstream/schema";
+import { preview, requireKnownFormat } from "@segmentstream/schema/internal";
 import type { SharedLease, Sharing, WarehouseHandle } from "@segmentstream/warehouse";
 import type { Called, Entry } from "../workflow/journal.js";
 import type { Outline } from "../workflow/protocol.js";
@@ -77,14 +77,8 @@ export class RunRecords {
 
   async run(): Promise<StoredRun> {
     const run = await this.#require<StoredRun>("run");
-    if (run.format <= RECORD_FORMAT) return run;
-    const message = `The records of run ${this.runId} have format ${run.format}; this version knows formats up to ${RECORD_FORMAT}.`;
-    throw new PipelineError({
-      code: "newer_format",
-      subject: { run: this.runId },
-      message,
-      remedy: "Upgrade the @segmentstream packages.",
-    });
+    requireKnownFormat(`The record of run ${this.runId}`, run.format, RECORD_FORMAT, { run: this.runId });
+    return run;
   }
 
   /** Gives how many pages they took. */

@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
 import type { SecretStore } from "@segmentstream/connections";
 import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf, requireKnownFormat } from "@segmentstream/schema/internal";
 import {
   linkToPostgres,
   type PostgresLink,
@@ -63,10 +63,7 @@ export function postgresStore(
       const select = `select format, value from ${TABLE} where store = ${literal(store)} and name = ${literal(name)}`;
       const [row] = await linked(async (link) => ((await hasTable(link)) ? link.all(select) : []));
       if (!row) return undefined;
-      if (Number(row.format) > FORMAT) {
-        const message = `The secret "${name}" has format ${row.format}; this version knows formats up to ${FORMAT}.`;
-        throw new PipelineError({ code: "newer_format", message, remedy: "Upgrade the @segmentstream packages." });
-      }
+      requireKnownFormat(`The secret "${name}"`, row.format, FORMAT);
       try {
         const bytes = Buffer.from(row.value as string, "base64");
         const decipher = createDecipheriv("aes-256-gcm", key, bytes.subarray(0, NONCE_BYTES), {

@@ -1,4 +1,5 @@
-import { type Json, PipelineError, type Schema } from "@segmentstream/schema";
+import type { Json, Schema } from "@segmentstream/schema";
+import { requireKnownFormat } from "@segmentstream/schema/internal";
 import type { Authorship, Scope } from "./change.js";
 import type { TableName } from "./warehouse.js";
 
@@ -89,11 +90,5 @@ export const followedTable = (inputs: string | undefined): TableName | undefined
 /** `bronze.orders`, for people. */
 export const tableLabel = ({ schema, name }: TableName): string => `${schema}.${name}`;
 
-export function requireKnownFormat(format: number): void {
-  if (format <= LEDGER_FORMAT) return;
-  throw new PipelineError({
-    code: "newer_format",
-    message: `The warehouse's ledger has format ${format}; this version knows formats up to ${LEDGER_FORMAT}.`,
-    remedy: "Upgrade the @segmentstream packages. Nothing was changed.",
-  });
-}
+export const requireKnownLedger = (format: unknown): void =>
+  requireKnownFormat("The warehouse's ledger", format, LEDGER_FORMAT);

@@ -1,4 +1,5 @@
-import { type Json, PipelineError } from "@segmentstream/schema";
+import type { Json } from "@segmentstream/schema";
+import { requireKnownFormat } from "@segmentstream/schema/internal";
 
 const VERSION = 1;
 
@@ -108,13 +109,7 @@ export class FileList {
 
 function readState(state: Json | undefined): State | undefined {
   const stored = state as Partial<State> | null | undefined;
-  if (typeof stored?.version === "number" && stored.version > VERSION) {
-    throw new PipelineError({
-      code: "newer_format",
-      message: `Its list of loaded files has format ${stored.version}, but this version knows only ${VERSION}.`,
-      remedy: "Upgrade @segmentstream/io.",
-    });
-  }
+  requireKnownFormat("Its list of loaded files", stored?.version, VERSION);
   // Any other state is a cursor's or another reader's.
   return stored?.version === VERSION && stored.files ? (stored as State) : undefined;
 }

@@ -1,7 +1,7 @@
 import { statSync, writeFileSync } from "node:fs";
 import type { Rejection } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/schema";
-import { plural } from "@segmentstream/schema/internal";
+import { plural, requireKnownFormat } from "@segmentstream/schema/internal";
 import { SCANS } from "../formats.js";
 import type { FileOptions } from "../options.js";
 import { writeRecords } from "../parquet/parquet-records.js";
@@ -46,13 +46,7 @@ function* byHint(records: readonly Stored[]): Generator<[Hint, Stored[]]> {
   }
   for (const [text, alike] of groups) {
     const hint = JSON.parse(text) as Hint & { version: number };
-    if (hint.version > HINT_VERSION) {
-      throw new PipelineError({
-        code: "newer_format",
-        message: `The dead letter from ${alike[0]?.origin} has format ${hint.version}, but this version knows only ${HINT_VERSION}.`,
-        remedy: "Upgrade @segmentstream/io.",
-      });
-    }
+    requireKnownFormat(`The dead letter from ${alike[0]?.origin}`, hint.version, HINT_VERSION);
     if (Object.hasOwn(SCANS, hint.format)) yield [hint, alike];
   }
 }

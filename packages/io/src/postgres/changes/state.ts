@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
-import { type ColumnType, type Json, PipelineError, type Schema } from "@segmentstream/schema";
+import type { ColumnType, Json, Schema } from "@segmentstream/schema";
+import { requireKnownFormat } from "@segmentstream/schema/internal";
 
 const FORMAT = 1;
 const KIND = "postgres changes";
@@ -32,12 +33,8 @@ export const firstState = (about: Pick<State, "slot" | "layout" | "partitions" |
 export function stateOf(stored: Json | undefined): State | undefined {
   const state = stored as State | undefined;
   if (state?.kind !== KIND) return undefined;
-  if (state.format <= FORMAT) return state;
-  throw new PipelineError({
-    code: "newer_format",
-    message: `The position of its change capture has format ${state.format}; this version knows formats up to ${FORMAT}.`,
-    remedy: "Upgrade the @segmentstream packages.",
-  });
+  requireKnownFormat("The position of its change capture", state.format, FORMAT);
+  return state;
 }
 
 const fieldsIn = (type: ColumnType): unknown =>

@@ -1,5 +1,5 @@
 import { type Json, PipelineError } from "@segmentstream/schema";
-import { isRecord, preview } from "@segmentstream/schema/internal";
+import { isRecord, preview, requireKnownFormat } from "@segmentstream/schema/internal";
 
 const FORMAT = 1;
 
@@ -12,13 +12,7 @@ export const storedState = (text: string, stream: string | undefined): Json => (
 
 export function stateText(stored: Json, stream: string | undefined): string {
   const state: Record<string, unknown> = isRecord(stored) ? stored : {};
-  if (typeof state.singer === "number" && state.singer > FORMAT) {
-    throw new PipelineError({
-      code: "newer_format",
-      message: `The tap's state has format ${state.singer}; this version knows formats up to ${FORMAT}.`,
-      remedy: "Upgrade the @segmentstream packages.",
-    });
-  }
+  requireKnownFormat("The tap's state", state.singer, FORMAT);
   // It may have bookmarks for streams whose rows were passed over.
   const isOfAnother = stream !== undefined && state.stream !== stream;
   if (state.singer === FORMAT && !isOfAnother) return state.text as string;

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { type Schema, t } from "@segmentstream/schema";
-import { LEDGER_FORMAT, requireKnownFormat, tableKey } from "../../contract/ledger.js";
+import { LEDGER_FORMAT, requireKnownLedger, tableKey } from "../../contract/ledger.js";
 import type { TableName } from "../../contract/warehouse.js";
 import { letterColumns } from "../../publish/dead-letters.js";
 import type { Session } from "../session.js";
@@ -44,7 +44,7 @@ export const draftOf = ({ own }: Session, table: TableName): TableName => ({
 /** Whether the books exist. Refuses those of a later version. */
 export async function hasBooks({ catalog, own }: Session): Promise<boolean> {
   const ledger = await catalog.get({ schema: own, name: "ledger" });
-  if (ledger) requireKnownFormat(Number(ledger.labels?.[FORMAT_LABEL] ?? LEDGER_FORMAT));
+  if (ledger) requireKnownLedger(ledger.labels?.[FORMAT_LABEL]);
   return ledger !== undefined;
 }
 

@@ -1,4 +1,4 @@
-import { LEDGER_FORMAT, LEDGER_SCHEMA, requireKnownFormat, tableLabel } from "../../contract/ledger.js";
+import { LEDGER_FORMAT, LEDGER_SCHEMA, requireKnownLedger, tableLabel } from "../../contract/ledger.js";
 import type { TableName } from "../../contract/warehouse.js";
 import { type LetterTable, letterColumns } from "../../publish/dead-letters.js";
 import { forgetting, moving } from "../../publish/rows-about.js";
@@ -42,7 +42,7 @@ export class Books {
 
   async open(session: Session): Promise<void> {
     const [format] = await session.all(`select max(version) as version from ${tableSql(this.format)}`);
-    requireKnownFormat(Number(format?.version));
+    requireKnownLedger(format?.version);
     await this.ledger.open(session);
     this.exists = true;
   }

@@ -1,4 +1,4 @@
-import { LEDGER_FORMAT, LEDGER_SCHEMA, requireKnownFormat, tableKey } from "../../contract/ledger.js";
+import { LEDGER_FORMAT, LEDGER_SCHEMA, requireKnownLedger, tableKey } from "../../contract/ledger.js";
 import type { TableName } from "../../contract/warehouse.js";
 import { forgetting, moving } from "../../publish/rows-about.js";
 import { SourceStates } from "../../publish/source-states.js";
@@ -48,7 +48,7 @@ export class Books {
     this.collation = found?.collation as string;
     if (!found?.present) return false;
     const [format] = await session.all(`select max(version) as version from ${this.table("format")}`);
-    requireKnownFormat(Number(format?.version));
+    requireKnownLedger(format?.version);
     this.#exists = true;
     return true;
   }
