@@ -18,3 +18,8 @@ export function packageBuild(entry: string[], bundle: string[] = []): Options {
     esbuildPlugins: [notices],
   };
 }
+
+/** For a bundled library that is CommonJS, and requires what is not bundled. */
+export const requireBanner: Options["banner"] = {
+  js: 'import { createRequire as requireAt } from "node:module"; const require = requireAt(import.meta.url);',
+};

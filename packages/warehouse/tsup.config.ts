@@ -1,3 +1,9 @@
-import { packageBuild } from "../../tsup.base.js";
+import { packageBuild, requireBanner } from "../../tsup.base.js";
 
-export default packageBuild(["index", "duckdb", "postgres", "bigquery", "conformance", "internal"], ["kysely"]);
+export default {
+  ...packageBuild(
+    ["index", "duckdb", "postgres", "bigquery", "conformance", "internal"],
+    ["kysely", "@duckdb/node-api"],
+  ),
+  banner: requireBanner,
+};

@@ -1,26 +1,13 @@
-import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type * as Api from "@duckdb/node-api";
-import type * as Bindings from "@duckdb/node-bindings";
 
 // DuckDB is loaded on first use, so that defining and inspecting a pipeline never pays for it.
-let loadedApi: typeof Api | undefined;
-let loadedBindings: typeof Bindings | undefined;
+let driver: typeof import("./driver.js");
 
-export function api(): typeof Api {
-  if (loadedApi) return loadedApi;
-  const require = createRequire(import.meta.url);
-  loadedApi = require("@duckdb/node-api") as typeof Api;
-  // Its own decoder drops a U+FEFF at the start of any string that is read. The version is pinned.
-  require("@duckdb/node-api/lib/vectors/dataAccessors.js").textDecoder = new TextDecoder("utf-8", { ignoreBOM: true });
-  return loadedApi;
-}
-
-export function bindings(): typeof Bindings {
-  loadedBindings ??= createRequire(import.meta.url)("@duckdb/node-bindings") as typeof Bindings;
-  return loadedBindings;
-}
+/** For code that has an instance. */
+export const api = (): typeof Api => driver.api;
+export const bindings = (): typeof driver.bindings => driver.bindings;
 
 export const IN_MEMORY = ":memory:";
 
@@ -39,6 +26,7 @@ export async function createInstance(
   path: string,
   { readOnly, sealed }: InstanceOptions = {},
 ): Promise<Api.DuckDBInstance> {
+  driver ??= await import("./driver.js");
   const spill = join(tmpdir(), `segmentstream-${process.pid}-${Math.random().toString(36).slice(2)}`);
   const instance = await api().DuckDBInstance.create(path, {
     autoinstall_known_extensions: "false",
