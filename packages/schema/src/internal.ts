@@ -3,6 +3,7 @@ export * from "./discovery/column-names.js";
 export * from "./discovery/evidence.js";
 export * from "./discovery/number-type.js";
 export * from "./discovery/propose-type.js";
+export * from "./display.js";
 export * from "./messages.js";
 export * from "./secrets/names.js";
 export * from "./secrets/redactor.js";

@@ -27,9 +27,12 @@ export function listNames(names: Iterable<string>, most = 12): string {
   return all.length > most ? `${shown.join(", ")} and ${all.length - most} more` : shown.join(", ") || "none";
 }
 
+/** `1,234,567`, without the cost of loading Intl. */
+export const countText = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+
 /** `1 row`, `2,000 rows`. */
 export function plural(count: number, noun: string): string {
-  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`;
+  return `${countText(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** Any value on one short line, with control characters escaped. */

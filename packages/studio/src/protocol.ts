@@ -1,4 +1,4 @@
-// What the page and its routes say to each other. The page imports only types from outside its folder.
+// What the page and its routes say to each other. It holds only types, so both sides can import it.
 import type { ConnectionStatus } from "@segmentstream/connections";
 import type {
   AssetStatus,

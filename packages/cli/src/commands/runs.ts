@@ -1,4 +1,5 @@
 import type { Executor, Pipeline, RunRecord } from "@segmentstream/core";
+import { durationText } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
 import { loadPipeline } from "../load/load-pipeline.js";
 import {
@@ -15,7 +16,7 @@ import { logLine } from "../output/progress.js";
 import { problemText } from "../output/report.js";
 import { type StepRow, summary } from "../output/summary.js";
 import { table } from "../output/table.js";
-import { durationText, onTarget } from "../output/text.js";
+import { onTarget } from "../output/text.js";
 import type { Act } from "../program.js";
 import { addTemporalOption, executorFor, type TemporalFlags } from "../temporal.js";
 

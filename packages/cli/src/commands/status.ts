@@ -1,11 +1,12 @@
 import type { AssetStatus } from "@segmentstream/core";
 import { describeKeys } from "@segmentstream/partitions/internal";
+import { countText } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
 import { loadPipeline } from "../load/load-pipeline.js";
 import { accessOf, addWarehouseOptions, type WarehouseFlags } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
 import { table } from "../output/table.js";
-import { countText, onTarget } from "../output/text.js";
+import { onTarget } from "../output/text.js";
 import type { Act } from "../program.js";
 
 export function defineStatus(program: Command, act: Act): void {

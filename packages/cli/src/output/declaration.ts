@@ -1,5 +1,6 @@
 import type { ColumnType, Discovery, Schema } from "@segmentstream/core";
-import { indent, oneLine } from "./text.js";
+import { oneLine } from "@segmentstream/schema/internal";
+import { indent } from "./text.js";
 
 // TypeScript for what was discovered. Names and notes come from files, so each is escaped.
 

@@ -1,7 +1,7 @@
 import type { RunEvent, StepResult } from "@segmentstream/core";
-import { plural } from "@segmentstream/schema/internal";
+import { durationText, plural } from "@segmentstream/schema/internal";
 import type { Terminal } from "./terminal.js";
-import { durationText, indent, onTarget } from "./text.js";
+import { indent, onTarget } from "./text.js";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 100;

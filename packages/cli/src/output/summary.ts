@@ -1,7 +1,7 @@
 import type { RunSummary, StepResult } from "@segmentstream/core";
-import { plural } from "@segmentstream/schema/internal";
+import { countText, durationText, plural } from "@segmentstream/schema/internal";
 import { table } from "./table.js";
-import { countText, durationText, onTarget } from "./text.js";
+import { onTarget } from "./text.js";
 
 /** A step of a run that is still going, or that crashed, may have no result. */
 export type StepRow = Pick<StepResult, "id" | "asset"> &

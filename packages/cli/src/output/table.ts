@@ -1,9 +1,9 @@
-import { oneLine } from "./text.js";
+import { oneLine } from "@segmentstream/schema/internal";
 
 // A longer cell is shown whole, but does not widen every other row.
 const MAX_PADDED_WIDTH = 60;
 
-const AMOUNT = /^(|NULL|NaN|-?Infinity|-?\d[\d,.]*(e[+-]\d+)?( ms| s| min \d+ s)?)$/;
+const AMOUNT = /^(|NULL|NaN|-?Infinity|-?\d[\d,.]*(e[+-]\d+)?( ms| s| min \d+ s| h \d+ min)?)$/;
 
 /** Lines of aligned columns, with amounts to the right. Nothing is cut short. */
 export async function table(header: readonly string[], rows: readonly (readonly string[])[]): Promise<string[]> {

@@ -1,6 +1,5 @@
 import { PipelineError } from "@segmentstream/schema";
-import type { StdoutKeeper } from "@segmentstream/schema/internal";
-import { oneLine, printable } from "./text.js";
+import { oneLine, printable, type StdoutKeeper } from "@segmentstream/schema/internal";
 
 const ERASE_LINE = "\r\x1b[2K";
 const CHUNK_LENGTH = 1 << 16;

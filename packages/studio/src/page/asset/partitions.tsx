@@ -1,9 +1,10 @@
 import type { AssetManifest, AssetStatus } from "@segmentstream/core";
 import { describeKeys } from "@segmentstream/partitions/internal";
+import { countText, plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Failure, KeyState } from "../../protocol.js";
-import { count, few, plural } from "../data/format.js";
+import { few } from "../data/format.js";
 import { useSession } from "../data/session.js";
 import { KEY_STATES, unitOf } from "../graph/tally.js";
 import { toneOf } from "../parts/basics.js";
@@ -51,7 +52,7 @@ export function Partitions({ asset, status, failures, asOf }: Props): ComponentC
               title={`Select the ${state} ${unit}s`}
               onClick={() => toggle(those)}
             >
-              {count(those.length)} {state}
+              {countText(those.length)} {state}
             </button>
           );
         })}

@@ -1,6 +1,6 @@
 import type { AssetManifest } from "@segmentstream/core";
+import { plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
-import { plural } from "../data/format.js";
 import { useCall } from "../data/use-call.js";
 import { Table } from "../parts/basics.js";
 import { Billed } from "../parts/billed.js";

@@ -1,8 +1,9 @@
 import type { AssetManifest, AssetStatus } from "@segmentstream/core";
 import { describeKeys } from "@segmentstream/partitions/internal";
+import { plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import type { Failure, Output } from "../../protocol.js";
-import { few, plural } from "../data/format.js";
+import { few } from "../data/format.js";
 import { linkTo } from "../data/route.js";
 import type { Answer } from "../data/use-call.js";
 import { AsOf, WithReading } from "../parts/reading.js";

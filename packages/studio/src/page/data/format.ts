@@ -1,17 +1,6 @@
 import type { RunSummary } from "@segmentstream/core";
+import { countText } from "@segmentstream/schema/internal";
 import type { ActiveRun, ListedRun } from "../../protocol.js";
-
-export const count = (number: number): string => number.toLocaleString("en-US");
-
-export const plural = (number: number, noun: string): string => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-
-export function duration(ms: number): string {
-  if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`;
-  if (ms < 59_950) return `${(ms / 1000).toFixed(1)} s`;
-  const seconds = Math.round(ms / 1000);
-  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
-  return `${Math.floor(seconds / 3600)} h ${Math.floor(seconds / 60) % 60} min`;
-}
 
 export const elapsed = ({ status, detached, startedAt, durationMs }: RunSummary, now: number): number =>
   status === "running" && !detached ? Math.max(durationMs, now - Date.parse(startedAt)) : durationMs;
@@ -39,7 +28,7 @@ export function relative(iso: string, now: number): string {
 
 /** `a, b, c and 4 more`. */
 export const few = (names: readonly string[], most = 3): string =>
-  names.slice(0, most).join(", ") + (names.length > most ? ` and ${count(names.length - most)} more` : "");
+  names.slice(0, most).join(", ") + (names.length > most ? ` and ${countText(names.length - most)} more` : "");
 
 export const titleOf = ({ job, assets, isReplay }: ListedRun): string =>
   isReplay ? `Replay of dead letters: ${few(assets)}` : (job ?? (few(assets) || "Nothing to do"));

@@ -1,7 +1,7 @@
 import type { AssetManifest } from "@segmentstream/core";
+import { countText } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import type { AssetTally } from "../../protocol.js";
-import { count } from "../data/format.js";
 import { AssetLinks, Badge, numbers, Table } from "../parts/basics.js";
 import { KEY_STATES } from "./tally.js";
 
@@ -26,7 +26,7 @@ export const AssetTable = ({ assets, tallies }: Props): ComponentChild => (
           <td>{kind}</td>
           {KEY_STATES.map((state) => (
             <td key={state} class={tally?.keys[state] ? "number" : "number muted"}>
-              {partitioning && tally && count(tally.keys[state])}
+              {partitioning && tally && countText(tally.keys[state])}
             </td>
           ))}
           <td class="muted">{description}</td>

@@ -1,6 +1,6 @@
+import { countText } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { count } from "../data/format.js";
 import { linkTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
 import { useCall } from "../data/use-call.js";
@@ -99,14 +99,14 @@ export function AssetsView(): ComponentChild {
                 aria-pressed={each === state}
                 onClick={() => choose({ state: each === state ? "" : each })}
               >
-                {count(number)} {each}
+                {countText(number)} {each}
               </button>
             )
           );
         })}
         <span class="muted" role="status">
           {isNarrowed &&
-            `${count(found.length)} of ${count(manifest.assets.length)}${form !== "Graph" || related.size === found.length ? "" : ", with their lineage"}`}
+            `${countText(found.length)} of ${countText(manifest.assets.length)}${form !== "Graph" || related.size === found.length ? "" : ", with their lineage"}`}
         </span>
         <div class="segments actions">
           {["Graph", "Tiles", "List"].map((label) => (

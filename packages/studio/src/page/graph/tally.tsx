@@ -1,7 +1,7 @@
 import type { AssetManifest } from "@segmentstream/core";
+import { countText, plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import type { AssetTally, KeyState } from "../../protocol.js";
-import { count, plural } from "../data/format.js";
 import { toneOf } from "../parts/basics.js";
 
 export const KEY_STATES: readonly KeyState[] = ["fresh", "stale", "missing", "failed"];
@@ -19,7 +19,7 @@ export function TallyBar({ keys }: Pick<AssetTally, "keys">): ComponentChild {
   const present = KEY_STATES.filter((state) => keys[state] > 0);
   if (present.length === 0) return null;
   return (
-    <span class="tally" title={present.map((state) => `${count(keys[state])} ${state}`).join(", ")}>
+    <span class="tally" title={present.map((state) => `${countText(keys[state])} ${state}`).join(", ")}>
       {present.map((state) => (
         <i key={state} data-tone={toneOf(state)} style={{ flexGrow: keys[state] }} />
       ))}

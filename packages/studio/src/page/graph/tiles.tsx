@@ -1,7 +1,7 @@
 import type { AssetManifest } from "@segmentstream/core";
+import { countText } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import type { AssetTally } from "../../protocol.js";
-import { count } from "../data/format.js";
 import { linkTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
 import { toneOf } from "../parts/basics.js";
@@ -36,7 +36,7 @@ export function Tiles({ assets, tallies }: Props): ComponentChild {
   return GROUPS.filter((group) => groups.has(group)).map((group) => (
     <section key={group} class="stack">
       <h2 class="tier">
-        {group} · {count(groups.get(group)?.length ?? 0)}
+        {group} · {countText(groups.get(group)?.length ?? 0)}
       </h2>
       <div class="tiles">{groups.get(group)?.map(tile)}</div>
     </section>

@@ -1,5 +1,6 @@
+import { countText, plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
-import { count, plural, standingOf, titleOf } from "../data/format.js";
+import { standingOf, titleOf } from "../data/format.js";
 import { linkTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
 
@@ -12,7 +13,7 @@ export const ActiveRuns = (): ComponentChild => (
         <small class="muted">
           {run.detached || run.waitsFor
             ? standingOf(run, [run])
-            : `${count(run.finished)} of ${plural(run.steps, "step")}`}
+            : `${countText(run.finished)} of ${plural(run.steps, "step")}`}
         </small>
       </a>
     ))}

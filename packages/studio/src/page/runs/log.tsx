@@ -1,6 +1,7 @@
+import { plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { clock, plural } from "../data/format.js";
+import { clock } from "../data/format.js";
 import type { LogLine } from "./run-story.js";
 
 const PAGE = 500;

@@ -1,9 +1,10 @@
 import { describeKeys } from "@segmentstream/partitions/internal";
+import { countText, plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { MissingInput, RunRequest } from "../../protocol.js";
 import { call } from "../data/client.js";
-import { count, few, plural } from "../data/format.js";
+import { few } from "../data/format.js";
 import { goTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
 import { useSettled } from "../data/timers.js";
@@ -109,7 +110,7 @@ function Preview({ request }: { request: RunRequest }): ComponentChild {
             </strong>
             <p class="muted">
               {few(
-                data.assets.map(({ asset, steps }) => (steps > 1 ? `${asset} (${count(steps)})` : asset)),
+                data.assets.map(({ asset, steps }) => (steps > 1 ? `${asset} (${countText(steps)})` : asset)),
                 12,
               )}
             </p>

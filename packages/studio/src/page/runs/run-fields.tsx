@@ -1,8 +1,8 @@
 import type { Partitions } from "@segmentstream/core";
 import { addDays, describeKeys } from "@segmentstream/partitions/internal";
+import { plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import type { RunRequest } from "../../protocol.js";
-import { plural } from "../data/format.js";
 import { useSession } from "../data/session.js";
 
 interface Props {

@@ -1,6 +1,6 @@
+import { countText } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import { useState } from "preact/hooks";
-import { count } from "../data/format.js";
 import { useSession } from "../data/session.js";
 import { Header } from "../parts/basics.js";
 import { Empty, Loaded } from "../parts/states.js";
@@ -36,7 +36,8 @@ export function RunList(): ComponentChild {
                   </button>
                 ) : (
                   <p class="muted">
-                    These are the newest {count(limit)}. <code>segmentstream runs list --limit N</code> has the rest.
+                    These are the newest {countText(limit)}. <code>segmentstream runs list --limit N</code> has the
+                    rest.
                   </p>
                 ))}
             </>

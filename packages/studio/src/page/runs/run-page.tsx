@@ -1,8 +1,9 @@
+import { countText, durationText } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import { useRef } from "preact/hooks";
 import type { ListedRun } from "../../protocol.js";
 import { call } from "../data/client.js";
-import { count, duration, elapsed, standingOf, titleOf } from "../data/format.js";
+import { elapsed, standingOf, titleOf } from "../data/format.js";
 import { goTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
 import { Badge, Facts, Header, Time } from "../parts/basics.js";
@@ -56,9 +57,9 @@ function Run({ run, story }: { run: ListedRun; story: RunStory }): ComponentChil
         facts={{
           Run: <code>{runId}</code>,
           Started: <Time at={run.startedAt} />,
-          [status === "running" ? "So far" : "Took"]: duration(elapsed(run, Date.now())),
-          Rows: count(total("rows")),
-          "Dead letters": total("deadLetters") > 0 && <a href="#/dead-letters">{count(total("deadLetters"))}</a>,
+          [status === "running" ? "So far" : "Took"]: durationText(elapsed(run, Date.now())),
+          Rows: countText(total("rows")),
+          "Dead letters": total("deadLetters") > 0 && <a href="#/dead-letters">{countText(total("deadLetters"))}</a>,
           Parameters: params.length > 0 && <code>{params.join(" ")}</code>,
         }}
       />

@@ -1,6 +1,7 @@
+import { durationText } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import type { ListedRun } from "../../protocol.js";
-import { duration, elapsed, standingOf, titleOf } from "../data/format.js";
+import { elapsed, standingOf, titleOf } from "../data/format.js";
 import { linkTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
 import { useNow } from "../data/timers.js";
@@ -30,7 +31,7 @@ export function RunTable({ runs }: { runs: readonly ListedRun[] }): ComponentChi
           <td>
             <Time at={run.startedAt} />
           </td>
-          <td class="number">{duration(elapsed(run, now))}</td>
+          <td class="number">{durationText(elapsed(run, now))}</td>
         </tr>
       ))}
     </Table>

@@ -1,5 +1,6 @@
+import { countText, durationText } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
-import { count, duration, few } from "../data/format.js";
+import { few } from "../data/format.js";
 import { linkTo } from "../data/route.js";
 import { AssetLinks, Badge, Facts } from "../parts/basics.js";
 import { ProblemBox } from "../parts/states.js";
@@ -13,11 +14,11 @@ export function StepDetail({ step: { asset, attempts, logs, result } }: { step: 
       <Facts
         facts={{
           Asset: <AssetLinks names={[asset]} />,
-          Attempts: attempts.length > 0 && count(attempts.length),
+          Attempts: attempts.length > 0 && countText(attempts.length),
           "Did not run because": result?.reason,
           "Left out, as an input failed": result?.skippedKeys && few(result.skippedKeys, 6),
           "Dead letters": result?.deadLetters ? (
-            <a href={linkTo("dead-letters", asset)}>{count(result.deadLetters)}</a>
+            <a href={linkTo("dead-letters", asset)}>{countText(result.deadLetters)}</a>
           ) : null,
         }}
       />
@@ -29,8 +30,8 @@ export function StepDetail({ step: { asset, attempts, logs, result } }: { step: 
               <Badge state={status ?? "running"} />
               <span class="nowrap">Attempt {index + 1}</span>
               <span class="muted nowrap">
-                {end && duration(end - start)}
-                {retryInMs !== undefined && `, then a wait of ${duration(retryInMs)}`}
+                {end && durationText(end - start)}
+                {retryInMs !== undefined && `, then a wait of ${durationText(retryInMs)}`}
               </span>
               {error?.message !== result?.error?.message && <span class="verbatim">{error?.message}</span>}
             </li>

@@ -1,7 +1,8 @@
 import type { RunSummary } from "@segmentstream/core";
+import { countText, durationText, plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import { useState } from "preact/hooks";
-import { count, duration, elapsed, plural } from "../data/format.js";
+import { elapsed } from "../data/format.js";
 import { Badge, toneOf } from "../parts/basics.js";
 import { type StepStory, stateOf } from "./run-story.js";
 import { StepDetail } from "./step-detail.js";
@@ -37,7 +38,7 @@ export function Timeline({ run, steps }: { run: RunSummary; steps: readonly Step
               aria-pressed={state === only}
               onClick={() => setOnly(state === only ? "" : state)}
             >
-              {count(byState.get(state)?.length ?? 0)} {state}
+              {countText(byState.get(state)?.length ?? 0)} {state}
             </button>
           ))}
       </div>
@@ -47,8 +48,8 @@ export function Timeline({ run, steps }: { run: RunSummary; steps: readonly Step
           <span>Status</span>
           <span class="track">
             <span>0</span>
-            <span>{duration(span / 2)}</span>
-            <span>{duration(span)}</span>
+            <span>{durationText(span / 2)}</span>
+            <span>{durationText(span)}</span>
           </span>
           <span class="number">Rows</span>
           <span class="number">Took</span>
@@ -93,10 +94,10 @@ export function Timeline({ run, steps }: { run: RunSummary; steps: readonly Step
                   ))}
                 </span>
                 <span class="number">
-                  {result && (result.rows > 0 || result.status === "succeeded") && count(result.rows)}
+                  {result && (result.rows > 0 || result.status === "succeeded") && countText(result.rows)}
                 </span>
                 <span class="number">
-                  {attempts[0] && duration(result?.durationMs ?? start + span - attempts[0].start)}
+                  {attempts[0] && durationText(result?.durationMs ?? start + span - attempts[0].start)}
                 </span>
               </button>
               {isOpen && <StepDetail step={step} />}

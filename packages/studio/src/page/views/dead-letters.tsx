@@ -1,7 +1,8 @@
 import type { DeadLetter } from "@segmentstream/core";
+import { countText, plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import { call } from "../data/client.js";
-import { count, moment, plural } from "../data/format.js";
+import { moment } from "../data/format.js";
 import { goTo, linkTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
 import { useCall } from "../data/use-call.js";
@@ -40,7 +41,7 @@ export function DeadLetters({ source }: { source: string | undefined }): Compone
           </select>
           <span class="muted">
             {letters.length > 0 &&
-              `${hasMore ? `The first ${count(letters.length)} records` : plural(letters.length, "record")}. A replay loads all that now fit, and keeps the rest.`}
+              `${hasMore ? `The first ${countText(letters.length)} records` : plural(letters.length, "record")}. A replay loads all that now fit, and keeps the rest.`}
           </span>
         </div>
       )}

@@ -1,7 +1,8 @@
 import type { ScheduleStatus } from "@segmentstream/core";
+import { plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import { call } from "../data/client.js";
-import { moment, plural } from "../data/format.js";
+import { moment } from "../data/format.js";
 import { linkTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
 import { useRepeat } from "../data/timers.js";

@@ -1,6 +1,7 @@
 import type { StreamActivity, StreamStatus } from "@segmentstream/events";
+import { countText, plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
-import { count, moment, plural } from "../data/format.js";
+import { moment } from "../data/format.js";
 import { useSession } from "../data/session.js";
 import { useRepeat } from "../data/timers.js";
 import { useCall } from "../data/use-call.js";
@@ -78,7 +79,11 @@ const Activity = ({ key, events, invalid, lastReceivedAt, failures }: StreamActi
   <section key={key} class="card panel" aria-label={key}>
     <h2>{key}</h2>
     <Facts
-      facts={{ Events: count(events), Invalid: count(invalid), Newest: lastReceivedAt && <Time at={lastReceivedAt} /> }}
+      facts={{
+        Events: countText(events),
+        Invalid: countText(invalid),
+        Newest: lastReceivedAt && <Time at={lastReceivedAt} />,
+      }}
     />
     {failures.length === 0 ? (
       events > 0 && <p class="muted">No event has failed validation in the last 7 days.</p>
