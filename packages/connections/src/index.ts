@@ -5,18 +5,34 @@ export { basic, bearer, type Credential, prefixed } from "./define/credentials.j
 export type {
   OutgoingRequest,
   PagingDefaults,
-  PathPattern,
   RateLimit,
   Reads,
   RequestRetry,
   Verdict,
 } from "./define/definition.js";
-export type { ConnectionDetails, NeededSecret } from "./define/describe.js";
+export type { ConnectionDetails } from "./define/describe.js";
 export { verbatim } from "./http/address.js";
-export type * from "./http/client-types.js";
+export type {
+  GetOptions,
+  HttpClient,
+  HttpResponse,
+  PageOptions,
+  Query,
+  RequestOptions,
+  Verbatim,
+} from "./http/client-types.js";
 export { HttpError } from "./http/errors.js";
-export type { ConnectionStatus, Management, SecretStatus } from "./manage.js";
-export * from "./paging/strategies.js";
+export {
+  byCursor,
+  byLastId,
+  byLinkHeader,
+  byNextUrl,
+  byOffset,
+  byPage,
+  type Page,
+  type Paging,
+  singlePage,
+} from "./paging/strategies.js";
 export * from "./presets/index.js";
 export { fileStore } from "./secrets/file-store.js";
 export type { SecretStore } from "./secrets/store.js";

@@ -22,6 +22,11 @@ export interface ConnectionStatus {
   readonly secrets: readonly SecretStatus[];
 }
 
+/** What the connections of this package have beside their public methods, for the command and the page. */
+export interface Manageable {
+  manage(options?: ConnectOptions): Management;
+}
+
 /** Sets a connection up. No method gives a secret's value. */
 export interface Management {
   /** It asks nobody but the store. */

@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { clientCredentials, connect, oauth2 } from "../src/index.js";
 import { APPLICATION, browse, startProvider } from "./provider.js";
-import { runScript, scratchFolder, serve, storeOf } from "./support.js";
+import { manage, runScript, scratchFolder, serve, storeOf } from "./support.js";
 
 afterEach(() => void vi.useRealTimers());
 
@@ -71,7 +71,7 @@ describe("the authorization code flow", () => {
       code: "authorization_required",
       remedy: "Run: segmentstream connections authorize erp",
     });
-    expect(await erp.manage().authorize(browse)).toEqual({ notGranted: [], renewable: true });
+    expect(await manage(erp).authorize(browse)).toEqual({ notGranted: [], renewable: true });
     expect(await client.get("a")).toEqual({ scope: "openid" });
     later(570);
     await client.get("a");
@@ -82,7 +82,7 @@ describe("the authorization code flow", () => {
 
   test("turns away an answer with another state, and goes on waiting", async () => {
     const { erp, redirectUri, grants } = await setUp();
-    await erp.manage().authorize(async (url) => {
+    await manage(erp).authorize(async (url) => {
       expect((await fetch(`${redirectUri}?code=forged&state=other`)).status).toBe(400);
       await browse(url);
     });
@@ -91,20 +91,20 @@ describe("the authorization code flow", () => {
 
   test("says so when the person declines", async () => {
     const { erp } = await setUp();
-    await expect(erp.manage().authorize((url) => browse(url, { declines: true }))).rejects.toMatchObject({
+    await expect(manage(erp).authorize((url) => browse(url, { declines: true }))).rejects.toMatchObject({
       code: "authorization_failed",
     });
-    expect((await erp.manage().status()).state).toBe("unauthorized");
+    expect((await manage(erp).status()).state).toBe("unauthorized");
   });
 
   test("is needed again for wider scopes, and when the refresh token has died", async () => {
     const { erp } = await setUp();
-    await erp.manage().authorize(browse);
+    await manage(erp).authorize(browse);
     const wider = erp.scopes("openid", "write");
     await expect((await connect(wider)).get("a")).rejects.toThrow('new scopes "write"');
-    await wider.manage().authorize(browse);
+    await manage(wider).authorize(browse);
     expect(await (await connect(wider)).get("a")).toEqual({ scope: "openid write" });
-    expect((await erp.manage().status()).state).toBe("ready");
+    expect((await manage(erp).status()).state).toBe("ready");
     later(2 * 86_400);
     await expect((await connect(erp)).get("a")).rejects.toMatchObject({
       code: "authorization_required",
@@ -115,7 +115,7 @@ describe("the authorization code flow", () => {
   test("two processes that race for one single-use refresh token spend it once", async () => {
     const { bare, issuer, api, grants, pace, revokeLast } = await setUp();
     const stateDir = scratchFolder();
-    const management = bare.manage({ stateDir });
+    const management = manage(bare, { stateDir });
     for (const [name, value] of Object.entries(APPLICATION)) await management.configure(name, value);
     await management.authorize(browse);
     await (await connect(bare, { stateDir })).get("a");

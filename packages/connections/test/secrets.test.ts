@@ -2,7 +2,7 @@ import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { apiKey, bearer, connect, fileStore, oauth2, secret } from "../src/index.js";
-import { scratchFolder, serve, storeOf } from "./support.js";
+import { manage, scratchFolder, serve, storeOf } from "./support.js";
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -19,7 +19,7 @@ test("a secret is read at the first request, from the environment before the sto
     code: "missing_secret",
     remedy: "Set SEGMENTSTREAM_MY_CRM_TOKEN, or run: segmentstream connections configure my-crm token",
   });
-  await crmAt(origin).manage({ store }).configure("token", "stored\r\n");
+  await manage(crmAt(origin), { store }).configure("token", "stored\r\n");
   await crm.get("a");
   vi.stubEnv("SEGMENTSTREAM_MY_CRM_TOKEN", " given\n");
   await (await connect(crmAt(origin), { store })).get("a");

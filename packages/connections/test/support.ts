@@ -8,7 +8,8 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { onTestFinished } from "vitest";
-import type { SecretStore } from "../src/index.js";
+import type { ConnectOptions, SecretStore } from "../src/index.js";
+import type { Manageable } from "../src/internal.js";
 
 export interface Received {
   readonly method: string;
@@ -93,3 +94,5 @@ export async function runScript(code: string, env: Record<string, string>): Prom
   const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "--eval", script], { env });
   return JSON.parse(stdout);
 }
+
+export const manage = (connection: object, options?: ConnectOptions) => (connection as Manageable).manage(options);

@@ -1,2 +1,2 @@
-export type { DuckdbOptions, DucklakeOptions } from "./duckdb/options.js";
+export type { ToDuckdbOptions, ToDucklakeOptions } from "./duckdb/options.js";
 export { toDuckdb, toDucklake } from "./duckdb/to-duckdb.js";

@@ -1,2 +1,2 @@
 export { fromGa4 } from "./ga4/from-ga4.js";
-export type { Ga4Options } from "./ga4/options.js";
+export type { FromGa4Options } from "./ga4/options.js";

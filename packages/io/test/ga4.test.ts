@@ -9,7 +9,7 @@ import { fieldsOf } from "../../warehouse/src/bigquery/sql/types.js";
 import { failureOf, jobsOf, placeOn, sorted } from "../../warehouse/test/bigquery/support/runs.js";
 import { PROJECT, useStandIn } from "../../warehouse/test/bigquery/support/stand-in.js";
 import { toValue } from "../../warehouse/test/bigquery/support/zetasql-values.js";
-import { fromGa4, type Ga4Options } from "../src/ga4.js";
+import { type FromGa4Options, fromGa4 } from "../src/ga4.js";
 
 const value = { string_value: t.string(), int_value: t.int64(), float_value: t.float64(), double_value: t.float64() };
 const entries = t.array(t.struct({ key: t.string(), value: t.struct(value) }));
@@ -33,7 +33,7 @@ const event = (suffix: string, event_name: string, more: object = {}) => ({
 const keyed = (...pairs: [string, object][]) => pairs.map(([key, value]) => ({ key, value }));
 
 const NAMES = { event_date: t.date(), event_name: t.string() };
-const site = (options?: Ga4Options, schema: Schema = {}, dataset = "analytics_1") =>
+const site = (options?: FromGa4Options, schema: Schema = {}, dataset = "analytics_1") =>
   pipeline("site").source("events", (s) =>
     s
       .schema({ ...NAMES, ...schema })

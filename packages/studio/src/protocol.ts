@@ -1,5 +1,5 @@
 // What the page and its routes say to each other. It holds only types, so both sides can import it.
-import type { ConnectionStatus } from "@segmentstream/connections";
+import type { ConnectionStatus } from "@segmentstream/connections/internal";
 import type {
   AssetStatus,
   CheckResult,

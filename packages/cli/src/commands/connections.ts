@@ -1,4 +1,4 @@
-import type { ConnectionStatus, Management, SecretStatus } from "@segmentstream/connections";
+import type { ConnectionStatus, Manageable, Management, SecretStatus } from "@segmentstream/connections/internal";
 import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
 import { exitCodeOf, UsageError } from "../errors.js";
@@ -41,7 +41,7 @@ async function load(flags: StateFlags, context: Context, wanted?: string): Promi
   const listed = (await loadPipeline(flags, context)).listConnections(placeOf(flags));
   const { signal, terminal } = context;
   const all = listed.flatMap(({ connection, assets, stateDir }) => {
-    const { key, manage } = connection as { key: string; manage?(options: object): Management };
+    const { key, manage } = connection as { key: string } & Partial<Manageable>;
     const log = (message: string) => terminal.say(message);
     return manage ? [{ key, assets, management: manage.call(connection, { stateDir, signal, log }) }] : [];
   });

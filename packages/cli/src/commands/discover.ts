@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path";
 import type { Discovery } from "@segmentstream/core";
-import type { FileOptions } from "@segmentstream/io/files";
+import type { FromFilesOptions } from "@segmentstream/io/files";
 import { t } from "@segmentstream/schema";
 import { snakeCase } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
@@ -11,7 +11,7 @@ import type { Context, Outcome } from "../outcome.js";
 import { isInBucket, schemaDeclaration, sourceDeclaration } from "../output/declaration.js";
 import type { Act } from "../program.js";
 
-interface DiscoverFlags extends WarehouseFlags, FileOptions {
+interface DiscoverFlags extends WarehouseFlags, FromFilesOptions {
   readonly asset?: string;
   readonly day?: string;
   readonly limit?: number;
@@ -50,7 +50,7 @@ export function defineDiscover(program: Command, act: Act): void {
 
 async function discover(flags: DiscoverFlags, context: Context, path: string | undefined): Promise<Outcome> {
   const { asset, day, limit } = flags;
-  const names = [...Object.keys(FILE_FLAGS), "nulls"] as (keyof FileOptions)[];
+  const names = [...Object.keys(FILE_FLAGS), "nulls"] as (keyof FromFilesOptions)[];
   const given = Object.fromEntries(names.flatMap((name) => (flags[name] === undefined ? [] : [[name, flags[name]]])));
   if (path !== undefined && asset === undefined && day === undefined)
     return discoverFile(path, given, limit ?? FILE_ROWS, context);
@@ -68,7 +68,7 @@ async function discover(flags: DiscoverFlags, context: Context, path: string | u
   return outcomeOf(asset, discovery, schemaDeclaration(discovery));
 }
 
-async function discoverFile(path: string, given: FileOptions, limit: number, context: Context): Promise<Outcome> {
+async function discoverFile(path: string, given: FromFilesOptions, limit: number, context: Context): Promise<Outcome> {
   const reader = isInBucket(path)
     ? (await import("@segmentstream/io/s3")).fromS3(path, given)
     : (await import("@segmentstream/io/files")).fromFiles(path, given);

@@ -1,6 +1,5 @@
 import type { Duration, Problem, Secret } from "@segmentstream/schema";
 import type { HttpClient, HttpResponse } from "../http/client-types.js";
-import type { Management } from "../manage.js";
 import type { SecretStore } from "../secrets/store.js";
 import type { Credential } from "./credentials.js";
 import type { OutgoingRequest, PagingDefaults, RateLimit, Reads, RequestRetry, Verdict } from "./definition.js";
@@ -25,8 +24,6 @@ export interface Connection<Key extends string = string, Client = HttpClient> {
   problems(): readonly Problem[];
   /** A client, which reads its secrets at its first request. Pipelines and `connect` call this. */
   open(options?: ConnectOptions): Client;
-  /** What `segmentstream connections` does. */
-  manage(options?: ConnectOptions): Management;
 }
 
 /** Each method returns a new connection. A later call replaces what an earlier one said, so a preset can be adjusted. */

@@ -26,9 +26,9 @@ export interface Paging {
   shrink?(error: HttpError, params: Page["params"]): PageParams | undefined;
 }
 
-export type NextPage = { readonly params: PageParams } | { readonly url: string };
+type NextPage = { readonly params: PageParams } | { readonly url: string };
 
-export interface PagingOptions {
+interface PagingOptions {
   /** The page size to ask for, such as `{ param: "limit", value: 100 }`. */
   readonly size?: { readonly param: string; readonly value: number };
   /** Where an answer has the number of all records: a dotted path, or `{ header }`. */

@@ -1,13 +1,13 @@
 import { hash } from "node:crypto";
 import { expect, test } from "vitest";
-import { type ConversionEvent, linkedinAds } from "../../src/index.js";
+import { type LinkedinConversionEvent, linkedinAds } from "../../src/index.js";
 import { against, failureOf, interrupted, queryOf, rows, withBearer } from "./provider.js";
 
 const ads = linkedinAds("ads", { conversions: true });
 const RULE = "urn:lla:llaPartnerConversion:104";
 const NOW = Date.UTC(2026, 11, 1);
 const user = { userIds: [{ idType: "SHA256_EMAIL", idValue: hash("sha256", "a@example.com") }] };
-const event = (eventId: string, change: Partial<ConversionEvent> = {}): ConversionEvent => ({
+const event = (eventId: string, change: Partial<LinkedinConversionEvent> = {}): LinkedinConversionEvent => ({
   conversion: 104,
   conversionHappenedAt: NOW,
   user,

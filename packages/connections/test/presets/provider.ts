@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import type { CommonMethods, Connection, HttpError } from "../../src/index.js";
-import { all, type Received, type Reply, serve, storeOf } from "../support.js";
+import { all, manage, type Received, type Reply, serve, storeOf } from "../support.js";
 
 export const TOKEN = "test-token-0123456789";
 
@@ -51,7 +51,7 @@ export async function against<Client>(
   // A cool-down belongs to a key and an address, and a later test may get the same port.
   connection = connection.api(`unused${++servers}`, `${origin}/unused/`);
   const store = storeOf(Object.fromEntries(Object.entries(secrets).map(([name, v]) => [`${preset.key}/${name}`, v])));
-  return { client: connection.open({ store }), manage: connection.manage({ store }), received, origin };
+  return { client: connection.open({ store }), manage: manage(connection, { store }), received, origin };
 }
 
 let servers = 0;

@@ -1,7 +1,7 @@
 import type { Duration } from "@segmentstream/schema";
 import type { ColumnOfKind } from "../column-types.js";
 
-export interface KeyRules {
+interface KeyRules {
   /** No person gets two values of this key. */
   readonly exclusive?: boolean;
   /** A value that more visitors than this have ever had links nobody. Default: no cap. */

@@ -6,14 +6,14 @@ import { wordsOf } from "../programs/options.js";
 import { Program } from "../programs/program.js";
 import { Secrets } from "../programs/secrets.js";
 import { spooledDelivery } from "../programs/spooled-delivery.js";
-import { type DltOptions, KEY } from "./options.js";
+import { KEY, type ToDltOptions } from "./options.js";
 import { EXIT, type Job, SCRIPT } from "./script.js";
 import { DAY, DELETED, selectRows } from "./select-rows.js";
 
 /** Loads at once would share dlt's staging tables, and race to create its own. */
 const turns = new Map<string, Turnstile>();
 
-export function deliver(destination: string, options: DltOptions, context: DestinationContext): Delivery {
+export function deliver(destination: string, options: ToDltOptions, context: DestinationContext): Delivery {
   const { schema, params, log, signal } = context;
   const { mode = "replace", python = process.platform === "win32" ? "python" : "python3" } = options;
   const { pipeline, asset } = namesOf(context);

@@ -1,7 +1,7 @@
 import { isName, named, oneOf, type Rule } from "../options/rules.js";
 import { COMMAND, type Command, ENVIRONMENT, type Environment } from "../programs/options.js";
 
-export interface DltOptions {
+export interface ToDltOptions {
   /** dlt's dataset, which most destinations call a schema. It may have `{name}` for a parameter. Default: the pipeline's name. */
   readonly dataset?: string;
   /** Default: the export's name. */
@@ -28,7 +28,7 @@ export const DESTINATION: Rule = [
   "private",
 ];
 
-export const RULES: Record<keyof DltOptions, Rule> = {
+export const RULES: Record<keyof ToDltOptions, Rule> = {
   dataset: named("a name"),
   table: named("a name"),
   mode: oneOf("replace", "merge", "append"),

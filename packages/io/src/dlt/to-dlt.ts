@@ -2,7 +2,7 @@ import type { Destination } from "@segmentstream/core";
 import { argumentProblems, checkRules, throwFirst } from "../options/rules.js";
 import { mergeProblems, parameterProblems } from "../options/table-options.js";
 import { describeSettings } from "../programs/options.js";
-import { DESTINATION, type DltOptions, KEY, RULES } from "./options.js";
+import { DESTINATION, KEY, RULES, type ToDltOptions } from "./options.js";
 
 /**
  * Loads a table into a dlt destination, through Parquet and your own Python, which must have dlt and pyarrow.
@@ -10,7 +10,7 @@ import { DESTINATION, type DltOptions, KEY, RULES } from "./options.js";
  * @example
  * e.from("orders").primaryKey("id").write(toDlt("snowflake", { dataset: "sales", mode: "merge" }));
  */
-export function toDlt(destination: string, options: DltOptions = {}): Destination {
+export function toDlt(destination: string, options: ToDltOptions = {}): Destination {
   const { settings, problems } = checkRules("toDlt()", options, RULES);
   const wrongName = argumentProblems("toDlt()", "destination", destination, DESTINATION);
   const { dataset = null, table = null, mode = "replace", staging = null, env = {} } = settings;

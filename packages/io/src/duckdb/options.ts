@@ -1,6 +1,6 @@
 import { isName, named, oneOf, type Rule } from "../options/rules.js";
 
-export interface DuckdbOptions {
+export interface ToDuckdbOptions {
   /** `name` or `schema.name`. Default: the export's name, in `main`. */
   readonly table?: string;
   /**
@@ -10,13 +10,13 @@ export interface DuckdbOptions {
   readonly mode?: "replace" | "merge";
 }
 
-export interface DucklakeOptions extends DuckdbOptions {
+export interface ToDucklakeOptions extends ToDuckdbOptions {
   /** Where a new lake keeps its Parquet files. Default: a folder beside its catalog file. */
   readonly dataPath?: string;
 }
 
 /** A DuckDB file or a DuckLake. */
-export interface Place extends DucklakeOptions {
+export interface Place extends ToDucklakeOptions {
   readonly kind: "duckdb" | "ducklake";
   /** A file; or for a lake, a connection to the server that has its catalog. */
   readonly location: string;
@@ -37,12 +37,12 @@ export const LOCATIONS: Record<Place["kind"], Rule> = {
   ],
 };
 
-export const DUCKDB_RULES: Record<keyof DuckdbOptions, Rule> = {
+export const DUCKDB_RULES: Record<keyof ToDuckdbOptions, Rule> = {
   table: [(value) => isName(value) && /^[^.]+(?:\.[^.]+)?$/.test(value), 'a name such as "orders" or "sales.orders"'],
   mode: oneOf("replace", "merge"),
 };
 
-export const DUCKLAKE_RULES: Record<keyof DucklakeOptions, Rule> = {
+export const DUCKLAKE_RULES: Record<keyof ToDucklakeOptions, Rule> = {
   ...DUCKDB_RULES,
   dataPath: named("a folder, or the URL of one"),
 };

@@ -6,11 +6,11 @@ import { mergeProblems, parameterProblems } from "../options/table-options.js";
 import {
   DUCKDB_RULES,
   DUCKLAKE_RULES,
-  type DuckdbOptions,
-  type DucklakeOptions,
   isOnServer,
   LOCATIONS,
   type Place,
+  type ToDuckdbOptions,
+  type ToDucklakeOptions,
   tableOf,
 } from "./options.js";
 
@@ -21,7 +21,7 @@ import {
  * @example
  * e.from("orders").primaryKey("id").write(toDuckdb("out/shop.duckdb", { table: "orders", mode: "merge" }));
  */
-export const toDuckdb = (path: string, options: DuckdbOptions = {}): Destination =>
+export const toDuckdb = (path: string, options: ToDuckdbOptions = {}): Destination =>
   destinationOf("duckdb", path, checkRules("toDuckdb()", options, DUCKDB_RULES));
 
 /**
@@ -30,13 +30,13 @@ export const toDuckdb = (path: string, options: DuckdbOptions = {}): Destination
  * @example
  * e.from("orders").write(toDucklake("lake/shop.ducklake", { table: "orders", dataPath: "lake/files" }));
  */
-export const toDucklake = (catalog: string, options: DucklakeOptions = {}): Destination =>
+export const toDucklake = (catalog: string, options: ToDucklakeOptions = {}): Destination =>
   destinationOf("ducklake", catalog, checkRules("toDucklake()", options, DUCKLAKE_RULES));
 
 function destinationOf(
   kind: Place["kind"],
   given: string,
-  { settings, problems }: { settings: DucklakeOptions; problems: Problem[] },
+  { settings, problems }: { settings: ToDucklakeOptions; problems: Problem[] },
 ): Destination {
   const [call, argument] = kind === "duckdb" ? ["toDuckdb()", "path"] : ["toDucklake()", "catalog"];
   const wrongLocation = argumentProblems(call, argument, given, LOCATIONS[kind]);

@@ -1,7 +1,7 @@
 import type { Reader } from "@segmentstream/core";
 import { type Json, PipelineError, type Problem } from "@segmentstream/schema";
 import { invalidOption } from "../files/check-options.js";
-import { checkArguments, columnProblems, type Ga4Options } from "./options.js";
+import { checkArguments, columnProblems, type FromGa4Options } from "./options.js";
 import { selectEvents } from "./select-events.js";
 
 type Source = Pick<Parameters<NonNullable<Reader["problems"]>>[0], "schema" | "raw" | "dialect" | "daily" | "each">;
@@ -16,7 +16,7 @@ type Source = Pick<Parameters<NonNullable<Reader["problems"]>>[0], "schema" | "r
  *   .partitionBy("event_date", days)
  *   .load(fromGa4("analytics_123456789", { columns: { page: "event_params.page_location" } }))
  */
-export function fromGa4(dataset: string, options: Ga4Options = {}): Reader {
+export function fromGa4(dataset: string, options: FromGa4Options = {}): Reader {
   const { settings, problems } = checkArguments(dataset, options);
   const problemsOf = (source: Source): Problem[] => [
     ...problems,

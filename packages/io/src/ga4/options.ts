@@ -4,7 +4,7 @@ import { SCALAR_KINDS } from "@segmentstream/warehouse/internal";
 import { invalidOption } from "../files/check-options.js";
 import { keyedBy } from "./columns.js";
 
-export interface Ga4Options {
+export interface FromGa4Options {
   /**
    * Where each column comes from, unless the export has one of its name: a field, such as `"geo.country"`, or a key of
    * `event_params` or `user_properties`, such as `"event_params.page_location"`.
@@ -27,7 +27,7 @@ const FLAG: Check = [(value) => typeof value === "boolean", "true or false"];
 const isPlace = (place: unknown): boolean =>
   typeof place === "string" && (FIELD.test(place) || Boolean(keyedBy(place)));
 
-const CHECKS: Record<keyof Ga4Options, Check> = {
+const CHECKS: Record<keyof FromGa4Options, Check> = {
   columns: [
     (value) => isRecord(value) && Object.values(value).every(isPlace),
     'an object such as { country: "geo.country", page: "event_params.page_location" }',
@@ -41,7 +41,7 @@ const CHECKS: Record<keyof Ga4Options, Check> = {
 };
 
 /** Checks arguments that no compiler may have. `settings` is a private copy of the valid options, in a fixed order. */
-export function checkArguments(dataset: unknown, options: unknown): { settings: Ga4Options; problems: Problem[] } {
+export function checkArguments(dataset: unknown, options: unknown): { settings: FromGa4Options; problems: Problem[] } {
   const [names, problems] = [Object.keys(CHECKS), [] as Problem[]];
   const refuse = (option: string, predicate: string, remedy = `The options are ${listNames(names)}.`) =>
     problems.push(invalidOption(option, `fromGa4() ${predicate}`, remedy));
@@ -63,7 +63,7 @@ export function checkArguments(dataset: unknown, options: unknown): { settings: 
   return { settings, problems };
 }
 
-export function columnProblems({ columns = {} }: Ga4Options, schema: Schema): Problem[] {
+export function columnProblems({ columns = {} }: FromGa4Options, schema: Schema): Problem[] {
   return Object.entries(columns).flatMap(([column, place]) => {
     const type = Object.hasOwn(schema, column) ? schema[column] : undefined;
     if (!type) {

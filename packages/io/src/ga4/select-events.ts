@@ -1,7 +1,7 @@
 import { type Schema, t } from "@segmentstream/schema";
 import type { Dialect } from "@segmentstream/warehouse";
 import { columnSql, EVENT } from "./columns.js";
-import type { Ga4Options } from "./options.js";
+import type { FromGa4Options } from "./options.js";
 
 /** One statement, so that a day's daily and intraday tables are seen at the same moment. */
 export function selectEvents(
@@ -9,7 +9,7 @@ export function selectEvents(
   dataset: string,
   schema: Schema,
   keys: readonly string[],
-  { columns = {}, events, intraday, allowEmpty }: Ga4Options,
+  { columns = {}, events, intraday, allowEmpty }: FromGa4Options,
 ): string {
   const list = (texts: readonly string[]) => texts.map((text) => dialect.literal(text)).join(", ");
   const days = keys.map((key) => key.replaceAll("-", ""));

@@ -31,8 +31,8 @@ export const READER_RULES: Record<keyof Settings, Rule> = {
     (value) => typeof value === "string" && /^segmentstream_[a-z0-9_]{1,49}$/.test(value),
     '"segmentstream_" and then at most 49 small letters, digits and underscores',
   ],
-  flushRows: [(value) => Number.isSafeInteger(value) && (value as number) > 0, "a whole number from 1"],
-  flushAfter: [isDuration, 'a duration such as "10s"'],
+  commitRows: [(value) => Number.isSafeInteger(value) && (value as number) > 0, "a whole number from 1"],
+  commitEvery: [isDuration, 'a duration such as "10s"'],
 };
 
 export const DESTINATION_RULES: Record<keyof ToPostgresOptions, Rule> = {

@@ -62,7 +62,7 @@ function* combinationProblems(settings: Settings): Generator<Problem> {
     yield invalidOption("table", `${CALLER} needs either a table or a query.`, "Give exactly one of the two.");
   else if (changes && table === undefined)
     yield invalidOption("changes", "Changes are captured from a table, not a query.", "Give table instead.");
-  for (const name of ["slot", "flushRows", "flushAfter"] as const) {
+  for (const name of ["slot", "commitRows", "commitEvery"] as const) {
     if (!changes && settings[name] !== undefined)
       yield invalidOption(name, `The option ${name} is for change capture.`, "Add changes: true, or drop it.");
   }

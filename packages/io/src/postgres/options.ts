@@ -7,19 +7,19 @@ import type { Duration, Secret } from "@segmentstream/schema";
  */
 export type PostgresUrl = string | Secret | undefined;
 
-export interface PostgresValueOptions {
+interface PostgresValueOptions {
   /** The zone of `timestamp without time zone` columns, such as `"UTC"`. Default: they cannot be read as timestamps. */
   readonly timezone?: string | undefined;
 }
 
-export interface PostgresTableOptions extends PostgresValueOptions {
+interface PostgresTableOptions extends PostgresValueOptions {
   /** A table or view, as `name` or `schema.name`. Names keep their case. */
   readonly table: string;
   readonly query?: undefined;
   readonly changes?: false | undefined;
 }
 
-export interface PostgresQueryOptions extends PostgresValueOptions {
+interface PostgresQueryOptions extends PostgresValueOptions {
   /**
    * One `SELECT`, or the `file:` URL of one. It may use `$name` for a parameter, `$start`, `$end`, `$first` and `$last` for
    * the step's days, `$cursor_start`, `$cursor_end` and `$each`.
@@ -29,7 +29,7 @@ export interface PostgresQueryOptions extends PostgresValueOptions {
   readonly changes?: false | undefined;
 }
 
-export interface PostgresChangeOptions extends PostgresValueOptions {
+interface PostgresChangeOptions extends PostgresValueOptions {
   readonly table: string;
   readonly query?: undefined;
   /** Follows the table by logical replication. The source needs `mergeOn(key)`. */
@@ -40,9 +40,9 @@ export interface PostgresChangeOptions extends PostgresValueOptions {
    */
   readonly slot?: string | undefined;
   /** Commits once this many changes have gathered. Default: 50,000. */
-  readonly flushRows?: number | undefined;
+  readonly commitRows?: number | undefined;
   /** Commits once a change has waited this long. Default: `"10s"`. */
-  readonly flushAfter?: Duration | undefined;
+  readonly commitEvery?: Duration | undefined;
 }
 
 export type FromPostgresOptions = PostgresTableOptions | PostgresQueryOptions | PostgresChangeOptions;

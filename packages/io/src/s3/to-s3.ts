@@ -4,7 +4,7 @@ import { invalidOption } from "../files/check-options.js";
 import { placeholdersIn } from "../files/placeholders.js";
 import { checkOptions, sortProblems } from "../to-files/check-options.js";
 import { type PathContext, pathProblems } from "../to-files/check-path.js";
-import type { ExportOptions } from "../to-files/options.js";
+import type { ToFilesOptions } from "../to-files/options.js";
 import { addressProblems, serverSuffix } from "./address.js";
 import { ACCESS_OPTIONS, accessIn, checkAccess, describeAccess } from "./check-options.js";
 import type { S3Options } from "./options.js";
@@ -18,7 +18,7 @@ import type { S3Options } from "./options.js";
  */
 export function toS3<const Column extends string = never>(
   address: string,
-  options: ExportOptions<Column> & S3Options = {},
+  options: ToFilesOptions<Column> & S3Options = {},
 ): Destination<Column> {
   const wrongAddress = addressProblems(address, "toS3");
   const pattern = wrongAddress.length > 0 ? "" : address;

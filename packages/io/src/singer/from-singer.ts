@@ -2,7 +2,7 @@ import type { Reader } from "@segmentstream/core";
 import { invalidOption } from "../files/check-options.js";
 import { argumentProblems, checkRules, throwFirst } from "../options/rules.js";
 import { COMMAND, type Command } from "../programs/options.js";
-import { describeSinger, TAP_RULES, type TapOptions } from "./options.js";
+import { describeSinger, type FromSingerOptions, TAP_RULES } from "./options.js";
 
 /**
  * Runs a Singer tap and loads one of its streams. With `incremental()`, the tap's state is committed with the rows
@@ -14,7 +14,7 @@ import { describeSinger, TAP_RULES, type TapOptions } from "./options.js";
  *   .incremental()
  *   .load(fromSinger("tap-github", { stream: "issues", discover: true, config: { auth_token: secret("token") } }));
  */
-export function fromSinger(tap: Command, options: TapOptions = {}): Reader {
+export function fromSinger(tap: Command, options: FromSingerOptions = {}): Reader {
   const { settings, problems } = checkRules("fromSinger()", options, TAP_RULES);
   const wrongTap = argumentProblems("fromSinger()", "tap", tap, COMMAND);
   problems.unshift(...wrongTap);

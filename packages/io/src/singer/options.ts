@@ -13,8 +13,8 @@ import {
 } from "../programs/options.js";
 
 export type SingerConfig = { readonly [name: string]: Setting | undefined };
-export type TapContext = Pick<ReaderContext, "params" | "partition" | "each" | "cursor">;
-export type TargetContext = Pick<DestinationContext, "params" | "partition">;
+type TapContext = Pick<ReaderContext, "params" | "partition" | "each" | "cursor">;
+type TargetContext = Pick<DestinationContext, "params" | "partition">;
 
 /** What a tap and a target have in common. */
 export interface SingerOptions<Context> {
@@ -25,7 +25,7 @@ export interface SingerOptions<Context> {
   readonly key?: string;
 }
 
-export interface TapOptions extends SingerOptions<TapContext> {
+export interface FromSingerOptions extends SingerOptions<TapContext> {
   /** The stream to load. It may be left out for a tap that sends only one. */
   readonly stream?: string;
   /** A catalog, or the path of one. It is passed on as it is. */
@@ -38,7 +38,7 @@ export interface TapOptions extends SingerOptions<TapContext> {
   readonly commitEvery?: Duration;
 }
 
-export interface TargetOptions extends SingerOptions<TargetContext> {
+export interface ToSingerOptions extends SingerOptions<TargetContext> {
   /** Default: the export's name. */
   readonly stream?: string;
 }
@@ -53,7 +53,7 @@ function isDuration(value: unknown): boolean {
   }
 }
 
-export const TARGET_RULES: Record<keyof TargetOptions, Rule> = {
+export const TARGET_RULES: Record<keyof ToSingerOptions, Rule> = {
   stream: named("the name of a stream"),
   config: [
     // JSON text would be taken for a path, and be shown among the program's arguments.
@@ -65,7 +65,7 @@ export const TARGET_RULES: Record<keyof TargetOptions, Rule> = {
   key: [(value) => isName(value) && /^[\w-]+$/.test(value), "a name of letters, digits, - and _"],
 };
 
-export const TAP_RULES: Record<keyof TapOptions, Rule> = {
+export const TAP_RULES: Record<keyof FromSingerOptions, Rule> = {
   ...TARGET_RULES,
   catalog: [
     (value) => isName(value) || (isConfig(value) && Array.isArray((value as { streams?: unknown }).streams)),
@@ -81,7 +81,7 @@ export const TAP_RULES: Record<keyof TapOptions, Rule> = {
 
 export const keyOf = (command: Command, { key }: { readonly key?: string }): string => key ?? nameOf(command);
 
-export function describeSinger(command: Command, options: TapOptions | TargetOptions): Json {
+export function describeSinger(command: Command, options: FromSingerOptions | ToSingerOptions): Json {
   const config = typeof options.config === "function" ? null : options.config;
   return {
     kind: "singer",

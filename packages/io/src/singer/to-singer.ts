@@ -2,7 +2,7 @@ import type { Destination } from "@segmentstream/core";
 import { isRecord, stdoutKeeper } from "@segmentstream/schema/internal";
 import { argumentProblems, checkRules, throwFirst } from "../options/rules.js";
 import { COMMAND, type Command } from "../programs/options.js";
-import { describeSinger, TARGET_RULES, type TargetOptions } from "./options.js";
+import { describeSinger, TARGET_RULES, type ToSingerOptions } from "./options.js";
 
 /**
  * Writes the rows to stdout as Singer messages.
@@ -10,21 +10,21 @@ import { describeSinger, TARGET_RULES, type TargetOptions } from "./options.js";
  * @example
  * e.from("orders").primaryKey("id").write(toSinger({ stream: "orders" }));
  */
-export function toSinger(options?: Pick<TargetOptions, "stream">): Destination;
+export function toSinger(options?: Pick<ToSingerOptions, "stream">): Destination;
 /**
  * Runs a Singer target, and sends it the rows.
  *
  * @example
  * e.from("orders").primaryKey("id").write(toSinger("target-mysql", { config: { password: secret("password") } }));
  */
-export function toSinger(target: Command, options?: TargetOptions): Destination;
-export function toSinger(first?: Command | TargetOptions, second?: TargetOptions): Destination {
+export function toSinger(target: Command, options?: ToSingerOptions): Destination;
+export function toSinger(first?: Command | ToSingerOptions, second?: ToSingerOptions): Destination {
   return second === undefined && (first === undefined || isRecord(first))
-    ? toStdout((first ?? {}) as TargetOptions)
+    ? toStdout((first ?? {}) as ToSingerOptions)
     : toTarget(first as Command, second ?? {});
 }
 
-function toStdout(options: Pick<TargetOptions, "stream">): Destination {
+function toStdout(options: Pick<ToSingerOptions, "stream">): Destination {
   const { settings, problems } = checkRules("toSinger() with no target", options, { stream: TARGET_RULES.stream });
   // Now, since a run that leaves this export out is piped to the same reader.
   stdoutKeeper()?.reserve();
@@ -38,7 +38,7 @@ function toStdout(options: Pick<TargetOptions, "stream">): Destination {
   };
 }
 
-function toTarget(target: Command, options: TargetOptions): Destination {
+function toTarget(target: Command, options: ToSingerOptions): Destination {
   const { settings, problems } = checkRules("toSinger()", options, TARGET_RULES);
   const wrongTarget = argumentProblems("toSinger()", "target", target, COMMAND);
   problems.unshift(...wrongTarget);

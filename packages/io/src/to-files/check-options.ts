@@ -1,7 +1,7 @@
 import type { Problem, Schema } from "@segmentstream/schema";
 import { didYouMean, isRecord, listNames, preview } from "@segmentstream/schema/internal";
 import { invalidOption } from "../files/check-options.js";
-import type { ExportFormat, ExportOptions, Settings } from "./options.js";
+import type { ExportFormat, Settings, ToFilesOptions } from "./options.js";
 
 const FORMATS = new Map<string, ExportFormat>([
   ["csv", "csv"],
@@ -19,7 +19,7 @@ const isSortKey = (key: unknown): boolean =>
     typeof (key.descending ?? false) === "boolean" &&
     Object.keys(key).every((name) => name === "column" || name === "descending"));
 
-const CHECKS: Record<keyof ExportOptions, readonly [fits: (value: unknown) => boolean, expected: string]> = {
+const CHECKS: Record<keyof ToFilesOptions, readonly [fits: (value: unknown) => boolean, expected: string]> = {
   format: [(value) => [...FORMATS.values()].includes(value as never), '"csv", "jsonl" or "parquet"'],
   sortBy: [
     (value) => Array.isArray(value) && value.every(isSortKey),
@@ -45,10 +45,10 @@ export function checkOptions(
     problems.push(invalidOption(option, message, remedy));
 
   if (!isRecord(options)) refuse("options", `${caller}() was given ${preview(options)} for its options.`);
-  const valid: ExportOptions = {};
+  const valid: ToFilesOptions = {};
   for (const [name, value] of Object.entries(isRecord(options) ? options : {})) {
     if (others.includes(name)) continue;
-    const check = Object.hasOwn(CHECKS, name) ? CHECKS[name as keyof ExportOptions] : undefined;
+    const check = Object.hasOwn(CHECKS, name) ? CHECKS[name as keyof ToFilesOptions] : undefined;
     if (!check) refuse(name, `${caller}() has no option ${preview(name)}.${didYouMean(name, names)}`);
     else if (value === undefined || check[0](value)) Object.assign(valid, { [name]: value });
     else refuse(name, `The option ${name} cannot be ${preview(value)}.`, `Give ${check[1]}.`);

@@ -1,6 +1,6 @@
 export type ExportFormat = "csv" | "jsonl" | "parquet";
 
-export interface ExportOptions<Column extends string = string> {
+export interface ToFilesOptions<Column extends string = string> {
   /** Default: what the path's extension says. */
   readonly format?: ExportFormat;
   /** The order of the rows in each file. Nulls come last. Default: the table's own. */

@@ -4,7 +4,7 @@ import { PipelineError } from "@segmentstream/schema";
 import { bucketProblems } from "../files/check-options.js";
 import { checkOptions, sortProblems } from "./check-options.js";
 import { type PathContext, pathProblems } from "./check-path.js";
-import type { ExportOptions } from "./options.js";
+import type { ToFilesOptions } from "./options.js";
 
 /**
  * Writes CSV, JSON Lines or Parquet. `{day}` or a column's name in the path gives a file for each value, and a
@@ -15,7 +15,7 @@ import type { ExportOptions } from "./options.js";
  */
 export function toFiles<const Column extends string = never>(
   path: string,
-  options: ExportOptions<Column> = {},
+  options: ToFilesOptions<Column> = {},
 ): Destination<Column> {
   const pattern = typeof path === "string" ? path : "";
   const { settings, problems: optionProblems } = checkOptions(pattern, options, "toFiles");

@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { type ColumnType, t } from "@segmentstream/core";
 import { describe, expect, it } from "vitest";
-import type { FileOptions } from "../../src/files.js";
+import type { FromFilesOptions } from "../../src/files.js";
 import { file, folder } from "../files/support.js";
 import { discover, discoverAndLoad } from "./support.js";
 
@@ -85,7 +85,7 @@ describe("a column", () => {
 });
 
 describe("what a file leaves open", () => {
-  it.each<[string, RegExp, FileOptions, unknown]>([
+  it.each<[string, RegExp, FromFilesOptions, unknown]>([
     ["03/04/2024", /set dateFormat/, { dateFormat: "%d/%m/%Y" }, "2024-04-03"],
     ["14.03.24", /no century/, { dateFormat: "%d.%m.%y" }, "2024-03-14"],
     ["2024-03-14 10:00", /timezone/, { timezone: "Europe/Berlin" }, "2024-03-14T09:00:00.000000Z"],

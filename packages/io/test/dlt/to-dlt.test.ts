@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pipeline, t } from "@segmentstream/core";
 import { daily } from "@segmentstream/partitions";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { type DltOptions, secret, toDlt } from "../../src/dlt.js";
+import { secret, type ToDltOptions, toDlt } from "../../src/dlt.js";
 import { folder, rowsOf } from "../files/support.js";
 import { errorOf, exporting, exportRows, inMemory } from "../to-files/support.js";
 
@@ -13,7 +13,7 @@ const found = spawnSync("python3", ["-c", "import sys; print(sys.executable, end
 // Without the packages that the machine has, and without writing beside the stand-in.
 const python = [found, "-S", "-B"];
 
-function standIn(name: string, options: DltOptions = {}) {
+function standIn(name: string, options: ToDltOptions = {}) {
   const out = folder();
   const env = { PYTHONPATH: join(import.meta.dirname, "stand-in"), OUT: out, ...options.env };
   return {

@@ -7,7 +7,7 @@ import { daily } from "@segmentstream/partitions";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { literal, openLocalEngine } from "@segmentstream/warehouse/internal";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { type DuckdbOptions, toDuckdb, toDucklake } from "../../src/duckdb.js";
+import { type ToDuckdbOptions, toDuckdb, toDucklake } from "../../src/duckdb.js";
 import { sampleRows, schema } from "../every-type.js";
 import { file, folder } from "../files/support.js";
 import { errorOf, exporting, exportRows, inMemory } from "../to-files/support.js";
@@ -36,7 +36,7 @@ function database(kind: "duckdb" | "ducklake" = "duckdb") {
   return {
     path,
     query,
-    to: (options?: DuckdbOptions) => (kind === "duckdb" ? toDuckdb : toDucklake)(path, options),
+    to: (options?: ToDuckdbOptions) => (kind === "duckdb" ? toDuckdb : toDucklake)(path, options),
     lines: async (table = "out") => (await query(`from ${table} order by all`)).map((row) => Object.values(row).join()),
   };
 }

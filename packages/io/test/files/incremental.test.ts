@@ -2,7 +2,7 @@ import { appendFileSync, cpSync, renameSync, rmSync, utimesSync, writeFileSync }
 import { join } from "node:path";
 import { type Reader, type Schema, t } from "@segmentstream/core";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { type FileOptions, fromFiles } from "../../src/files.js";
+import { type FromFilesOptions, fromFiles } from "../../src/files.js";
 import { folder, project } from "./support.js";
 
 const schema = { id: t.int32() };
@@ -20,7 +20,7 @@ function inbox(files: Record<string, string>) {
     const sync = async () => [(await source.run()).steps[0]?.rows, await ids()];
     return { ...source, ids, sync };
   };
-  const at = (pattern: string, options?: FileOptions, columns?: Schema) =>
+  const at = (pattern: string, options?: FromFilesOptions, columns?: Schema) =>
     reading(fromFiles(pattern, options), columns);
   const write = (name: string, text: string) => writeFileSync(join(home, name), text);
   return { home, define, reading, at, write, all: join(home, "*"), ...at(join(home, "*")) };
@@ -126,7 +126,7 @@ it("reads the files again when an option or a column changes", async () => {
   await sync();
   expect(await at(all, { allowEmpty: true }).sync()).toEqual([0, [1, 2]]);
   rmSync(join(home, "b.csv"));
-  const names = async (options: FileOptions) => {
+  const names = async (options: FromFilesOptions) => {
     const source = at(all, options, { ...schema, name: t.string() });
     await source.run();
     return Object.fromEntries((await source.rows()).map(({ id, name }) => [id, name]));

@@ -2,7 +2,7 @@ import { t } from "@segmentstream/core";
 import { describe, expect, it } from "vitest";
 import { KeyScan } from "../../src/files/json/key-scan.js";
 import { plainJson } from "../../src/files/values/plain-json.js";
-import type { FileOptions } from "../../src/files.js";
+import type { FromFilesOptions } from "../../src/files.js";
 import { failureOf, file, rowsOf } from "./support.js";
 
 /** Makes a file large with few records, so that what follows is checked only while it is loaded. */
@@ -22,7 +22,7 @@ describe("a large file gives what a small one would", () => {
   const [small, large] = [`{${usual}}\n`, padded(usual)];
   const lines = (records: string[]) => records.map((fields) => `{${fields}}\n`).join("");
 
-  it.each<[string, string[], FileOptions?]>([
+  it.each<[string, string[], FromFilesOptions?]>([
     [
       "plain values",
       [

@@ -3,15 +3,15 @@ import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { type ReaderContext, type Rejection, type Schema, t } from "@segmentstream/core";
 import { describe, expect, it } from "vitest";
-import { type FileOptions, fromFiles } from "../../src/files.js";
+import { type FromFilesOptions, fromFiles } from "../../src/files.js";
 import { file, folder, parquet, project } from "./support.js";
 
 const schema = { id: t.int32().notNull(), total: t.decimal(9, 2) };
 
-const keeping = (path: string, columns: Schema = schema, options?: FileOptions, max = 1000, define = project()) =>
+const keeping = (path: string, columns: Schema = schema, options?: FromFilesOptions, max = 1000, define = project()) =>
   define((s) => s.schema(columns).deadLetters({ max }).load(fromFiles(path, options)));
 
-async function sifted(path: string, columns?: Schema, options?: FileOptions) {
+async function sifted(path: string, columns?: Schema, options?: FromFilesOptions) {
   const source = keeping(path, columns, options);
   await source.run();
   const letters = (await source.letters()).map(({ origin, column, reason, raw }) => [
@@ -69,7 +69,7 @@ describe("keeps what gives no row, and loads the rest", () => {
     expect(letters.map(([, , reason]) => reason)).toEqual(reasons.map((reason) => expect.stringMatching(reason)));
   });
 
-  it.each<[string, FileOptions]>([
+  it.each<[string, FromFilesOptions]>([
     ["[$]", {}],
     ['{"meta":{"items":[0]},"items":[0],"da\\u0074a":{"a":"items","items":[$]}}', { records: "data.items" }],
     ['[{"data":[]},{"data":[$]}]', { records: "data" }],
@@ -189,7 +189,7 @@ it("gives the values that could be read, so that a newer row supersedes the lett
 describe("replay loads a letter whose file is gone", () => {
   const wide = "12345678901234567890.123456";
   const mended = { id: t.int32(), total: t.decimal(38, 6) };
-  it.each<[string, () => string | Promise<string>, FileOptions?]>([
+  it.each<[string, () => string | Promise<string>, FromFilesOptions?]>([
     ["CSV", () => file("a.csv", `Title\nTotal|ID\n1|1\n"${wide}"|2\nx|3\n4|4|4\n 5 |\n`)],
     [
       "JSON Lines",

@@ -1,10 +1,10 @@
 import { t } from "@segmentstream/core";
 import { expect, it } from "vitest";
-import { type FileOptions, fromFiles } from "../../src/files.js";
+import { type FromFilesOptions, fromFiles } from "../../src/files.js";
 
 const schema = { id: t.int32() };
 const problemsOf = (options: unknown, path: unknown = "a.csv") =>
-  fromFiles(path as string, options as FileOptions).problems?.({
+  fromFiles(path as string, options as FromFilesOptions).problems?.({
     schema,
     daily: false,
     each: undefined,
@@ -40,7 +40,7 @@ it.each<[object, string]>([
   ]);
 });
 
-it.each<FileOptions>([
+it.each<FromFilesOptions>([
   { timestampFormat: "%a, %-d %b %Y %I:%M:%S.%f %p %z", timezone: "Asia/Kolkata" },
   { timestampFormat: "%c", dateFormat: "%Y-%j 100%%", timezone: "UTC" },
 ])("accepts the options %j", (options) => expect(problemsOf(options)).toEqual([]));

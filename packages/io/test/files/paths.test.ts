@@ -2,11 +2,12 @@ import { readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { t } from "@segmentstream/core";
 import { afterEach, expect, it, vi } from "vitest";
-import { type FileOptions, fromFiles } from "../../src/files.js";
+import { type FromFilesOptions, fromFiles } from "../../src/files.js";
 import { failureOf, file, folder, load, parquet, rowsOf, source } from "./support.js";
 
 const schema = { id: t.int32() };
-const ids = async (path: string, options?: FileOptions) => (await rowsOf(path, schema, options)).map(({ id }) => id);
+const ids = async (path: string, options?: FromFilesOptions) =>
+  (await rowsOf(path, schema, options)).map(({ id }) => id);
 afterEach(() => vi.unstubAllEnvs());
 
 it("reads a glob in order, whatever each file's format and layout", async () => {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { t } from "@segmentstream/core";
 import { daily } from "@segmentstream/partitions";
 import { describe, expect, it } from "vitest";
-import { type FileOptions, fromFiles } from "../../src/files.js";
+import { type FromFilesOptions, fromFiles } from "../../src/files.js";
 import { folder, project } from "./support.js";
 
 const days = daily("2024-03-01");
@@ -13,7 +13,7 @@ describe.each([1, 31])("in batches of %i", (batch) => {
   function dailySource(
     files: Record<string, string>,
     pattern: string,
-    options: FileOptions = {},
+    options: FromFilesOptions = {},
     keepsLetters = false,
   ) {
     const texts = Object.entries(files).map(([name, rows]) => [name, `id,day\n${rows}`]);

@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import { t } from "@segmentstream/core";
 import { expect, it } from "vitest";
-import { type FileOptions, fromFiles } from "../../src/files.js";
+import { type FromFilesOptions, fromFiles } from "../../src/files.js";
 import { file, folder, parquet, project } from "./support.js";
 
 const WHOLE = "select cast(record as varchar) as text from records";
-const shaped = (path: string, options?: FileOptions) =>
+const shaped = (path: string, options?: FromFilesOptions) =>
   project()((s) => s.schema({ text: t.string() }).shape(WHOLE).load(fromFiles(path, options)));
 
-async function recordsOf(path: string, options?: FileOptions) {
+async function recordsOf(path: string, options?: FromFilesOptions) {
   const source = shaped(path, options);
   await source.run();
   return (await source.rows()).map(({ text }) => JSON.parse(text as string));
@@ -36,7 +36,7 @@ it.each([
 );
 
 const RECORD = '{"id":9007199254740993,"cost":{"net":1234567890.123456789012}}';
-it.each<[string, () => string | Promise<string>, FileOptions?]>([
+it.each<[string, () => string | Promise<string>, FromFilesOptions?]>([
   ["JSON Lines", () => file("a.jsonl", RECORD)],
   ["an array", () => file("a.json", `[${RECORD}]`)],
   ["a document", () => file("a.json", `{"data":[${RECORD}]}`), { records: "data" }],

@@ -5,7 +5,7 @@ import { type Problem, pipeline, type RunResult, type Schema } from "@segmentstr
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { literal, openLocalEngine } from "@segmentstream/warehouse/internal";
 import { afterAll } from "vitest";
-import { type FileOptions, fromFiles } from "../../src/files.js";
+import { type FromFilesOptions, fromFiles } from "../../src/files.js";
 
 const root = mkdtempSync(join(tmpdir(), "files-test-"));
 afterAll(() => rmSync(root, { recursive: true, force: true }));
@@ -28,7 +28,7 @@ export async function parquet(select: string, path = join(folder(), "a.parquet")
   return path;
 }
 
-export const source = (path: string, schema: Schema, options?: FileOptions, warehouse = ":memory:") =>
+export const source = (path: string, schema: Schema, options?: FromFilesOptions, warehouse = ":memory:") =>
   pipeline("files")
     .warehouse(duckdb(warehouse))
     .source("rows", (s) => s.schema(schema).load(fromFiles(path, options)));
@@ -66,17 +66,17 @@ export function project() {
   };
 }
 
-export async function load(path: string, schema: Schema, options?: FileOptions) {
+export async function load(path: string, schema: Schema, options?: FromFilesOptions) {
   const files = source(path, schema, options);
   const logs: string[] = [];
   await files.run({ stateDir: root, onEvent: (event) => void ("message" in event && logs.push(event.message)) });
   return { rows: (await files.read("rows")) as Record<string, unknown>[], logs };
 }
 
-export const rowsOf = async (path: string, schema: Schema, options?: FileOptions) =>
+export const rowsOf = async (path: string, schema: Schema, options?: FromFilesOptions) =>
   (await load(path, schema, options)).rows;
 
-export async function failureOf(path: string, schema: Schema, options?: FileOptions): Promise<Problem> {
+export async function failureOf(path: string, schema: Schema, options?: FromFilesOptions): Promise<Problem> {
   const outcome = await load(path, schema, options).catch((error) => error);
   if (!outcome.result) throw new Error(`Expected a failed step: ${outcome.message ?? outcome.rows.map(Object.values)}`);
   return outcome.result.steps[0].error;

@@ -1,6 +1,6 @@
 import { type ColumnType, t } from "@segmentstream/core";
 import { describe, expect, it } from "vitest";
-import type { FileOptions } from "../../src/files.js";
+import type { FromFilesOptions } from "../../src/files.js";
 import { failureOf, file, rowsOf } from "./support.js";
 
 const cells = (texts: string[]) =>
@@ -10,7 +10,7 @@ const nine = "2024-03-14T09:30:00.000000Z";
 const all = (value: unknown, ...texts: string[]) => texts.map((text): [string, unknown] => [text, value]);
 
 describe("reads", () => {
-  it.each<[string, ColumnType, FileOptions, [string, unknown][]]>([
+  it.each<[string, ColumnType, FromFilesOptions, [string, unknown][]]>([
     [
       "strings as they are",
       t.string(),
@@ -154,7 +154,7 @@ describe("reads", () => {
 });
 
 describe("refuses", () => {
-  it.each<[string, ColumnType, string, (keyof FileOptions)?, FileOptions?]>([
+  it.each<[string, ColumnType, string, (keyof FromFilesOptions)?, FromFilesOptions?]>([
     ["1.5", t.int32(), "not a whole number"],
     ["0x10", t.int32(), "not a number"],
     ["1_0", t.float64(), "thousands", "thousands"],

@@ -2,7 +2,7 @@ import { type Schema, t, type Warehouse } from "@segmentstream/core";
 import { postgres } from "@segmentstream/warehouse/postgres";
 import pg from "pg";
 import { describe, expect, onTestFinished, vi } from "vitest";
-import { fromPostgres, type PostgresChangeOptions } from "../../src/postgres.js";
+import { type FromPostgresOptions, fromPostgres } from "../../src/postgres.js";
 import { folder } from "../files/support.js";
 import { bigText, CREATE_TABLE, dice, randomTransaction } from "./random-changes.js";
 import { type Database, failureOf, LOGICAL, postgresTest, project, wayTo } from "./support.js";
@@ -12,7 +12,7 @@ const test = postgresTest(LOGICAL);
 const COLUMNS = { id: t.int32().notNull(), n: t.int32(), big: t.string() };
 const THREE_ROWS = `${CREATE_TABLE}; insert into a select id, 0, ${bigText("id")} from generate_series(1, 3) as id`;
 
-interface Following extends Partial<PostgresChangeOptions> {
+interface Following extends Partial<Extract<FromPostgresOptions, { changes: true }>> {
   readonly schema?: Schema;
   readonly url?: string;
   readonly on?: ReturnType<typeof project>;
@@ -76,7 +76,7 @@ describe("following", () => {
   test("seeded changes arrive, also those made while the snapshot is taken", async ({ database }) => {
     const [roll, writer] = [dice(3), await session(database)];
     const changes = (count: number) => Array.from({ length: count }, () => randomTransaction(roll)).join(";");
-    const { run, catchesUp } = follow(database, { flushRows: 25 });
+    const { run, catchesUp } = follow(database, { commitRows: 25 });
     await database.sql(`${CREATE_TABLE}; ${changes(50)}`);
     let isLoaded = false;
     const first = run().finally(() => {
@@ -89,7 +89,7 @@ describe("following", () => {
 
   test("a run stops at the present, with each large value as it was then", async ({ database }) => {
     const on = project();
-    const { reader, catchesUp } = follow(database, { on, flushRows: 1 });
+    const { reader, catchesUp } = follow(database, { on, commitRows: 1 });
     await catchesUp(THREE_ROWS);
     await database.sql("begin; update a set n = 1 where id = 1; commit; update a set n = 1, id = 5 where id = 2");
     const then = await database.sql("table a order by id");
@@ -111,14 +111,14 @@ describe("following", () => {
   });
 
   test("a large value that is read again from the source does not follow another row's key", async ({ database }) => {
-    const { catchesUp } = follow(database, { flushRows: 1 });
+    const { catchesUp } = follow(database, { commitRows: 1 });
     await catchesUp(THREE_ROWS);
     await catchesUp(`begin; update a set n = 1 where id > 1; update a set n = 1 where id = 1; commit;
       begin; update a set id = 8 where id = 1; commit; insert into a values (1, 0, ${bigText(99)})`);
   });
 
   test("a row is not read again while its transaction waits for a standby", async ({ database }) => {
-    const { run, rows, catchesUp } = follow(database, { flushRows: 1 });
+    const { run, rows, catchesUp } = follow(database, { commitRows: 1 });
     await catchesUp(THREE_ROWS);
     const admin = await session(database);
     const waitFor = async (names: string) => {
@@ -152,7 +152,7 @@ describe("following", () => {
   });
 
   test("a truncate inside a transaction of several pieces drops those too", async ({ database }) => {
-    const { catchesUp } = follow(database, { flushRows: 2 });
+    const { catchesUp } = follow(database, { commitRows: 2 });
     await catchesUp(THREE_ROWS);
     await catchesUp(
       "insert into a select generate_series(10, 30); truncate a; insert into a select generate_series(25, 40)",
@@ -160,8 +160,8 @@ describe("following", () => {
   });
 
   test.for([
-    [{ flushRows: 4 }, [4, 13, 15]],
-    [{ flushAfter: "0ms" }, [2, 4, 13, 15]],
+    [{ commitRows: 4 }, [4, 13, 15]],
+    [{ commitEvery: "0ms" }, [2, 4, 13, 15]],
     [{}, [15]],
   ] as const)("with %j a commit holds whole transactions", async ([options, counts], { database }) => {
     const { built, stateDir, catchesUp } = follow(database, options);
@@ -241,7 +241,7 @@ describe("the slot", () => {
   test("stays connected through a commit that outlasts the server's patience", async ({ database }) => {
     const on = project();
     const url = `${database.url}?options=-c%20wal_sender_timeout%3D1500`;
-    const { reader, catchesUp } = follow(database, { on, url, flushRows: 4000 });
+    const { reader, catchesUp } = follow(database, { on, url, commitRows: 4000 });
     await catchesUp(THREE_ROWS);
     await database.sql(`begin; insert into a select id, 0, repeat('a', 1000) from generate_series(10, 4010) as id; commit;
       insert into a select id, 0, repeat('a', 1000) from generate_series(5000, 12000) as id`);
@@ -374,7 +374,7 @@ describe("faults", () => {
 
   test("a server that goes away loses no change, and a rerun completes", async ({ database }) => {
     const way = await wayTo(database.url);
-    const { catchesUp, failure, rows } = follow(database, { url: way.url, flushRows: 20 });
+    const { catchesUp, failure, rows } = follow(database, { url: way.url, commitRows: 20 });
     const insert = (from: number) =>
       `insert into a select id, 0, ${bigText("id")} from generate_series(${from}, ${from + 199}) as id`;
     await database.sql(`${CREATE_TABLE}; ${insert(0)}`);

@@ -13,5 +13,5 @@ export default pipeline("followed")
     s
       .schema({ id: t.int32().notNull(), n: t.int32(), big: t.string() })
       .mergeOn("id")
-      .load(fromPostgres(secret("url"), { table: "a", changes: true, flushRows: 25 })),
+      .load(fromPostgres(secret("url"), { table: "a", changes: true, commitRows: 25 })),
   );

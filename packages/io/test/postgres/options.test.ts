@@ -24,9 +24,9 @@ test.for([
   [{ query: "select 1; drop table a" }, "more than one statement"],
   [{ query: "select 1", changes: true }, "not a query"],
   [{ table: "a", changes: true }, "needs mergeOn()"],
-  [{ table: "a", flushRows: 5 }, "is for change capture"],
+  [{ table: "a", commitRows: 5 }, "is for change capture"],
   [{ table: "a", changes: true, slot: "debezium" }, "for its slot"],
-  [{ table: "a", changes: true, flushAfter: "soon" }, "for its flushAfter"],
+  [{ table: "a", changes: true, commitEvery: "soon" }, "for its commitEvery"],
 ] as const)("validate refuses %j", ([options, message]) => {
   const { built } = project()((s) => s.schema(COLUMNS).load(fromPostgres(URL, options as never)));
   expect(messagesOf(built)).toContain(message);

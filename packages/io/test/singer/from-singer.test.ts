@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { pipeline, type Schema, t } from "@segmentstream/core";
 import { daily } from "@segmentstream/partitions";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { fromSinger, type SingerConfig, secret, secretRef, type TapOptions } from "../../src/singer.js";
+import { type FromSingerOptions, fromSinger, type SingerConfig, secret, secretRef } from "../../src/singer.js";
 import { folder, project } from "../files/support.js";
 import { filesIn, inMemory } from "../to-files/support.js";
 import { isRunning, script } from "./support.js";
@@ -22,10 +22,10 @@ const many = (from: number, count: number) =>
 type Declare = (source: any) => any;
 
 /** A source whose warehouse outlasts each run of the tap. */
-function tapped(declare: Declare = (s) => s.schema(ID), options: TapOptions = {}) {
+function tapped(declare: Declare = (s) => s.schema(ID), options: FromSingerOptions = {}) {
   const home = project();
   const report = join(folder(), "report.json");
-  return (config: SingerConfig, more: TapOptions = {}) => {
+  return (config: SingerConfig, more: FromSingerOptions = {}) => {
     const reader = fromSinger(TAP, {
       stream: "orders",
       key: "shop",
@@ -235,7 +235,7 @@ describe("a catalog", () => {
 describe("a failure", () => {
   const noise = Array.from({ length: 1500 }, (_, line) => `line ${line}\n`).join("");
 
-  test.each<[string, SingerConfig, TapOptions, string, RegExp]>([
+  test.each<[string, SingerConfig, FromSingerOptions, string, RegExp]>([
     [
       "of the tap",
       { stdout: record(2) + state(1), stderr: `${noise}no route`, exit: 3 },

@@ -4,12 +4,12 @@ import { gunzipSync } from "node:zlib";
 import { type Schema, t } from "@segmentstream/core";
 import { parse } from "csv-parse/sync";
 import { describe, expect, it } from "vitest";
-import { type ExportOptions, toFiles } from "../../src/files.js";
+import { type ToFilesOptions, toFiles } from "../../src/files.js";
 import { sampleRows, schema } from "../every-type.js";
 import { folder, rowsOf } from "../files/support.js";
 import { exporting, exportRows, inMemory } from "./support.js";
 
-async function written(name: string, columns: Schema, rows: object[], options?: ExportOptions): Promise<string> {
+async function written(name: string, columns: Schema, rows: object[], options?: ToFilesOptions): Promise<string> {
   const path = join(folder(), name);
   await exportRows(columns, rows, toFiles(path, options));
   return readFileSync(path, "utf8");
@@ -19,7 +19,7 @@ describe("every type survives toFiles and then fromFiles", () => {
   const rows = sampleRows(20_240_601, 400);
   const asIs = { escapeFormulas: false };
 
-  it.each<[string, ExportOptions]>([
+  it.each<[string, ToFilesOptions]>([
     ["a.csv", asIs],
     ["a.tsv", asIs],
     ["a.csv.gz", asIs],
@@ -31,7 +31,7 @@ describe("every type survives toFiles and then fromFiles", () => {
     expect(await rowsOf(path, schema)).toEqual(rows);
   });
 
-  it.each<[string, ExportOptions]>([
+  it.each<[string, ToFilesOptions]>([
     ["csv", asIs],
     ["jsonl", {}],
     ["parquet", {}],

@@ -1,4 +1,4 @@
-import type { Management } from "@segmentstream/connections";
+import type { Manageable } from "@segmentstream/connections/internal";
 import type { AssetStatus, ListedConnection } from "@segmentstream/core";
 import type { StreamsPlace } from "@segmentstream/events";
 import { preview } from "@segmentstream/schema/internal";
@@ -99,7 +99,7 @@ async function connectionRow(
 ): Promise<ConnectionRow> {
   const row = { key: connection.key, assets, status: null, problem: null };
   try {
-    const management = (connection as { manage?(options: object): Management }).manage?.({ stateDir, signal });
+    const management = (connection as Partial<Manageable>).manage?.({ stateDir, signal });
     return { ...row, status: (await management?.status()) ?? null };
   } catch (error) {
     return { ...row, problem: problemOf(error) };

@@ -1,7 +1,7 @@
 /** Its number, or its whole URN. */
 export type LinkedinId = string | number | bigint;
 
-export interface NewConversionRule {
+export interface NewLinkedinConversionRule {
   readonly account: LinkedinId;
   readonly name: string;
   /** Such as `"LEAD"`, `"PURCHASE"` or `"SIGN_UP"`. */
@@ -14,7 +14,7 @@ export interface NewConversionRule {
   readonly enabled?: boolean;
 }
 
-export interface ConversionRule {
+export interface LinkedinConversionRule {
   readonly id: number | bigint;
   readonly name: string;
   readonly type: string;
@@ -23,7 +23,7 @@ export interface ConversionRule {
 }
 
 /** An event, under LinkedIn's own names. */
-export interface ConversionEvent {
+export interface LinkedinConversionEvent {
   /** The rule that it counts for. */
   readonly conversion: LinkedinId;
   /** A `Date`, epoch milliseconds, or RFC 3339 with an offset, as a timestamp column gives. Within the last 90 days. */
@@ -40,7 +40,7 @@ export interface ConversionEvent {
   readonly eventId?: string;
 }
 
-export interface ConversionResult {
+export interface LinkedinConversionResult {
   readonly eventId: string | undefined;
   readonly accepted: boolean;
   /** The HTTP status that LinkedIn gave this event. */
@@ -51,13 +51,13 @@ export interface ConversionResult {
 
 /** All but `rules` need `linkedinAds(key, { conversions: true })`. */
 export interface LinkedinConversions {
-  rules(account: LinkedinId): Promise<ConversionRule[]>;
+  rules(account: LinkedinId): Promise<LinkedinConversionRule[]>;
   /** Makes a rule that takes events by API, and gives its URN. */
-  createRule(rule: NewConversionRule): Promise<string>;
+  createRule(rule: NewLinkedinConversionRule): Promise<string>;
   /** A rule's events count only for the campaigns that it is linked to. */
   linkCampaign(rule: LinkedinId, campaign: LinkedinId): Promise<void>;
   /** An event that LinkedIn finds invalid is a result. Any other failure is an error. */
-  send(event: ConversionEvent): Promise<ConversionResult>;
+  send(event: LinkedinConversionEvent): Promise<LinkedinConversionResult>;
   /** Sends up to 5,000 events in one request, and gives a result for each, in their order. */
-  sendBatch(events: readonly ConversionEvent[]): Promise<ConversionResult[]>;
+  sendBatch(events: readonly LinkedinConversionEvent[]): Promise<LinkedinConversionResult[]>;
 }

@@ -3,7 +3,12 @@ import { escaped } from "../../http/address.js";
 import type { HttpClient } from "../../http/client-types.js";
 import { HttpError, misuse } from "../../http/errors.js";
 import { listAt, numberAt, textAt } from "../common/answers.js";
-import type { ConversionEvent, ConversionResult, ConversionRule, LinkedinConversions } from "./conversion-types.js";
+import type {
+  LinkedinConversionEvent,
+  LinkedinConversionResult,
+  LinkedinConversionRule,
+  LinkedinConversions,
+} from "./conversion-types.js";
 
 const MOST_EVENTS = 5000;
 const URNS = {
@@ -19,8 +24,8 @@ export function conversionsOf(key: string, client: HttpClient): LinkedinConversi
   return {
     async rules(account) {
       const query = { q: "account", account: urnOf(key, "account", account) };
-      const rules: ConversionRule[] = [];
-      for await (const page of client.pages<ConversionRule>("conversions", { query })) rules.push(...page);
+      const rules: LinkedinConversionRule[] = [];
+      for await (const page of client.pages<LinkedinConversionRule>("conversions", { query })) rules.push(...page);
       return rules;
     },
 
@@ -65,7 +70,7 @@ function urnOf(key: string, kind: keyof typeof URNS, id: unknown, where = ""): s
   throw misuse(key, `${where}${preview(id)} names no ${kind}.`, `Give its number, or a URN such as ${URNS[kind]}123.`);
 }
 
-function elementOf(key: string, event: ConversionEvent, name: string): object {
+function elementOf(key: string, event: LinkedinConversionEvent, name: string): object {
   const isUnhashed = (id: unknown) =>
     textAt(id, "idType") === "SHA256_EMAIL" && !/^[\da-f]{64}$/i.test(textAt(id, "idValue") ?? "");
   // The value may be a person's address, so it is neither sent nor quoted.
@@ -88,7 +93,7 @@ function asInvalid(error: unknown, lead = ""): object {
   return { status: error.status, error: { message: lead + (textAt(error.body, "message") ?? error.message) } };
 }
 
-function resultOf({ eventId }: ConversionEvent, outcome: unknown): ConversionResult {
+function resultOf({ eventId }: LinkedinConversionEvent, outcome: unknown): LinkedinConversionResult {
   const status = numberAt(outcome, "status") as number;
   const accepted = status >= 200 && status < 300;
   const message = accepted ? undefined : (textAt(outcome, "error.message") ?? `HTTP ${status}`);

@@ -33,8 +33,8 @@ export async function* drain(
   context: ReaderContext,
 ): AsyncGenerator<Piece, string | undefined> {
   const { link, replication, slot, table, reading, enums, settings } = capture;
-  const { flushRows = 50_000, flushAfter = "10s" } = settings;
-  const flushMs = toMilliseconds(flushAfter);
+  const { commitRows = 50_000, commitEvery = "10s" } = settings;
+  const commitEveryMs = toMilliseconds(commitEvery);
   const keys = new Keys(context.roles.key, reading.maker, context.schema);
   const large = new LargeValues(link, reading, keys, context, lsnOf(state.doubtfulUntil));
   const goal = await present(link);
@@ -47,8 +47,8 @@ export async function* drain(
   let isBegun = false;
   /** When the first change of the open commit came. */
   let since: number | undefined;
-  const isFull = (times: number) => batch.changes >= flushRows * times || batch.bytes >= FLUSH_BYTES * times;
-  const isDue = () => isBegun || isFull(1) || (since !== undefined && performance.now() - since >= flushMs);
+  const isFull = (times: number) => batch.changes >= commitRows * times || batch.bytes >= FLUSH_BYTES * times;
+  const isDue = () => isBegun || isFull(1) || (since !== undefined && performance.now() - since >= commitEveryMs);
   function flush(): Piece {
     const full = batch;
     batch = new Batch(keys);

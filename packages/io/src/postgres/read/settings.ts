@@ -7,6 +7,6 @@ export interface Settings {
   readonly timezone?: string;
   readonly changes?: boolean;
   readonly slot?: string;
-  readonly flushRows?: number;
-  readonly flushAfter?: Duration;
+  readonly commitRows?: number;
+  readonly commitEvery?: Duration;
 }

@@ -2,7 +2,7 @@ import { text } from "node:stream/consumers";
 import type { ReaderContext } from "@segmentstream/core";
 import { isRecord, parseJson } from "@segmentstream/schema/internal";
 import type { Launcher } from "../launcher.js";
-import type { TapOptions } from "../options.js";
+import type { FromSingerOptions } from "../options.js";
 import { severalStreams, unknownStream } from "./streams.js";
 
 interface Entry {
@@ -16,7 +16,7 @@ interface Entry {
 /** The tap's own catalog with one stream selected, and the names by which its messages may call that stream. */
 export async function discoverCatalog(
   launcher: Launcher,
-  { stream, discover }: TapOptions,
+  { stream, discover }: FromSingerOptions,
   { schema, raw }: Pick<ReaderContext, "schema" | "raw">,
 ): Promise<{ catalog: object; names: string[] }> {
   const catalog = await ask(launcher);

@@ -5,14 +5,18 @@ import type { Command } from "../../programs/options.js";
 import type { Program } from "../../programs/program.js";
 import { WorkFolder } from "../../programs/work-folder.js";
 import { launcherOf } from "../launcher.js";
-import type { TapOptions } from "../options.js";
+import type { FromSingerOptions } from "../options.js";
 import { discoverCatalog } from "./discover-catalog.js";
 import { type Message, Messages } from "./messages.js";
 import { readLines } from "./read-lines.js";
 import { Stretches } from "./stretches.js";
 import { stateText, storedState } from "./tap-state.js";
 
-export async function* runTap(command: Command, options: TapOptions, context: ReaderContext): AsyncGenerator<Piece> {
+export async function* runTap(
+  command: Command,
+  options: FromSingerOptions,
+  context: ReaderContext,
+): AsyncGenerator<Piece> {
   const { params, partition, each, cursor, state, log } = context;
   const { stream, catalogFlag = "--catalog", commitEvery = "30s" } = options;
   const folder = new WorkFolder();

@@ -4,13 +4,13 @@ import type { Command } from "../../programs/options.js";
 import type { Program } from "../../programs/program.js";
 import { spooledDelivery } from "../../programs/spooled-delivery.js";
 import { launcherOf } from "../launcher.js";
-import type { TargetOptions } from "../options.js";
+import type { ToSingerOptions } from "../options.js";
 import { writeMessages } from "./write-messages.js";
 
 /** A target expects to be the only one that writes its stream, so the days of an export take turns. */
-const turns = new WeakMap<TargetOptions, Turnstile>();
+const turns = new WeakMap<ToSingerOptions, Turnstile>();
 
-export function deliverToTarget(command: Command, options: TargetOptions, context: DestinationContext): Delivery {
+export function deliverToTarget(command: Command, options: ToSingerOptions, context: DestinationContext): Delivery {
   const { params, partition } = context;
   const turn = turns.get(options) ?? new Turnstile(1);
   turns.set(options, turn);
