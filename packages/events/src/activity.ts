@@ -1,8 +1,9 @@
-import { type Schema, t, toMilliseconds } from "@segmentstream/schema";
+import { t, toMilliseconds } from "@segmentstream/schema";
 import type { Warehouse, WarehouseHandle } from "@segmentstream/warehouse";
 import { inBronze } from "./contract/declared.js";
 import { rawTableName } from "./contract/names.js";
 import { rawColumns } from "./contract/tables.js";
+import { select } from "./deliver/delivery.js";
 import { knownStreams, type StreamsPlace, type WaitingOptions } from "./place.js";
 import type { Violation } from "./validate/fit-payload.js";
 
@@ -53,13 +54,9 @@ async function activityOf(
 ): Promise<StreamActivity> {
   const [{ dialect }, raw] = [warehouse, inBronze(warehouse, rawTableName(key))];
   if (!(await handle.has(raw))) return { key, events: 0, invalid: 0, lastReceivedAt: null, failures: [] };
-  const select = async (sql: string, schema: Schema) => {
-    const rows: Record<string, unknown>[] = [];
-    for await (const page of handle.query(sql, { schema, signal })) rows.push(...page);
-    return rows;
-  };
   const isInvalid = `validation_status = ${dialect.literal("invalid")}`;
   const [totals] = await select(
+    { handle, signal },
     `select count(*) as events, count(case when ${isInvalid} then 1 end) as invalid, max(received_at) as newest from ${dialect.table(raw)}`,
     { events: t.int64(), invalid: t.int64(), newest: t.timestamp() },
   );
@@ -67,6 +64,7 @@ async function activityOf(
   const columns = { event_id, event_type, received_at, validation_errors };
   const isRecent = `received_at >= ${dialect.literal(new Date(Date.now() - RECENT_MS))}`;
   const failures = await select(
+    { handle, signal },
     `select ${Object.keys(columns).join(", ")} from ${dialect.table(raw)} where ${isInvalid} and ${isRecent} order by received_at desc limit ${MOST_FAILURES}`,
     columns,
   );

@@ -1,7 +1,7 @@
 export { t } from "@segmentstream/schema";
 export type { StreamActivity } from "./activity.js";
 export { type Collector, startCollector } from "./collect/collector.js";
-export type { Health } from "./collect/monitoring.js";
+export type { CollectorHealth } from "./collect/monitoring.js";
 export type { CollectorOptions } from "./collect/options.js";
 export type { CollectorHandler } from "./collect/routes.js";
 export { requireAdditive } from "./contract/additive.js";

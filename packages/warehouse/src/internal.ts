@@ -11,8 +11,8 @@ export {
   VALID_TO,
   WHOLE_TABLE,
 } from "./contract/ledger.js";
-export { holdFile, isOpenDatabase, isOpenWarehouse } from "./duckdb/database-file.js";
 export { type LocalEngine, openLocalEngine } from "./duckdb/local-engine.js";
+export { holdFile, isOpenDatabase, isOpenWarehouse } from "./duckdb/open-files.js";
 export { conform, type FoundColumn } from "./duckdb/sql/conform.js";
 export { convertScalar } from "./duckdb/sql/convert-scalar.js";
 export { refuse } from "./duckdb/sql/guard.js";

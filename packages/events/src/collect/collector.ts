@@ -4,7 +4,7 @@ import { noteAddress } from "./address.js";
 import { Flusher } from "./flusher.js";
 import { Inlet } from "./inlet.js";
 import { type Listening, listen } from "./listen.js";
-import { type Health, healthOf, metricsOf, type Watched } from "./monitoring.js";
+import { type CollectorHealth, healthOf, metricsOf, type Watched } from "./monitoring.js";
 import { type CollectorOptions, settingsOf } from "./options.js";
 import { type CollectorHandler, routesOf } from "./routes.js";
 
@@ -13,7 +13,7 @@ export interface Collector {
   readonly handler: CollectorHandler;
   /** Serves the handler on a server of its own, and gives its URL. Port 0 takes a free one. Default host: `127.0.0.1`. */
   listen(port: number, host?: string): Promise<string>;
-  health(): Health;
+  health(): CollectorHealth;
   /** In Prometheus's text format. */
   metrics(): Promise<string>;
   /** Delivers every acknowledged event now. */

@@ -7,14 +7,14 @@ export interface Watched {
   readonly inlet: Inlet | undefined;
 }
 
-export interface Health {
+export interface CollectorHealth {
   /** `degraded`: events are kept but not delivered. `unavailable`: a stream cannot take events. */
   readonly status: "ok" | "degraded" | "unavailable";
   /** `problem` is an error's code. Its message may name hosts and paths, so only `onWarning` gets that. */
   readonly streams: Readonly<Record<string, { readonly backlogBytes: number; readonly problem: string | null }>>;
 }
 
-export function healthOf(watched: readonly Watched[]): Health {
+export function healthOf(watched: readonly Watched[]): CollectorHealth {
   const obstacleOf = ({ inlet }: Watched) => inlet?.failure?.code ?? (inlet?.isFull ? "backlog_full" : undefined);
   const streams = watched.map((stream) => {
     const { store, backlogBytes, failure } = stream.flusher;

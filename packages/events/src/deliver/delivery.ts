@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError, type Schema } from "@segmentstream/schema";
 import type { Change, TableName, TableRecord, Warehouse, WarehouseHandle } from "@segmentstream/warehouse";
 import { tableLabel } from "@segmentstream/warehouse/internal";
 import type { StreamStore } from "../store/stream-store.js";
@@ -51,10 +51,11 @@ export async function fingerprintsOf(
 }
 
 export async function select(
-  { handle, signal }: Pick<Delivery, "handle" | "signal">,
+  { handle, signal }: { readonly handle: WarehouseHandle; readonly signal: AbortSignal | undefined },
   sql: string,
+  schema?: Schema,
 ): Promise<Record<string, unknown>[]> {
   const rows: Record<string, unknown>[] = [];
-  for await (const page of handle.query(sql, { signal })) rows.push(...page);
+  for await (const page of handle.query(sql, { schema, signal })) rows.push(...page);
   return rows;
 }

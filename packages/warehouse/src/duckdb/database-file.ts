@@ -1,14 +1,14 @@
-import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PipelineError } from "@segmentstream/schema";
 import { messageOf } from "@segmentstream/schema/internal";
-import type { Access, OpenOptions, WaitOptions } from "../contract/warehouse.js";
+import type { Access, OpenOptions } from "../contract/warehouse.js";
 import { type Attempt, waitForHolder } from "../load/wait-for-holder.js";
 import { Database } from "./database.js";
 import { IN_MEMORY, type InstanceOptions } from "./engine.js";
-import { holderOf, isFresh, leaveNote, removeNote, reserverOf } from "./file-notes.js";
-import { Leases } from "./leases.js";
+import { isFresh, leaveNote, removeNote, reserverOf } from "./file-notes.js";
+import { leasesOn, lockedOut, openFiles, realPathOf } from "./open-files.js";
 
 export interface Borrowed {
   readonly database: Database;
@@ -19,19 +19,6 @@ export interface Borrowed {
   /** Whether releasing it will close it. */
   isLast?(): boolean;
   release(): void;
-}
-
-interface OpenFile {
-  readonly access: Access;
-  readonly holder: string;
-  readonly database: Promise<Database>;
-  users: number;
-}
-
-/** A file that `holdFile` shares with nobody. */
-interface HeldFile {
-  readonly access: "alone";
-  readonly holder: string;
 }
 
 const SETTINGS: Record<Access, InstanceOptions> = {
@@ -46,26 +33,6 @@ const SHARES: Record<Access, readonly Access[]> = {
   read: ["write", "read"],
   query: ["write", "read", "query"],
 };
-
-// Two instances on one file in one process diverge with no error, so even copies of this package share the list.
-const openFiles = (): Map<string, OpenFile | HeldFile> => sharedMap("files");
-
-function sharedMap<Value>(name: string): Map<string, Value> {
-  const shared = globalThis as { [key: symbol]: Map<string, Value> | undefined };
-  const key = Symbol.for(`segmentstream.duckdb.${name}`);
-  shared[key] ??= new Map();
-  return shared[key];
-}
-
-/** They outlast the instance, which a run closes when it makes way. */
-function leasesOn(path: string): Leases {
-  const all = sharedMap<Leases>("leases");
-  if (!all.has(path)) all.set(path, new Leases());
-  return all.get(path) as Leases;
-}
-
-/** Whether this process holds `path` as a database. Reading such a file by other means silently drops its lock. */
-export const isOpenDatabase = (path: string): boolean => existsSync(path) && openFiles().has(realpathSync(path));
 
 /** Opens a file, or joins those in this process who have. The last to release it closes it. */
 export async function borrowFile(path: string, options: OpenOptions): Promise<Borrowed> {
@@ -133,52 +100,6 @@ export async function makeWay(file: string, release: () => Promise<void>, option
   } finally {
     removeNote(file, "reserved");
   }
-}
-
-/** Makes a file's folder, and gives its real path. */
-function realPathOf(path: string): string {
-  mkdirSync(dirname(path), { recursive: true });
-  return existsSync(path) ? realpathSync(path) : join(realpathSync(dirname(path)), basename(path));
-}
-
-/** Whether `path` is a warehouse that this process has open, by that name or another. */
-export function isOpenWarehouse(path: string): boolean {
-  const identityOf = (name: string) => {
-    const stats = statSync(name, { bigint: true, throwIfNoEntry: false });
-    return stats && `${stats.dev} ${stats.ino}`;
-  };
-  const identity = identityOf(path);
-  return (
-    identity !== undefined &&
-    [...openFiles()].some(([name, { access }]) => access !== "alone" && identityOf(name) === identity)
-  );
-}
-
-/**
- * Has `use` open a DuckDB file by its own means, and close it, while nothing else in this process does. If another
- * process has the lock, it is called again.
- */
-export function holdFile(path: string, options: WaitOptions, use: (real: string) => Promise<void>): Promise<void> {
-  const [files, real] = [openFiles(), realPathOf(path)];
-  return waitForHolder(`The database ${path}`, options, async (): Promise<Attempt<void>> => {
-    const other = files.get(real);
-    if (other) return { heldBy: other.holder };
-    files.set(real, { access: "alone", holder: options.holder });
-    try {
-      return { taken: await use(real) };
-    } catch (error) {
-      return lockedOut(real, error);
-    } finally {
-      files.delete(real);
-    }
-  });
-}
-
-/** Who holds the file, if that is why it could not be opened. Any other error is thrown. */
-function lockedOut(path: string, error: unknown): { heldBy: string } {
-  const message = messageOf(error);
-  if (!/Could not set lock|being used by another process/.test(message)) throw error;
-  return { heldBy: holderOf(path, /\(PID (\d+)\)/.exec(message)?.[1]) };
 }
 
 async function tryToBorrow(path: string, { access, holder }: OpenOptions): Promise<Attempt<Borrowed>> {
