@@ -16,6 +16,9 @@ export function packageBuild(entry: string[], bundle: string[] = []): Options {
     removeNodeProtocol: false,
     noExternal: bundle,
     esbuildPlugins: [notices],
+    // Less to parse at each start. Names stay, and lines stay short, for the sake of stack traces.
+    minifyWhitespace: true,
+    esbuildOptions: (options) => void Object.assign(options, { lineLimit: 120 }),
   };
 }
 
