@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, onTestFinished, test } from "vitest";
 import { Project, REPOSITORY } from "./support/project.js";
 
 function block(page: string, language: string): string {
@@ -18,3 +18,14 @@ test.each(["README.md", "docs/getting-started.md"])("the pipeline in %s gives th
   const { stdout } = await project.run(["query", "select * from gold.revenue order by country"]);
   expect(stdout).toBe(block("docs/getting-started.md", "text"));
 });
+
+test.each(["models", "checks", "partitions", "jobs-and-schedules", "run-time-values", "exports"])(
+  "the sample that opens docs/%s.md runs in an empty folder, by the command below it",
+  async (name) => {
+    const empty = new Project();
+    onTestFinished(() => empty.remove());
+    empty.write("pipeline.ts", block(`docs/${name}.md`, "ts"));
+    const [, command = ""] = /^npx segmentstream (run [^#\n]*)/.exec(block(`docs/${name}.md`, "sh")) ?? [];
+    expect(await empty.json(command.trim().split(" "))).toMatchObject({ status: "succeeded" });
+  },
+);
