@@ -1,7 +1,7 @@
 import { daily } from "@segmentstream/partitions";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { type ColumnType, type Destination, pipeline, t } from "../src/index.js";
+import { type ColumnType, type Destination, deletion, pipeline, t } from "../src/index.js";
 import { inMemory, stepError } from "./support.js";
 
 const sourceOf = (
@@ -130,6 +130,32 @@ it("replays over an older row, never over a newer one, and lists a record that i
     [],
   ]);
 });
+
+it.each(["an array", "pages", "one by one"])(
+  "a replay leaves a merge as if every row had fitted at once, from %s",
+  async (form) => {
+    const [id, n] = [fc.nat(60), fc.oneof(fc.nat(100), fc.integer({ min: 200, max: 900 }))];
+    const changes = fc.sample(fc.record({ id, n: fc.option(n) }), { seed: 7, numRuns: 240 });
+    const rows = changes.map((row) => (row.n === null ? deletion({ id: row.id }) : row));
+    async function* stream() {
+      if (form === "pages") for (let at = 0; at < rows.length; at += 50) yield rows.slice(at, at + 50);
+      else yield* rows;
+    }
+    const built = (type: ColumnType) =>
+      pipeline("p").source("s", (s) =>
+        s
+          .schema({ id: t.int8(), n: type })
+          .mergeOn("id")
+          .deadLetters()
+          .rows(() => (form === "an array" ? rows : stream()) as never),
+      );
+    const [place, wider] = [inMemory(), built(t.int16())];
+    await built(t.int8()).run(place);
+    await wider.replayDeadLetters(place);
+    const last = [...new Map(changes.map((row) => [row.id, row])).values()].filter((row) => row.n !== null);
+    expect([spelt(await wider.read("s", place)), await wider.listDeadLetters(place)]).toEqual([spelt(last), []]);
+  },
+);
 
 it("replaces letters with their days, replays into those days, and mirrors them to a destination", async () => {
   const days = daily("2024-01-01").until("2024-01-03");

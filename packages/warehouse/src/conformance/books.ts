@@ -111,6 +111,12 @@ export const bookCases: Cases = {
     assert.deepEqual(await letters(), []);
   },
 
+  async "a merge supersedes the letters of its own commit, but for the newest"(rig) {
+    const add = [letter("a", { key: '["1"]' }), letter("b", { key: '["1"]' })];
+    await rig.publish([{ id: 1 }], { mode: { kind: "merge", key: ["id"] }, letters: () => ({ add, newest: ["b"] }) });
+    assert.deepEqual(await rig.handle.deadLetters(rig.table), [{ ...add[0], superseded: true }, add[1]]);
+  },
+
   async "a merge that clears keeps neither rows nor letters, but its state"(rig) {
     rig.defaults.mode = { kind: "merge", key: ["id"] };
     await rig.publish([{ id: 1 }, { id: 2 }], {

@@ -137,6 +137,10 @@ export const typeCases = (): Cases => ({
       await assert.rejects(model(value, type), { code: "invalid_value", subject: { column: "v" } }, value);
     await assert.rejects(model("12", t.string()), { code: "schema_mismatch" });
     await assert.rejects(rig.publish({ warehouseSql: "select 1 as id" }), { code: "schema_mismatch" });
+    for (const twin of ["id", "ID"].map(rig.dialect.identifier)) {
+      const warehouseSql = `select 1 as id, 'a' as text, 2 as ${twin}`;
+      await assert.rejects(rig.publish({ warehouseSql }), { message: /"id" is selected more than once|duplicate/i });
+    }
     await model(cast("'-0.125'", t.decimal(4, 3)), t.decimal(5, 2));
     await rig.expect([{ v: "-0.13" }], { v: t.decimal(5, 2) });
   },

@@ -148,6 +148,32 @@ export const writeModeCases: Cases = {
     );
   },
 
+  async "history takes JSON with its keys in another order for the same"(rig) {
+    const inner = t.array(t.struct({ json: t.json() }).notNull()).notNull();
+    const schema = { id: t.int32(), top: t.json(), inner, valid_from: t.timestamp(), valid_to: t.timestamp() };
+    const value = { a: -1.5, b: [{ c: 'say "12"', d: 2n ** 60n }] };
+    const reordered = { b: [{ d: 2n ** 60n, c: 'say "12"' }], a: -1.5 };
+    const others = [{ ...value, a: "-1.5" }, { ...value, b: [{ c: 'say "12"', d: 2n ** 60n + 1n }] }, null];
+    const mode = { kind: "history", key: ["id"], track: ["top", "inner"], at: new Date(0) } as const;
+    const publish = (...rows: [top: unknown, json: unknown][]) =>
+      rig.publish(
+        rows.map(([top, json], id) => ({ id, top, inner: [{ json }] })),
+        { schema, mode },
+      );
+    const changes = others.flatMap((other): [unknown, unknown][] => [
+      [other, value],
+      [value, other],
+    ]);
+    await publish([value, value], ...changes.map((): [unknown, unknown] => [value, value]));
+    await publish([reordered, reordered], ...changes);
+    const closed = `(select id from ${rig.dialect.table(rig.table)} where valid_to is not null) as closed`;
+    await rig.expect(
+      changes.map((_, index) => ({ id: index + 1 })),
+      { id: t.int32() },
+      closed,
+    );
+  },
+
   async "a view can replace a table, and a table a view"(rig) {
     for (const [id, kind] of (["replace", "view", "view", "replace"] as const).entries()) {
       await rig.publish({ warehouseSql: `select ${id} as id, 'a' as text` }, { mode: { kind } });

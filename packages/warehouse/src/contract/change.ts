@@ -73,6 +73,8 @@ export interface Staged {
 /** What a commit does to the table's dead letters, beside dropping those of the rows that it replaces. */
 export interface LetterChange {
   readonly add: readonly DeadLetter[];
+  /** The ids of those that came after every staged row with their key, and which a merge so does not supersede. */
+  readonly newest?: readonly string[];
   /** The ids of letters to drop. */
   readonly resolve?: readonly string[];
   /** Whether the letters that belong to no day are replaced too. */

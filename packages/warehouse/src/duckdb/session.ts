@@ -18,6 +18,7 @@ import { chunkDecoder } from "./rows/decode.js";
 import type { FoundColumn } from "./sql/conform.js";
 import { contentVersion } from "./sql/content-version.js";
 import { duckdbDialect } from "./sql/dialect.js";
+import { isSame } from "./sql/same-value.js";
 import type { Relation } from "./sql/spelling.js";
 
 // A statement occupies one of libuv's four threads. Files and DNS need one left.
@@ -49,6 +50,7 @@ export function closeInstance(instance: DuckDBInstance): void {
 export class Session implements Transaction, Measurer {
   readonly dialect: Dialect = duckdbDialect;
   readonly contentVersion: Measurer["contentVersion"] = contentVersion;
+  readonly isSame: typeof isSame = isSame;
   hasTemporaries = false;
   readonly #connection: DuckDBConnection;
   readonly #signal: AbortSignal | undefined;

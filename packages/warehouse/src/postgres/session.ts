@@ -58,7 +58,7 @@ export class Session implements Transaction, Measurer {
 
   async all(sql: string): Promise<Record<string, unknown>[]> {
     const { rows, fields } = await this.#query(sql);
-    return rows.map(rowDecoder(await this.#columns(fields), this.server.parseArray));
+    return rows.map(rowDecoder(distinctlyNamed(await this.#columns(fields)), this.server.parseArray));
   }
 
   /** The columns of one `SELECT`, without running it. */
@@ -77,7 +77,7 @@ export class Session implements Transaction, Measurer {
     for (let count = PAGE_ROWS; count === PAGE_ROWS; ) {
       const { rows, fields } = await this.#query(`fetch ${PAGE_ROWS} from _ss_cursor`);
       if (!decode) {
-        const columns = await this.#columns(fields);
+        const columns = distinctlyNamed(await this.#columns(fields));
         decode = rowDecoder(columns, this.server.parseArray, schema);
         onColumns?.(columns.map(({ name }) => name));
       }
@@ -159,11 +159,8 @@ export class Session implements Transaction, Measurer {
 
   async #columns(fields: readonly FieldDef[]): Promise<Found<FoundType>[]> {
     const columns: Found<FoundType>[] = [];
-    for (const { name: given, dataTypeID, dataTypeModifier } of fields) {
-      let name = given;
-      for (let count = 1; columns.some((column) => column.name === name); count++) name = `${given}_${count}`;
+    for (const { name, dataTypeID, dataTypeModifier } of fields)
       columns.push({ name, type: builtInType(dataTypeID, dataTypeModifier) ?? (await this.#lookUp(dataTypeID)) });
-    }
     return columns;
   }
 
@@ -179,6 +176,17 @@ export class Session implements Transaction, Measurer {
     this.server.types.set(id, type);
     return type;
   }
+}
+
+/** A row is an object, so a second `id` becomes `id_1`. */
+function distinctlyNamed(columns: readonly Found<FoundType>[]): Found<FoundType>[] {
+  const taken = new Set<string>();
+  return columns.map(({ name: given, type }) => {
+    let name = given;
+    for (let count = 1; taken.has(name); count++) name = `${given}_${count}`;
+    taken.add(name);
+    return { name, type };
+  });
 }
 
 export async function withSession<Result>(

@@ -54,7 +54,7 @@ export async function followLetters(
   transaction: Pick<Transaction, "dialect" | "run">,
   letters: LetterTable,
   { table, schema, mode, days, scope }: Change,
-  { add, resolve = [], replacesDayless, anew, touched, among, append }: Following,
+  { add, newest = [], resolve = [], replacesDayless, anew, touched, among, append }: Following,
 ): Promise<void> {
   const { identifier, literal } = transaction.dialect;
   const about = isAbout(transaction.dialect, table);
@@ -62,6 +62,7 @@ export async function followLetters(
   const keys = days && [...days.windows.map(({ key }) => key), ...(replacesDayless ? [""] : [])];
   const inSlice = `${inScope} ${keys ? `and partition_key in (${keys.map(literal)})` : ""}`;
   const drop = (condition: string) => transaction.run(`delete from ${letters.sql} where ${condition}`);
+  const listed = async (texts: readonly string[]) => (await among?.(texts)) ?? texts.map(literal).join(", ");
   const isTouched = (names: readonly string[]) => {
     const same = names.map((name, index) =>
       letters.isKey(`_ss_new.${identifier(name)}`, index, schema[name] as ColumnType),
@@ -70,7 +71,7 @@ export async function followLetters(
   };
 
   const isEmptied = mode.kind === "merge" && touched === undefined;
-  if (resolve.length > 0) await drop(`${about} and id in (${(await among?.(resolve)) ?? resolve.map(literal)})`);
+  if (resolve.length > 0) await drop(`${about} and id in (${await listed(resolve)})`);
   else if (anew) await drop(about);
   else if (mode.kind === "replace" || mode.kind === "history" || isEmptied) await drop(inSlice);
   else if (mode.kind === "replaceBy") await drop(`${inSlice} and ${isTouched(mode.columns)}`);
@@ -78,11 +79,14 @@ export async function followLetters(
   const again = add
     .filter(({ key }) => mode.kind === "merge" || (mode.kind === "replaceBy" && key === null))
     .map(({ raw }) => raw);
-  if (again.length > 0) await drop(`${inSlice} and raw in (${(await among?.(again)) ?? again.map(literal)})`);
+  if (again.length > 0) await drop(`${inSlice} and raw in (${await listed(again)})`);
   if (add.length > 0) await append(add.map((letter) => rowOf(table, letter)));
   // A replay is of older records, so it supersedes nothing.
   if (mode.kind === "merge" && !isEmptied && resolve.length === 0) {
-    await transaction.run(`update ${letters.sql} set superseded = true where ${inScope} and ${isTouched(mode.key)}`);
+    const isOlder = newest.length > 0 ? `and id not in (${await listed(newest)})` : "";
+    await transaction.run(
+      `update ${letters.sql} set superseded = true where ${inScope} ${isOlder} and ${isTouched(mode.key)}`,
+    );
   }
 }
 

@@ -1,4 +1,4 @@
-import { PipelineError, type Schema, t } from "@segmentstream/schema";
+import { type ColumnType, PipelineError, type Schema, t } from "@segmentstream/schema";
 import { plural, preview } from "@segmentstream/schema/internal";
 import type { Change, WriteMode } from "../contract/change.js";
 import type { Dialect } from "../contract/dialect.js";
@@ -110,17 +110,24 @@ async function applyHistory(
   const now = dialect.cast(literal(next?.instant), t.timestamp());
   const isCurrent = `_ss_old.${VALID_TO} is null${change.scope ? ` and _ss_old.${inSlice(dialect, change)}` : ""}`;
   const matches = `${isCurrent} and ${agree(dialect, key)}`;
+  const isSame = (name: string) =>
+    transaction.isSame?.(
+      `_ss_new.${identifier(name)}`,
+      `_ss_old.${identifier(name)}`,
+      change.schema[name] as ColumnType,
+    ) ?? agree(dialect, [name], "is not distinct from");
+  const areSame = (names: readonly string[]) => names.map(isSame).join(" and ") || "true";
   const columns = Object.keys(incomingSchema(change));
   const untracked = columns.filter((name) => !key.includes(name) && !track.includes(name));
 
   await transaction.run(
     `update ${table} as _ss_old set ${VALID_TO} = ${now} where ${isCurrent}
-     and not exists (select 1 from ${present} where ${agree(dialect, key)} and ${agree(dialect, track, "is not distinct from")})`,
+     and not exists (select 1 from ${present} where ${agree(dialect, key)} and ${areSame(track)})`,
   );
   if (untracked.length > 0) {
     await transaction.run(
       `update ${table} as _ss_old set ${untracked.map((name) => `${identifier(name)} = _ss_new.${identifier(name)}`)}
-       from ${present} where ${matches} and not (${agree(dialect, untracked, "is not distinct from")})`,
+       from ${present} where ${matches} and not (${areSame(untracked)})`,
     );
   }
   await transaction.run(

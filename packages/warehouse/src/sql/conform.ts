@@ -86,16 +86,23 @@ export function conformFields<Type>(
   walk: Walk<Type>,
 ): [name: string, sql: string][] {
   // Warehouses fold or ignore the case of names.
-  const unused = new Map(found.map((column) => [column.name.toLowerCase(), column]));
+  const named = new Map<string, Found<Type>[]>();
+  for (const column of found)
+    named.set(column.name.toLowerCase(), [...(named.get(column.name.toLowerCase()) ?? []), column]);
+  const unused = new Set(found);
   const fields = Object.entries(schema).map(([name, type]): [string, string] => {
-    const match = unused.get(name.toLowerCase());
-    unused.delete(name.toLowerCase());
+    const alike = named.get(name.toLowerCase()) ?? [];
+    const exact = alike.filter((column) => column.name === name);
+    const matches = walk.onUndeclared && exact.length > 0 ? exact : alike;
+    const [match] = matches;
+    for (const column of matches) unused.delete(column);
+    if (matches.length > 1) walk.mismatches.push({ column: prefix + name, what: "is selected more than once" });
     if (match) return [name, conformValue(access(match.name), match.type, type, prefix + name, walk)];
     if (!(walk.fillsMissing && type.nullable))
       walk.mismatches.push({ column: prefix + name, what: "is declared but missing" });
     return [name, `cast(null as ${walk.converter.sqlType(type)})`];
   });
-  for (const { name } of unused.values()) {
+  for (const { name } of unused) {
     const what = `is not declared${didYouMean(name, Object.keys(schema)).replace(/^ D(.*)$/, " (d$1)")}`;
     if (walk.onUndeclared) walk.onUndeclared(prefix + name);
     else walk.mismatches.push({ column: prefix + name, what });

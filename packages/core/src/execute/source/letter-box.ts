@@ -1,15 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { inspect } from "node:util";
 import { deserialize, serialize } from "node:v8";
-import { type ColumnType, PipelineError } from "@segmentstream/schema";
-import { exactValue, isRecord, Misfit, parseJson, plural, toJsonText } from "@segmentstream/schema/internal";
-import type { DeadLetter, LetterChange, WriteOptions } from "@segmentstream/warehouse";
+import { PipelineError } from "@segmentstream/schema";
+import { parseJson, plural, toJsonText } from "@segmentstream/schema/internal";
+import type { Data, DeadLetter, LetterChange, WriteOptions } from "@segmentstream/warehouse";
 import { scopeKey } from "@segmentstream/warehouse/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
 import type { Piece, Rejection } from "../../define/reader.js";
 import { DEFAULT_MAX_LETTERS } from "../../plan/policies.js";
-import { ORIGIN, writeModeOf } from "../../plan/tables.js";
 import type { StepContext } from "../step/step-context.js";
+import { dayOf, fittingValue, letterKeyOf } from "./letter-values.js";
+import { NewestRejections } from "./newest-rejections.js";
 
 /** Marks the hint of a row from JavaScript: a structured clone, since JSON would turn a rounded number into an exact one. */
 const CLONE = "v8:";
@@ -30,40 +31,11 @@ function attempt<Value>(make: () => Value): Value | undefined {
   }
 }
 
-/** A column of a row that may not fit as a whole. Undefined if this value does not either. */
-export function fittingValue({ schema }: SourceDefinition, values: unknown, column: string): unknown {
-  try {
-    return isRecord(values) && values[column] !== undefined
-      ? exactValue(schema[column] as ColumnType, values[column])
-      : undefined;
-  } catch (error) {
-    if (error instanceof Misfit) return undefined;
-    throw error;
-  }
-}
-
-export function dayOf(source: SourceDefinition, values: unknown): string | undefined {
-  if (!source.partition) return undefined;
-  const { column, calendar } = source.partition;
-  const value = fittingValue(source, values, column) as string | null | undefined;
-  return value == null ? undefined : source.schema[column]?.kind === "date" ? value : calendar.keyOf(value);
-}
-
-/** The `key` of a letter with these values. */
-export function letterKeyOf(source: SourceDefinition, values: unknown, origin?: string): string | null {
-  const mode = writeModeOf(source, new Date(0));
-  const columns = mode.kind === "merge" ? mode.key : mode.kind === "replaceBy" ? mode.columns : [];
-  const found = columns.map((column) => (column === ORIGIN ? origin : fittingValue(source, values, column)));
-  const isUnknown = (value: unknown) => value === undefined || (value === null && mode.kind === "merge");
-  return found.length === 0 || found.some(isUnknown)
-    ? null
-    : JSON.stringify(found.map((value) => (value === null ? null : String(value))));
-}
-
 /** Gathers what an attempt at a source rejects, until the next commit takes it. */
 export class LetterBox {
   readonly #pending: Rejection[] = [];
-  #letters: DeadLetter[] = [];
+  readonly #letters = new Map<Rejection, DeadLetter>();
+  readonly #newest: NewestRejections | undefined;
   #replacesDayless = false;
   #count = 0;
   #committedCount = 0;
@@ -71,15 +43,17 @@ export class LetterBox {
   constructor(
     private readonly source: SourceDefinition,
     private readonly context: StepContext,
-  ) {}
+  ) {
+    this.#newest = source.write?.kind === "merge" ? new NewestRejections(source) : undefined;
+  }
 
-  readonly reject = (rejection: Rejection): void => {
-    const day = dayOf(this.source, rejection.values);
-    const isOurs = day === undefined || (this.context.keys?.includes(day) ?? true);
-    this.#pending.push(rejection);
-    // Whether a record of another day counts is known only with its piece.
-    if (isOurs) this.#countOne(rejection);
-  };
+  /** It is copied, since a reader may reuse the object. */
+  readonly reject = (rejection: Rejection): void => this.#keep({ ...rejection });
+
+  /** A piece's data as it is to be staged. */
+  dataOf({ data }: Piece): Data {
+    return this.#newest?.watch(data) ?? data;
+  }
 
   readonly rejectRowOf =
     (piece: Piece): NonNullable<WriteOptions["reject"]> =>
@@ -89,7 +63,9 @@ export class LetterBox {
       // Read now, since a source may reuse the object.
       const values = Object.keys(this.source.schema).map((name) => [name, fittingValue(this.source, row, name)]);
       const origin = piece.locate?.(number) ?? `row ${number}`;
-      this.reject({ raw, hint, origin, column, reason, values: Object.fromEntries(values) });
+      const rejection = { raw, hint, origin, column, reason, values: Object.fromEntries(values) };
+      this.#keep(rejection);
+      this.#newest?.rejected(number, rejection);
     };
 
   /** Files what was rejected up to the end of a piece as that piece's, and gives those rejections. */
@@ -107,7 +83,7 @@ export class LetterBox {
       }
       filed.push(rejection);
       const text = (value: string) => String(value).toWellFormed();
-      this.#letters.push({
+      this.#letters.set(rejection, {
         id: randomUUID(),
         runId,
         rejectedAt: new Date().toISOString(),
@@ -128,22 +104,33 @@ export class LetterBox {
   /** What the commit that is being made takes. */
   readonly change = (): LetterChange => {
     this.endPiece({});
-    return { add: this.#letters, replacesDayless: this.#replacesDayless };
+    const newest = this.#newest?.all().flatMap((rejection) => this.#letters.get(rejection)?.id ?? []);
+    return { add: [...this.#letters.values()], newest, replacesDayless: this.#replacesDayless };
   };
 
   /** Starts on the next commit, and gives how many letters the last one had. */
   committed(): number {
-    const { length } = this.#letters;
-    this.#letters = [];
+    const { size } = this.#letters;
+    this.#letters.clear();
+    this.#newest?.clear();
     this.#committedCount = this.#count;
-    return length;
+    return size;
   }
 
   /** Forgets what was rejected since the last commit, or with `keepsUnfiled` only up to the end of the last piece. */
   discard({ keepsUnfiled }: { keepsUnfiled: boolean }): void {
     if (!keepsUnfiled) this.#pending.length = 0;
-    this.#letters = [];
+    this.#letters.clear();
+    this.#newest?.clear();
     this.#count = this.#committedCount + this.#pending.length;
+  }
+
+  #keep(rejection: Rejection): void {
+    const day = dayOf(this.source, rejection.values);
+    const isOurs = day === undefined || (this.context.keys?.includes(day) ?? true);
+    this.#pending.push(rejection);
+    // Whether a record of another day counts is known only with its piece.
+    if (isOurs) this.#countOne(rejection);
   }
 
   #countOne({ origin, column, reason }: Rejection): void {

@@ -9,7 +9,8 @@ import { snapshotInputs } from "../step/provenance.js";
 import { publishTable } from "../step/publish-table.js";
 import type { StepContext } from "../step/step-context.js";
 import { cursorWindows } from "./cursor.js";
-import { fittingValue, LetterBox } from "./letter-box.js";
+import { LetterBox } from "./letter-box.js";
+import { fittingValue } from "./letter-values.js";
 import { type Opening, openPieces } from "./open-pieces.js";
 
 /** Loads a source in one commit, or if it is incremental in one for each window or checkpoint. */
@@ -162,7 +163,12 @@ class Load {
       : undefined;
     try {
       const reject = this.#box?.rejectRowOf(piece);
-      await stage.write(piece.data, { clip: piece.allDays, day: piece.day, constants, reject });
+      await stage.write(this.#box?.dataOf(piece) ?? piece.data, {
+        clip: piece.allDays,
+        day: piece.day,
+        constants,
+        reject,
+      });
     } catch (error) {
       if (piece.startOver && !this.context.signal.aborted) {
         piece.startOver();

@@ -10,7 +10,8 @@ import { daysOf, ORIGIN, tracksOrigins } from "../../plan/tables.js";
 import { publishTable } from "../step/publish-table.js";
 import { requireInputs } from "../step/require-input.js";
 import type { StepContext } from "../step/step-context.js";
-import { dayOf, letterKeyOf, rowOf } from "./letter-box.js";
+import { rowOf } from "./letter-box.js";
+import { dayOf, letterKeyOf } from "./letter-values.js";
 
 type Row = Record<string, unknown>;
 
@@ -66,8 +67,7 @@ export async function replayLetters(source: SourceDefinition, context: StepConte
     tally.deadLetters -= bundle.loads.length + bundle.drops.length;
   }
   const dropped = [...bundles.values()].reduce((sum, { drops }) => sum + drops.length, 0);
-  if (dropped > 0)
-    log(`Dropped ${plural(dropped, "letter")} whose place another row has taken, in the same commit or a later one.`);
+  if (dropped > 0) log(`Dropped ${plural(dropped, "letter")} whose place another row has taken.`);
 }
 
 /** The row that each letter gives today, if it fits. */

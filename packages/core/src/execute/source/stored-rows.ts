@@ -4,7 +4,7 @@ import type { SourceDefinition } from "../../define/definitions.js";
 import { collect } from "../../inspect/read-table.js";
 import { rolesOf } from "../../plan/tables.js";
 import type { StepContext } from "../step/step-context.js";
-import { letterKeyOf } from "./letter-box.js";
+import { letterKeyOf } from "./letter-values.js";
 
 /** See `ReaderContext.stored`. */
 export async function storedRows(

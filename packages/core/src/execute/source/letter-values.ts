@@ -1,0 +1,35 @@
+// What can be told of a record that does not fit as a whole.
+import type { ColumnType } from "@segmentstream/schema";
+import { exactValue, isRecord, Misfit } from "@segmentstream/schema/internal";
+import type { SourceDefinition } from "../../define/definitions.js";
+import { ORIGIN, writeModeOf } from "../../plan/tables.js";
+
+/** A column of a row that may not fit as a whole. Undefined if this value does not either. */
+export function fittingValue({ schema }: SourceDefinition, values: unknown, column: string): unknown {
+  try {
+    return isRecord(values) && values[column] !== undefined
+      ? exactValue(schema[column] as ColumnType, values[column])
+      : undefined;
+  } catch (error) {
+    if (error instanceof Misfit) return undefined;
+    throw error;
+  }
+}
+
+export function dayOf(source: SourceDefinition, values: unknown): string | undefined {
+  if (!source.partition) return undefined;
+  const { column, calendar } = source.partition;
+  const value = fittingValue(source, values, column) as string | null | undefined;
+  return value == null ? undefined : source.schema[column]?.kind === "date" ? value : calendar.keyOf(value);
+}
+
+/** The `key` of a letter with these values. */
+export function letterKeyOf(source: SourceDefinition, values: unknown, origin?: string): string | null {
+  const mode = writeModeOf(source, new Date(0));
+  const columns = mode.kind === "merge" ? mode.key : mode.kind === "replaceBy" ? mode.columns : [];
+  const found = columns.map((column) => (column === ORIGIN ? origin : fittingValue(source, values, column)));
+  const isUnknown = (value: unknown) => value === undefined || (value === null && mode.kind === "merge");
+  return found.length === 0 || found.some(isUnknown)
+    ? null
+    : JSON.stringify(found.map((value) => (value === null ? null : String(value))));
+}
