@@ -1,3 +1,4 @@
+import { daily } from "@segmentstream/partitions";
 import { describe, expect, it } from "vitest";
 import { pipeline, t } from "../src/index.js";
 import { failedRun, inMemory, onDisk, statuses, stepError } from "./support.js";
@@ -89,4 +90,22 @@ describe("externals", () => {
     );
     expect(statuses(result)).toEqual({ contacts: "failed", total: "skipped" });
   });
+});
+
+it.each([1, 2])("a daily table's reference to itself has one verdict, in batches of %i", async (size) => {
+  const rows = [
+    { day: "2024-03-01", id: 1, parent: 1 },
+    { day: "2024-03-02", id: 2, parent: 1 },
+  ];
+  const run = pipeline("p")
+    .source("posts", (s) =>
+      s
+        .schema({ day: t.date(), id: t.int32(), parent: t.int32() })
+        .partitionBy("day", daily("2024-03-01").until("2024-03-02"))
+        .batch(size)
+        .rows(({ partition }) => rows.filter(({ day }) => partition.keys.includes(day))),
+    )
+    .check("parents", (c) => c.on("posts").references("parent", "posts", "id"))
+    .run({ ...inMemory(), partitions: "stale" });
+  expect(await stepError(run)).toMatchObject({ code: "check_failed", subject: { partition: "2024-03-02" } });
 });

@@ -6,6 +6,7 @@ import {
   type DestinationContext,
   type ExportBuilder,
   pipeline,
+  type Schema,
   t,
 } from "../src/index.js";
 import { failedRun, gate, inMemory, stepError } from "./support.js";
@@ -215,6 +216,18 @@ describe("days and freshness", () => {
     await site.run({ ...place, partitions: "stale" });
     expect(byDay.ids().slice(3)).toEqual([20]);
     expect(whole.deliveries.length).toBe(2);
+  });
+
+  it("is stale when its table has the same values in other columns", async () => {
+    const [place, out] = [inMemory(), recorder()];
+    const schemas: Schema[] = [{ id: t.int32() }, { id: t.int32() }, { key: t.int32() }, { key: t.int32().notNull() }];
+    for (const schema of schemas) {
+      await pipeline("p")
+        .source("rows", (s) => s.schema(schema).rows(() => [{ id: 1, key: 1 }]))
+        .export("copy", (e) => e.from("rows").write(out))
+        .run({ ...place, partitions: "stale" });
+    }
+    expect(out.deliveries.map(({ context }) => context.schema)).toEqual(schemas.slice(1));
   });
 
   it("is stale after a failure, or a change of its destination, key, routes or parameters", async () => {

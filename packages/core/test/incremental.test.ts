@@ -237,6 +237,29 @@ describe("a merging reader", () => {
     expect((await feed.listDeadLetters(place)).map(({ raw }) => raw)).toEqual(["its own"]);
   });
 
+  it("goes on in a retry after a checkpoint that replaced the table", async () => {
+    const place = inMemory();
+    let isDown = true;
+    const open: Reader["open"] = async function* ({ state }) {
+      if (state === undefined) yield { ...piece([1, 1]), checkpoint: () => 1 };
+      if (state !== 2) yield { ...piece([2, 1]), replacesAll: true, distinct: true, checkpoint: () => 2 };
+      const fails = isDown;
+      isDown = false;
+      if (fails) throw new Error("down");
+      yield { ...piece([3, 1]), checkpoint: () => 3 };
+    };
+    const feed = pipeline("p").source("rows", (s) =>
+      s
+        .schema({ id: t.int32(), n: t.int8() })
+        .mergeOn("id")
+        .incremental()
+        .retry({ backoff: "1ms" })
+        .load({ describe: () => "feed", open }),
+    );
+    await feed.run(place);
+    expect((await feed.read("rows", place)).map(({ id }) => id).sort()).toEqual([2, 3]);
+  });
+
   it("is given the committed rows of some keys, but none that a letter has outdated", async () => {
     const seen: unknown[] = [];
     const keys = [1, 2, 4].map((id) => ({ id }));

@@ -235,6 +235,8 @@ test.each<[Timing, string]>([
   [(s) => nightly(s).every("1h"), "invalid_builder"],
   [(s) => nightly(s).stale(), "invalid_builder"],
   [(s) => nightly(s).catchUp(101), "invalid_option"],
+  [(s) => s.every("1h").stale().catchUp(1), "invalid_option"],
+  [(s) => s.every("1h").stale().timezone("UTC"), "invalid_option"],
   [(s) => s.every("0s").stale(), "invalid_option"],
   [(s) => s.every("1m").latest(0), "invalid_option"],
 ])("a wrong schedule is a problem: %#", (timing, code) => {

@@ -152,7 +152,7 @@ export interface ScheduleDefinition extends BaseDefinition {
   readonly timing?: { readonly cron: string } | { readonly every: Duration };
   readonly timezone?: string;
   readonly partitions?: { readonly latest: number; readonly includeToday: boolean } | "stale";
-  readonly catchUp: number;
+  readonly catchUp?: number;
   readonly onFailure?: (failure: ScheduleFailure) => unknown;
 }
 

@@ -123,6 +123,8 @@ export class Project {
         routeConditions(this, asset),
         asset.routes.map((route) => route.destination.describe()),
         asset.primaryKey ?? [],
+        // A renamed or widened column leaves the version of the rows as it was.
+        JSON.stringify(this.graph.table(asset.inputs[0] as string).schema),
       ];
     const widths = this.graph
       .inputsOf(asset)

@@ -12,7 +12,7 @@ export function partitioningOfJob(graph: Graph, job: JobDefinition | undefined):
 }
 
 export function describeSchedule(graph: Graph, schedule: ScheduleDefinition): ScheduleManifest {
-  const { name, description = null, job = "", timing, partitions, catchUp } = schedule;
+  const { name, description = null, job = "", timing, partitions, catchUp = 1 } = schedule;
   const keys = partitioningOfJob(graph, graph.jobs.get(job));
   return {
     name,

@@ -91,6 +91,11 @@ export const bookCases: Cases = {
     assert.equal(await rig.handle.state(rig.table, { scope }), undefined);
   },
 
+  async "checkpoints go on counting when a commit replaces the table and its state"(rig) {
+    for (const value of [1, 2]) await rig.publish([{ id: value }], { state: async () => value });
+    assert.deepEqual(await rig.handle.state(rig.table, {}), { value: 2, checkpoints: 2 });
+  },
+
   async "a dead letter is kept whole, for as long as its row would have been"(rig) {
     const letters = () => rig.handle.deadLetters(rig.table);
     const [a, b] = [letter("a", { key: '["1"]' }), letter("b", { key: '["2"]', column: "text", hint: "h" })];

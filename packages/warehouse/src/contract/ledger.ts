@@ -42,7 +42,7 @@ export interface Note extends Authorship, Pick<LedgerEntry, "key" | "rows" | "ve
 /** What a source stored with its latest commit. */
 export interface SourceState {
   readonly value: Json;
-  /** How many commits have stored a state. */
+  /** How many commits have stored a state, also across one that builds the table anew: commit ids are made of it. */
   readonly checkpoints: number;
 }
 

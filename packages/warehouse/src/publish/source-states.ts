@@ -1,5 +1,6 @@
 import type { Json } from "@segmentstream/schema";
 import { parseJson, toJsonText } from "@segmentstream/schema/internal";
+import type { Dialect } from "../contract/dialect.js";
 import type { SourceState } from "../contract/ledger.js";
 import type { TableName } from "../contract/warehouse.js";
 import { isAbout } from "./rows-about.js";
@@ -33,8 +34,11 @@ export class SourceStates {
     );
   }
 
-  /** A state says which rows the table has, so it does not outlive them. */
-  async forget(transaction: Transaction, table: TableName): Promise<void> {
-    await transaction.run(`delete from ${this.table} where ${isAbout(transaction.dialect, table)}`);
+  /** A state says which rows the table has, so it does not outlive them. The scope that is `renewed` goes on counting. */
+  async forget(transaction: Transaction, table: TableName, renewed: string | undefined): Promise<void> {
+    await transaction.run(`delete from ${this.table} where ${isForgotten(transaction.dialect, table, renewed)}`);
   }
 }
+
+export const isForgotten = (dialect: Dialect, table: TableName, renewed: string | undefined): string =>
+  isAbout(dialect, table) + (renewed === undefined ? "" : ` and scope <> ${dialect.literal(renewed)}`);

@@ -39,7 +39,7 @@ const ONE_CHOICE = "has more than one of latest() and stale()";
 
 export class ScheduleDraft extends Draft<ScheduleDefinition> {
   static named(name: string): ScheduleDraft {
-    return new ScheduleDraft({ kind: "schedule", name, misuses: [], catchUp: 1 });
+    return new ScheduleDraft({ kind: "schedule", name, misuses: [] });
   }
 
   job(job: string): this {

@@ -69,8 +69,9 @@ async function judge(
         ...[countFinding(rule, counts.get(at) ?? 0)].flatMap((finding) => (finding ? { key, ...finding } : [])),
       );
   } else {
-    // One query clears all the days of a built-in rule. A user's may add rows up, and so must see each day alone.
-    const isClear = rule.kind !== "violations" && keys.length > 1 && !(await evaluate(check, staged, context));
+    // One query clears all the days, unless the rule relates rows to each other in a way that other days could satisfy.
+    const isPerDay = rule.kind === "violations" || (rule.kind === "references" && rule.asset === check.on);
+    const isClear = !isPerDay && keys.length > 1 && !(await evaluate(check, staged, context));
     for (const key of isClear ? [] : keys) {
       const sql = `select * from (${staged.sql}) as _ss_day where ${project.dialect.inDays(daysOf(table, [key]))}`;
       const finding = await evaluate(check, keys.length > 1 ? { ...staged, sql } : staged, { ...context, keys: [key] });

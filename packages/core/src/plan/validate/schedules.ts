@@ -17,7 +17,7 @@ const MAX_CATCH_UP = 100;
 
 export function* scheduleProblems(graph: Graph, schedule: ScheduleDefinition): Problems {
   const { timing, partitions } = schedule;
-  yield* valueProblems(schedule, "catchUp()", schedule.catchUp, wholeFrom(0, MAX_CATCH_UP), true);
+  yield* valueProblems(schedule, "catchUp()", schedule.catchUp, wholeFrom(0, MAX_CATCH_UP));
   yield* valueProblems(schedule, "onFailure()", schedule.onFailure, [
     (hook) => typeof hook === "function",
     "a function",
@@ -27,7 +27,18 @@ export function* scheduleProblems(graph: Graph, schedule: ScheduleDefinition): P
     yield* valueProblems(schedule, "includeToday", partitions.includeToday, BOOLEAN);
   }
   if (!timing) yield problem(schedule, "unfinished", "does not say when to run", "Add cron() or every().");
-  else if ("every" in timing) yield* valueProblems(schedule, "every()", timing.every, POSITIVE_DURATION, true);
+  else if ("every" in timing) {
+    yield* valueProblems(schedule, "every()", timing.every, POSITIVE_DURATION, true);
+    for (const method of ["timezone", "catchUp"] as const) {
+      if (schedule[method] !== undefined)
+        yield problem(
+          schedule,
+          "invalid_option",
+          `has ${method}(), which means nothing to every()`,
+          "Drop it, or use cron().",
+        );
+    }
+  }
   try {
     cronTicks(timing && "cron" in timing ? timing.cron : "@daily", describeSchedule(graph, schedule).timezone);
   } catch (error) {

@@ -4,6 +4,7 @@ import type { Change } from "../../contract/change.js";
 import { scopeKey } from "../../contract/ledger.js";
 import { followLetters, type LetterTable } from "../../publish/dead-letters.js";
 import { isAbout } from "../../publish/rows-about.js";
+import { isForgotten } from "../../publish/source-states.js";
 import type { Scratch } from "../scratch.js";
 import { literal } from "../sql/spelling.js";
 import { sqlType } from "../sql/types.js";
@@ -56,7 +57,8 @@ export async function stateStatements(
 ): Promise<string[]> {
   const { session } = scratch;
   const [book, about] = [bookSql(session, "state"), isAbout(session.dialect, table)];
-  const forgetting = forgets ? [`delete from ${book} where ${about}`] : [];
+  const renewed = state === undefined ? undefined : scopeKey(scope);
+  const forgetting = forgets ? [`delete from ${book} where ${isForgotten(session.dialect, table, renewed)}`] : [];
   if (state === undefined) return forgetting;
   const inScope = `${about} and scope = ${literal(scopeKey(scope))}`;
   const latest = `(select coalesce(max(checkpoints), 0) from ${book} where ${inScope})`;

@@ -47,7 +47,8 @@ export class Commit {
       await followLetters(session, books.letters, change, { add: [], ...change.letters?.(), anew, touched, append });
     }
     const state = await change.state?.(staged);
-    if (anew && (change.state || database.hasState(table))) await books.states.forget(session, table);
+    if (anew && (change.state || database.hasState(table)))
+      await books.states.forget(session, table, state === undefined ? undefined : scopeKey(change.scope));
     if (state !== undefined) await books.states.write(session, table, scopeKey(change.scope), state);
 
     const recorded = { recording: recordingOf(change, anew), contents };

@@ -193,7 +193,7 @@ async function record(
   await change.verify?.(staged);
   if (change.letters || existing.hasLetters) await books.letters.follow(session, change, { anew, touched, signal });
   const state = await change.state?.(staged);
-  if (anew) await books.states.forget(session, table);
+  if (anew) await books.states.forget(session, table, state === undefined ? undefined : scopeKey(change.scope));
   if (state !== undefined) await books.states.write(session, table, scopeKey(change.scope), state);
   const recorded = { recording: recordingOf(change, anew), contents };
   await books.ledger.append(session, [recorded]);
