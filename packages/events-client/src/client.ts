@@ -18,7 +18,7 @@ export interface Receipt {
   };
 }
 
-export interface ClientOptions {
+export interface EventsClientOptions {
   /** The stream's URL, such as `https://events.example.com/v1/streams/website`. */
   readonly endpoint: string;
   readonly writeKey: string;
@@ -37,6 +37,7 @@ export interface EventsClient<Event extends EventBody> {
 
 const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 60_000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * A sender to one stream.
@@ -45,10 +46,12 @@ const LONGEST_WAIT_MS = 60_000;
  * const events = eventsClient<EventOf<typeof website>>({ endpoint, writeKey });
  * await events.send({ event_type: "purchase", schema_version: 1, payload: { amount: "12.50" } });
  */
-export function eventsClient<Event extends EventBody = EventBody>(options: ClientOptions): EventsClient<Event> {
+export function eventsClient<Event extends EventBody = EventBody>(options: EventsClientOptions): EventsClient<Event> {
   const { endpoint, writeKey, attempts = 6, timeoutMs = 10_000 } = options;
   if (!endpoint || !writeKey) throw new TypeError("eventsClient needs an endpoint and a writeKey.");
-  if (!(attempts >= 1 && timeoutMs > 0)) throw new RangeError("attempts must be 1 or more, and timeoutMs above 0.");
+  if (!(attempts >= 1)) throw new RangeError("attempts must be 1 or more.");
+  if (!(Number.isInteger(timeoutMs) && timeoutMs >= 1 && timeoutMs <= LONGEST_TIMER_MS))
+    throw new RangeError(`timeoutMs must be a whole number from 1 to ${LONGEST_TIMER_MS}.`);
   const headers = new Headers({ authorization: `Bearer ${writeKey}`, "content-type": "application/json" });
 
   async function attempt(id: string, body: string, signal: AbortSignal | undefined): Promise<Receipt | Failure> {
@@ -80,6 +83,8 @@ export function eventsClient<Event extends EventBody = EventBody>(options: Clien
 
   return {
     async send(event, { signal } = {}) {
+      // Only now, since a page may give a relative one in code that a server also loads.
+      if (!isWebAddress(endpoint)) throw new TypeError(`The endpoint ${endpoint} is not an http: or https: URL.`);
       const [id, body] = written(event);
       for (let made = 1; ; made++) {
         const outcome = await attempt(id, body, signal);
@@ -106,6 +111,14 @@ interface Failure {
   readonly error: SendError;
   /** The least wait before another attempt. Infinite if none would help. */
   readonly waitMs: number;
+}
+
+function isWebAddress(endpoint: string): boolean {
+  try {
+    return /^https?:/.test(new Request(endpoint).url);
+  } catch {
+    return false;
+  }
 }
 
 function written(event: EventBody): [id: string, body: string] {

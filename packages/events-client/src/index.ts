@@ -1,2 +1,2 @@
-export { type ClientOptions, type EventBody, type EventsClient, eventsClient, type Receipt } from "./client.js";
+export { type EventBody, type EventsClient, type EventsClientOptions, eventsClient, type Receipt } from "./client.js";
 export { SendError } from "./send-error.js";

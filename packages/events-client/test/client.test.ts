@@ -32,10 +32,11 @@ test("an event whose acknowledgement is lost is sent again with its id, and coun
 });
 
 test("it tries again only where that may help, and says what failed", async () => {
-  const bodies: unknown[] = [];
+  const [bodies, impatience] = [[] as unknown[], new AbortController()];
   const origin = await serve(async (request, response) => {
     bodies.push(await json(request));
     const [, status, wait = "0"] = request.url?.split("/") ?? [];
+    if (wait === "30") setTimeout(() => impatience.abort(), 200);
     if (status !== "silent")
       response
         .writeHead(Number(status), { "retry-after": wait })
@@ -47,7 +48,7 @@ test("it tries again only where that may help, and says what failed", async () =
       endpoint: `${origin}/${path}`,
       writeKey: "k",
       attempts: 2,
-      timeoutMs: path === "silent" ? 500 : 20_000,
+      timeoutMs: path === "silent" ? 1500 : 20_000,
     })
       .send(event, { signal })
       .catch((error) => error);
@@ -63,7 +64,7 @@ test("it tries again only where that may help, and says what failed", async () =
       failure("503"),
       failure("429/3600"),
       failure("silent"),
-      failure("503/30", AbortSignal.timeout(1500)),
+      failure("503/30", impatience.signal),
     ]),
   ).toEqual([
     ["unauthorized", 1],
@@ -71,9 +72,17 @@ test("it tries again only where that may help, and says what failed", async () =
     ["unexpected_reply", 2],
     ["unexpected_reply", 1],
     ["unreachable", 2],
-    ["TimeoutError", 1],
+    ["AbortError", 1],
   ]);
   expect(bodies[0]).toMatchObject({ payload: { big: "1152921504606846976", ratio: "NaN" } });
+});
+
+test("a wrong option is named at once, and does not pass for a collector that is away", async () => {
+  const options = { endpoint: "http://127.0.0.1:1", writeKey: "k" };
+  for (const timeoutMs of [0, 1.5, 2 ** 31, Infinity, Number.NaN])
+    expect(() => eventsClient({ ...options, timeoutMs })).toThrow("timeoutMs must be");
+  for (const endpoint of ["localhost:1/v1/streams/website", "/v1/streams/website"])
+    await expect(eventsClient({ ...options, endpoint }).send(anonymous)).rejects.toThrow("not an http: or https: URL");
 });
 
 test("a page of another origin sends with fetch and with beacons, also as it closes", async ({ page }) => {
