@@ -8,6 +8,9 @@ export class UsageError extends PipelineError {
   override readonly name: string = "UsageError";
 }
 
+export const invalidUsage = (message: string, remedy: string): UsageError =>
+  new UsageError({ code: "invalid_usage", message, remedy });
+
 export const interrupted = (remedy = "Each table holds either its old rows or its new ones."): PipelineError =>
   new PipelineError({ code: "interrupted", message: "Interrupted.", remedy });
 

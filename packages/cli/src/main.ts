@@ -2,8 +2,8 @@ import { keepStdout } from "@segmentstream/schema/internal";
 import { exitCodeOf } from "./errors.js";
 import { Lifetime } from "./lifetime.js";
 import type { Outcome } from "./outcome.js";
-import { onTargetOf } from "./output/advice.js";
-import { explain, report } from "./output/report.js";
+import { targetIn, withTarget } from "./output/advice.js";
+import { explain, isDebugSet, report, warningText } from "./output/report.js";
 import { Terminal } from "./output/terminal.js";
 import { jsonLines } from "./output/text.js";
 import { dispatch } from "./program.js";
@@ -17,8 +17,8 @@ export async function main(args: readonly string[]): Promise<never> {
   keepStdout(terminal);
 
   function complain(errors: readonly unknown[]): void {
-    const debug = flags.includes("--debug") || !/^(|0|false)$/i.test(process.env.SEGMENTSTREAM_DEBUG ?? "");
-    for (const error of errors) terminal.say(onTargetOf(flags, report(error, debug)));
+    const debug = flags.includes("--debug") || isDebugSet();
+    for (const error of errors) terminal.say(withTarget(targetIn(flags), report(error, debug)));
   }
 
   const lifetime = new Lifetime((error) => {
@@ -27,8 +27,12 @@ export async function main(args: readonly string[]): Promise<never> {
     complain([error]);
   });
 
+  function outliveUncaught(): void {
+    lifetime.onUncaught = (error) => terminal.say(warningText(error));
+  }
+
   const outcome = await lifetime
-    .watch(dispatch(args, { terminal, signal: lifetime.signal, outlive: (report) => (lifetime.onUncaught = report) }))
+    .watch(dispatch(args, { terminal, signal: lifetime.signal, outliveUncaught }))
     .catch(failure);
   let { errors = [], exitCode = 0 } = outcome;
   terminal.setStatus("");

@@ -5,8 +5,8 @@ export interface Context {
   readonly terminal: Terminal;
   /** Aborts on Ctrl-C, and when the process cannot go on. Its reason is the error to report. */
   readonly signal: AbortSignal;
-  /** From now on an error that nothing catches goes to `report`, and does not abort the signal. */
-  outlive(report: (error: unknown) => void): void;
+  /** From now on an error that nothing catches is a warning, and does not abort the signal. */
+  outliveUncaught(): void;
 }
 
 /** What a command comes to. Commands never write to stdout, so that it holds one result and nothing else. */

@@ -2,7 +2,7 @@
 import { PipelineError } from "@segmentstream/schema";
 import { EXIT } from "./errors.js";
 import { importFile } from "./load/import-file.js";
-import { report } from "./output/report.js";
+import { isDebugSet, report } from "./output/report.js";
 
 // So that the script finds itself and its arguments where Node would have put them.
 process.argv.splice(1, 1);
@@ -10,6 +10,6 @@ try {
   await importFile(process.argv[1] as string);
 } catch (error) {
   if (!PipelineError.is(error)) throw error;
-  console.error(report(error, false));
+  console.error(report(error, isDebugSet()));
   process.exit(EXIT.failed);
 }

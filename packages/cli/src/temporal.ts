@@ -1,7 +1,8 @@
-import type { Duration, Executor, RunSummary } from "@segmentstream/core";
+import type { Duration, Executor } from "@segmentstream/core";
 import type { Command } from "commander";
-import { UsageError } from "./errors.js";
-import { toDuration } from "./options.js";
+import { invalidUsage } from "./errors.js";
+import { requireCompanion } from "./options.js";
+import { toDuration } from "./parsers.js";
 
 export interface TemporalFlags {
   /** True with no address. */
@@ -23,15 +24,12 @@ export function addressOf({ temporal }: TemporalFlags): string | undefined {
   if (typeof temporal !== "string") return undefined;
   if (/^[^\s/]+:\d+$/.test(temporal)) return temporal;
   const remedy = "Write it as host:port. Without an address, put --temporal after the command's other arguments.";
-  throw new UsageError({ code: "invalid_usage", message: `"${temporal}" is not an address of Temporal.`, remedy });
+  throw invalidUsage(`"${temporal}" is not an address of Temporal.`, remedy);
 }
 
 /** Undefined for this process. */
 export async function executorOf(flags: TemporalFlags): Promise<Executor | undefined> {
+  requireCompanion(flags, "temporal", ["lostAfter"]);
   if (flags.temporal === undefined) return undefined;
   return (await import("@segmentstream/temporal")).temporal({ address: addressOf(flags), lostAfter: flags.lostAfter });
 }
-
-/** That of the flags, or else the one that a run which nothing follows was submitted to. */
-export const executorFor = (run: RunSummary | undefined, flags: TemporalFlags): Promise<Executor | undefined> =>
-  executorOf({ temporal: flags.temporal ?? (run?.detached ? (run.executor?.split(" ")[1] ?? true) : undefined) });

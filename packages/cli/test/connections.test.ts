@@ -67,6 +67,7 @@ test("a connection is listed, configured, tried and used by a script, for each t
   const unconfigured = await peek();
   expect(unconfigured).toMatchObject({ code: 1, stderr: expect.stringContaining("SEGMENTSTREAM_CRM_TOKEN") });
   expect(unconfigured.stderr).not.toMatch(STACK_FRAME);
+  expect((await peek("--debug")).stderr).toMatch(STACK_FRAME);
 });
 
 test("configure refuses what cannot be a secret, and never repeats it", async () => {

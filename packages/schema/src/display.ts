@@ -27,3 +27,5 @@ export function durationText(milliseconds: number): string {
     ? `${minutes} min ${twoDigits(seconds)} s`
     : `${Math.floor(minutes / 60)} h ${twoDigits(minutes)} min`;
 }
+
+export const waitingText = (holder: string): string => `Waiting for ${holder}, which holds the warehouse.`;

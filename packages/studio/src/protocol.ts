@@ -25,12 +25,7 @@ export interface Reading<Value> {
   readonly problem: Problem | null;
 }
 
-export interface ListedRun extends RunSummary {
-  /** It loads dead letters. */
-  readonly isReplay: boolean;
-}
-
-export interface ActiveRun extends ListedRun {
+export interface ActiveRun extends RunSummary {
   /** Who holds the warehouse that it waits for. */
   readonly waitsFor: string | null;
   readonly steps: number;
@@ -121,8 +116,8 @@ export interface Api {
   asset(input: Refresh & { name: string }): Reading<AssetStatus> & { failures: readonly Failure[] };
   sample(input: Refresh & { name: string }): Reading<Sample>;
   checks(input: { name: string }): LastChecks | null;
-  runs(input: { limit: number }): readonly ListedRun[];
-  run(input: { runId: string; position: number }): RunExcerpt & ListedRun;
+  runs(input: { limit: number }): readonly RunSummary[];
+  run(input: { runId: string; position: number }): RunExcerpt;
   schedules(input: None): readonly ScheduleStatus[];
   letters(input: Refresh & { source?: string }): Reading<{ letters: readonly DeadLetter[]; hasMore: boolean }>;
   streams(input: None): readonly StreamStatus[];

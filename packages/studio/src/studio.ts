@@ -24,6 +24,8 @@ export interface StudioOptions extends PlaceOptions {
   readonly streams?: StreamsPlace["streams"];
   /** How long a run that the page starts waits for a busy warehouse. Default: `"30s"`. */
   readonly wait?: Duration;
+  /** The most steps at once of a run that the page starts. Default: as for `run`. */
+  readonly concurrency?: number;
   /** Where the runs that the page starts are run. Default: in this process. */
   readonly executor?: Executor;
   /** Called when a run that the page started has ended, in whatever way. */
@@ -43,14 +45,14 @@ export interface Studio {
 
 /** Serves the page for a pipeline, which must be valid. */
 export async function startStudio(pipeline: Pipeline, options: StudioOptions = {}): Promise<Studio> {
-  const { port, host = "127.0.0.1", token, streams, wait, executor, onRunEnd, ...place } = options;
+  const { port, host = "127.0.0.1", token, streams, wait, concurrency, executor, onRunEnd, ...place } = options;
   const guard = new Guard(host, token);
   const closing = new AbortController();
   const launcher = new Launcher(onRunEnd);
   const setting = settingOf(pipeline, place, closing.signal);
   const routes = {
     ...lookingRoutes(setting, launcher, streams),
-    ...steeringRoutes(setting, launcher, { wait, executor }),
+    ...steeringRoutes(setting, launcher, { wait, concurrency, executor }),
   };
   const server = await listen(createHandler(guard, await readPageFiles(), routes), host, port);
   return {

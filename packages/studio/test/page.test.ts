@@ -199,6 +199,7 @@ test("runs that wait or are detached say so, and a server that is stopping still
   await shows(page, "The server is stopping.");
   await page.getByRole("link", { name: runId }).click();
   await shows(page, "evil");
+  await shows(page, "Waiting for someone, which holds the warehouse.");
   expect(await page.getByRole("log").textContent()).toContain("\\u202eevil\\u202c \\u001b[31mred\nשלום");
   await button(page, "Cancel run").click();
   await closed;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { pipeline, t } from "@segmentstream/core";
 import { daily } from "@segmentstream/partitions";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
@@ -37,6 +38,21 @@ test("a run gives way to one of its job that began while it was being planned", 
   planned.open();
   expect((await answer).error.message).toContain(runId);
   expect(await slow.listRuns(place)).toMatchObject([{ status: "cancelled" }, { runId, status: "running" }]);
+});
+
+test("a run keeps to the server's concurrency", async () => {
+  const [place, ended, order] = [scratchPlace(), gate(), [] as string[]];
+  const work = (name: string) => async () => {
+    order.push(name);
+    await sleep(100);
+    order.push(name);
+  };
+  const shop = pipeline("shop")
+    .task("a", (k) => k.run(work("a")))
+    .task("b", (k) => k.run(work("b")));
+  await (await serving(shop, { ...place, concurrency: 1, onRunEnd: ended.open })).call("start");
+  await ended.opened;
+  expect(order).toEqual(["a", "a", "b", "b"]);
 });
 
 test("the preview names missing inputs for just those runs that then fail for want of one", async () => {

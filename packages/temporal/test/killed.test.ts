@@ -15,6 +15,7 @@ const days = daily("2024-01-01").until("2024-01-24");
 const DAY = { day: t.date(), n: t.int32() };
 async function work(name) {
   appendFileSync("calls", process.pid + " " + name + "\\n");
+  if (process.argv.includes("worker")) Promise.reject(new Error("stray"));
   while (existsSync("hold")) await sleep(20);
 }
 
@@ -89,6 +90,9 @@ temporalTest()(
     await expect.poll(() => calls().length, { timeout: 60_000 }).toBe(before + 1);
     expect(await project.json(["runs", "cancel", detached.runId])).toMatchObject({ job: "heavy", status: "cancelled" });
     survivor?.child.kill("SIGTERM");
-    expect((await survivor?.ended)?.code).toBe(0);
+    expect(await survivor?.ended).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining("warning[uncaught_error]"),
+    });
   },
 );

@@ -6,7 +6,7 @@ import { postgres } from "@segmentstream/warehouse/postgres";
 import { expect, onTestFinished, vi } from "vitest";
 import { failedRun, gate, scratchFolder } from "../../core/test/support.js";
 import { settingsOf } from "../src/connect.js";
-import { postgresStore, startWorker, temporal } from "../src/index.js";
+import { postgresStore, type StepEvent, startWorker, temporal } from "../src/index.js";
 import { onTemporal } from "./support/places.js";
 import { temporalTest } from "./support/temporal.js";
 
@@ -79,7 +79,7 @@ test("labels choose the worker, and one with other code takes nothing", async ({
   expect(taken).toEqual(["small", "small", "large", "large"]);
 });
 
-test("a stopping worker hands its step over, and a detached run can be shown and cancelled", async ({
+test("a stopping worker hands its step over, and a detached run can be shown, and cancelled while its worker drains", async ({
   database,
   server,
 }) => {
@@ -93,19 +93,28 @@ test("a stopping worker hands its step over, and a detached run can be shown and
     }),
   );
   const warehouse = postgres(database.url);
-  const first = await startWorker(built, { address: server.address, warehouse, drain: "0s" });
+  const seen: string[] = [];
+  const working = { address: server.address, warehouse, onStep: ({ status }: StepEvent) => seen.push(status) };
+  const first = await startWorker(built, { ...working, drain: "0s" });
   const place = { warehouse, stateDir: scratchFolder(), executor: temporal({ address: server.address }) };
   const { runId } = await built.submit(place);
   await begun[0]?.opened;
   await first.stop();
-  await onTemporal(built, warehouse, server);
+  const second = await startWorker(built, { ...working, drain: "1m" });
+  onTestFinished(second.stop);
   await begun[1]?.opened;
+  // The only worker is draining, and must still hear of the cancellation.
+  void second.stop();
   expect(await built.listRuns(place)).toMatchObject([{ runId, status: "running", detached: true }]);
   await expect(built.cancelRun(runId, { ...place, executor: undefined })).rejects.toThrow(/nothing here follows it/);
   expect(await built.cancelRun(runId, place)).toMatchObject({ status: "cancelled" });
   const { steps, events } = await built.getRun(runId, place);
   expect(steps).toMatchObject([{ status: "cancelled", attempts: 1 }]);
-  expect(events.flatMap((event) => (event.type === "log" ? event.message : []))).toEqual(["call 0", "call 1"]);
+  expect(events.flatMap((event) => (event.type === "log" && event.step ? event.message : []))).toEqual([
+    "call 0",
+    "call 1",
+  ]);
+  expect(seen).toEqual(["running", "handed-over", "running", "cancelled"]);
 });
 
 test("a schedule's tick runs on the workers", async ({ database, server }) => {

@@ -1,11 +1,12 @@
 import { plural } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
+import { followRun } from "../follow-run.js";
 import { loadPipeline } from "../load/load-pipeline.js";
-import { accessOf, addWarehouseOptions, toCount, toNames, type WarehouseFlags } from "../options.js";
+import { accessOf, addWarehouseOptions, type WarehouseFlags } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
 import { table } from "../output/table.js";
+import { toCount, toNames } from "../parsers.js";
 import type { Act } from "../program.js";
-import { follow } from "./run.js";
 
 interface Flags extends WarehouseFlags {
   readonly select?: string[];
@@ -55,7 +56,7 @@ async function list(flags: Flags, context: Context): Promise<Outcome> {
 
 async function replay(flags: Flags, context: Context): Promise<Outcome> {
   const pipeline = await loadPipeline(flags, context);
-  return follow(
+  return followRun(
     (onEvent) => pipeline.replayDeadLetters({ ...accessOf(flags, context), select: flags.select, onEvent }),
     context,
   );

@@ -2,7 +2,7 @@ import type { ConnectionDetails } from "@segmentstream/connections";
 import type { AssetManifest, JobManifest, Manifest, ScheduleStatus } from "@segmentstream/core";
 import type { Command } from "commander";
 import { loadPipeline } from "../load/load-pipeline.js";
-import { type GlobalFlags, placeOf } from "../options.js";
+import { addStateOptions, placeOf, type StateFlags } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
 import { section } from "../output/section.js";
 import { onTarget, toJson } from "../output/text.js";
@@ -10,10 +10,10 @@ import type { Act } from "../program.js";
 import { timingText } from "../serve/schedules.js";
 
 export function defineDescribe(program: Command, act: Act): void {
-  act(program.command("describe").description("show the assets, checks, jobs and settings"), describe);
+  act(addStateOptions(program.command("describe").description("show the assets, checks, jobs and settings")), describe);
 }
 
-async function describe(flags: GlobalFlags, context: Context): Promise<Outcome> {
+async function describe(flags: StateFlags, context: Context): Promise<Outcome> {
   const pipeline = await loadPipeline(flags, context);
   const manifest = pipeline.describe(placeOf(flags));
   const { name, target, warehouse, assets, jobs } = manifest;

@@ -4,11 +4,12 @@ import type { FromFilesOptions } from "@segmentstream/io/files";
 import { t } from "@segmentstream/schema";
 import { snakeCase } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
-import { UsageError } from "../errors.js";
+import { invalidUsage, UsageError } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";
-import { accessOf, addWarehouseOptions, toCount, type WarehouseFlags } from "../options.js";
+import { accessOf, addWarehouseOptions, type WarehouseFlags } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
 import { isInBucket, schemaDeclaration, sourceDeclaration } from "../output/declaration.js";
+import { toCount, toList } from "../parsers.js";
 import type { Act } from "../program.js";
 
 interface DiscoverFlags extends WarehouseFlags, FromFilesOptions {
@@ -41,10 +42,7 @@ export function defineDiscover(program: Command, act: Act): void {
     .option("--day <day>", "with --asset, the day of a daily source to sample")
     .option("--limit <rows>", "how many rows to sample (default: 10000 of a file, 1000 of an asset)", toCount);
   for (const [flag, description] of Object.values(FILE_FLAGS)) command.option(flag, description);
-  command.option("--nulls <text>", "a text that means null; repeat it for more", (text, earlier: string[] = []) => [
-    ...earlier,
-    text,
-  ]);
+  command.option("--nulls <text>", "a text that means null; repeat it for more", toList);
   act(addWarehouseOptions(command), discover);
 }
 
@@ -55,12 +53,10 @@ async function discover(flags: DiscoverFlags, context: Context, path: string | u
   if (path !== undefined && asset === undefined && day === undefined)
     return discoverFile(path, given, limit ?? FILE_ROWS, context);
   if (asset === undefined || path !== undefined || Object.keys(given).length > 0) {
-    throw new UsageError({
-      code: "invalid_usage",
-      message:
-        (path ?? asset) === undefined ? "Nothing is named to discover." : "The arguments mix a file's and an asset's.",
-      remedy: "Give a PATH, perhaps with the options of fromFiles; or --asset NAME, perhaps with --day.",
-    });
+    throw invalidUsage(
+      (path ?? asset) === undefined ? "Nothing is named to discover." : "The arguments mix a file's and an asset's.",
+      "Give a PATH, perhaps with the options of fromFiles; or --asset NAME, perhaps with --day.",
+    );
   }
   const pipeline = await loadPipeline(flags, context);
   const onLog = (message: string) => context.terminal.say(message);

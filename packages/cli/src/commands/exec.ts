@@ -7,8 +7,9 @@ import { fileURLToPath } from "node:url";
 import type { Command } from "commander";
 import { UsageError } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";
-import { addStateOptions, placeOf, type StateFlags, toPath } from "../options.js";
+import { addStateOptions, placeOf, type StateFlags } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
+import { toPath } from "../parsers.js";
 import type { Act } from "../program.js";
 
 export function defineExec(program: Command, act: Act): void {
@@ -21,7 +22,7 @@ export function defineExec(program: Command, act: Act): void {
 
 /** In a process of its own, which has the terminal and ends when the script does. */
 async function exec(
-  flags: StateFlags & { json?: boolean },
+  flags: StateFlags & { json?: boolean; debug?: boolean },
   context: Context,
   script: string,
   ...rest: string[]
@@ -50,6 +51,7 @@ async function exec(
           ]),
         ),
         SEGMENTSTREAM_STATE_DIR: flags.stateDir ?? resolve(env.SEGMENTSTREAM_STATE_DIR || ".segmentstream"),
+        ...(flags.debug && { SEGMENTSTREAM_DEBUG: "1" }),
         SEGMENTSTREAM_TARGET: flags.target ?? env.SEGMENTSTREAM_TARGET,
       },
     },

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { UsageError } from "../errors.js";
+import { invalidUsage } from "../errors.js";
 import type { Context, Outcome } from "../outcome.js";
 import { shownPath } from "../output/place.js";
 import type { Act } from "../program.js";
@@ -13,8 +13,7 @@ export function defineInit(program: Command, act: Act): void {
 }
 
 async function init(_flags: unknown, _context: Context, dir: string): Promise<Outcome> {
-  if (dir === "")
-    throw new UsageError({ code: "invalid_usage", message: "The folder's name is empty.", remedy: "Give a path." });
+  if (dir === "") throw invalidUsage("The folder's name is empty.", "Give a path.");
   // No other command pays for loading these.
   const { starterFiles } = await import("../init/starter-files.js");
   const { writeNewFiles } = await import("../init/write-new-files.js");

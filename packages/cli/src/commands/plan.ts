@@ -2,11 +2,11 @@ import type { PlannedStep } from "@segmentstream/core";
 import { plural } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
 import { loadPipeline } from "../load/load-pipeline.js";
-import { addRunOptions, callWith, type RunFlags, runOptionsOf } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
 import { section } from "../output/section.js";
 import { bytesText, onTarget } from "../output/text.js";
 import type { Act } from "../program.js";
+import { addRunOptions, callWith, type RunFlags, runOptionsOf } from "../run-options.js";
 
 const MOST_NAMED = 6;
 

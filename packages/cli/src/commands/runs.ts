@@ -2,23 +2,16 @@ import type { Executor, Pipeline, RunRecord } from "@segmentstream/core";
 import { durationText } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
 import { loadPipeline } from "../load/load-pipeline.js";
-import {
-  accessOf,
-  addStateOptions,
-  placeOf,
-  type StateFlags,
-  toCount,
-  toDuration,
-  type WarehouseFlags,
-} from "../options.js";
+import { accessOf, addStateOptions, placeOf, type StateFlags, type WarehouseFlags } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
 import { logLine } from "../output/progress.js";
 import { problemText } from "../output/report.js";
 import { type StepRow, summary } from "../output/summary.js";
 import { table } from "../output/table.js";
 import { onTarget } from "../output/text.js";
+import { toCount, toDuration } from "../parsers.js";
 import type { Act } from "../program.js";
-import { addTemporalOption, executorFor, type TemporalFlags } from "../temporal.js";
+import { addTemporalOption, executorOf, type TemporalFlags } from "../temporal.js";
 
 const ELSEWHERE = "for a run that another machine submitted to Temporal";
 
@@ -67,13 +60,16 @@ async function executorOfRun(
   id: string,
   flags: StateFlags & TemporalFlags,
 ): Promise<Executor | undefined> {
-  return executorFor(flags.temporal ? undefined : await pipeline.getRun(id, placeOf(flags)), flags);
+  if (flags.temporal) return executorOf(flags);
+  const { detached, executor } = await pipeline.getRun(id, placeOf(flags));
+  // It is recorded as "temporal", and then the address if one was given.
+  return detached && executorOf({ temporal: executor?.split(" ")[1] ?? true });
 }
 
 async function show(flags: StateFlags & TemporalFlags, context: Context, id: string): Promise<Outcome> {
   const pipeline = await loadPipeline(flags, context);
   const run = await pipeline.getRun(id, { ...placeOf(flags), executor: await executorOfRun(pipeline, id, flags) });
-  const log = run.events.flatMap((event) => (event.type === "log" ? logLine(event) : []));
+  const log = run.events.flatMap((event) => logLine(event) ?? []);
   const errors = [...run.steps, run].flatMap(({ error }) => (error ? ["", problemText(error)] : []));
   return {
     json: run,

@@ -1,18 +1,18 @@
-import { once } from "node:events";
 import type { Duration, Pipeline } from "@segmentstream/core";
 import { toMilliseconds } from "@segmentstream/schema";
 import { LONGEST_TIMER_MS, plural } from "@segmentstream/schema/internal";
 import { type Command, Option } from "commander";
-import { EXIT, isInterruption } from "../errors.js";
+import { EXIT } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";
-import { addStateOptions, placeOf, toCount, toDuration } from "../options.js";
+import { addStateOptions, placeOf } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
-import { explain, problemText } from "../output/report.js";
+import { toCount, toDuration } from "../parsers.js";
 import type { Act } from "../program.js";
-import { addCollectorOptions, type CollectorFlags, serveCollector } from "../serve/collector.js";
+import { addCollectorOptions, type CollectorFlags, requireCollectorPort, serveCollector } from "../serve/collector.js";
 import { type EndedTick, nextText, type ScheduleFlags, serveSchedules, timingText } from "../serve/schedules.js";
 import type { Service } from "../serve/service.js";
-import { addStudioOptions, type StudioFlags, type StudioService, serveStudio } from "../serve/studio.js";
+import { stoppedOutcome, stoppingText, untilStopped } from "../serve/stopping.js";
+import { addStudioOptions, PAGE_FLAGS, type StudioFlags, type StudioService, serveStudio } from "../serve/studio.js";
 import { addExecutorOptions } from "../temporal.js";
 
 interface Flags extends ScheduleFlags, CollectorFlags, StudioFlags {
@@ -23,7 +23,7 @@ export function defineServe(program: Command, act: Act): void {
   const command = program
     .command("serve")
     .description("run the schedules, the web page and the collector until stopped")
-    .addOption(new Option("--once", "run the ticks that are due, and exit").conflicts(["collectorPort", "port"]))
+    .addOption(new Option("--once", "run the ticks that are due, and exit").conflicts(["collectorPort", ...PAGE_FLAGS]))
     .option("--concurrency <steps>", "the most steps of one run at once (default: 4)", toCount)
     .option("--wait <duration>", "how long a run waits for a busy warehouse (default: 1h)", toDuration)
     .option(
@@ -33,12 +33,12 @@ export function defineServe(program: Command, act: Act): void {
     );
   act(
     addStateOptions(addCollectorOptions(addStudioOptions(addExecutorOptions(command)))),
-    async (flags: Flags, context) =>
-      (flags.once ? serveOnce : serve)(await loadPipeline(flags, context), flags, context),
+    async (flags: Flags, context) => {
+      requireCollectorPort(flags);
+      return (flags.once ? serveOnce : serve)(await loadPipeline(flags, context), flags, context);
+    },
   );
 }
-
-const aborted = (signal: AbortSignal): Promise<unknown> => (signal.aborted ? Promise.resolve() : once(signal, "abort"));
 
 function drain(services: readonly Service[], { drain = "10m" }: Flags): Promise<unknown> {
   const cancel = AbortSignal.timeout(Math.min(Math.round(toMilliseconds(drain)), LONGEST_TIMER_MS));
@@ -47,7 +47,7 @@ function drain(services: readonly Service[], { drain = "10m" }: Flags): Promise<
 
 async function serve(pipeline: Pipeline, flags: Flags, context: Context): Promise<Outcome> {
   const { signal, terminal } = context;
-  context.outlive((error) => terminal.say(problemText(explain(error), "warning")));
+  context.outliveUncaught();
   const schedules = pipeline.listSchedules(placeOf(flags));
   const services: Service[] = [];
   let page: StudioService | undefined;
@@ -66,15 +66,13 @@ async function serve(pipeline: Pipeline, flags: Flags, context: Context): Promis
   try {
     const serving = await serveSchedules(pipeline, flags, context, { prepare });
     services.push(serving);
-    await Promise.race([aborted(signal), serving.ended]);
-    terminal.say("Stopping once the runs under way have ended. Press Ctrl-C again to exit at once.");
+    await untilStopped(signal, serving.ended);
+    terminal.say(stoppingText("runs"));
   } finally {
     await drain(services, flags);
     await page?.close();
   }
-  // A signal is how a server is meant to end.
-  if (!isInterruption(signal.reason)) throw signal.reason;
-  return { json: { stopped: true }, text: () => [] };
+  return stoppedOutcome(signal);
 }
 
 async function serveOnce(pipeline: Pipeline, flags: Flags, context: Context): Promise<Outcome> {
@@ -84,7 +82,7 @@ async function serveOnce(pipeline: Pipeline, flags: Flags, context: Context): Pr
     onEnded: (tick) => ticks.push(tick),
     onWarning: () => warnings++,
   });
-  await Promise.race([aborted(context.signal), serving.ended]).finally(() => drain([serving], flags));
+  await untilStopped(context.signal, serving.ended).finally(() => drain([serving], flags));
   context.signal.throwIfAborted();
   const count = (...statuses: string[]) => ticks.filter(({ status }) => statuses.includes(status)).length;
   const [succeeded, failed] = [count("succeeded"), count("failed", "cancelled")];

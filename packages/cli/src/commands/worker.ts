@@ -1,14 +1,16 @@
-import { once } from "node:events";
 import type { Duration } from "@segmentstream/core";
 import { listNames } from "@segmentstream/schema/internal";
+import type { StepEvent } from "@segmentstream/temporal";
 import type { Command } from "commander";
-import { isInterruption } from "../errors.js";
+import { invalidUsage } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";
-import { addStateOptions, placeOf, type StateFlags, toCount, toDuration, toNames } from "../options.js";
+import { addStateOptions, placeOf, type StateFlags } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
-import { explain, problemText } from "../output/report.js";
+import { warningText } from "../output/report.js";
 import { onTarget } from "../output/text.js";
+import { toCount, toDuration, toNames } from "../parsers.js";
 import type { Act } from "../program.js";
+import { stoppedOutcome, stoppingText, untilStopped } from "../serve/stopping.js";
 import { addressOf, addTemporalOption, type TemporalFlags } from "../temporal.js";
 
 interface Flags extends StateFlags, TemporalFlags {
@@ -16,6 +18,14 @@ interface Flags extends StateFlags, TemporalFlags {
   readonly concurrency?: number;
   readonly drain?: Duration;
 }
+
+const STEP_NEWS: Record<StepEvent["status"], string> = {
+  running: "has started",
+  succeeded: "succeeded",
+  failed: "failed",
+  cancelled: "was cancelled",
+  "handed-over": "goes to another worker",
+};
 
 export function defineWorker(program: Command, act: Act): void {
   const command = program
@@ -34,23 +44,21 @@ export function defineWorker(program: Command, act: Act): void {
 async function work(flags: Flags, context: Context): Promise<Outcome> {
   const { signal, terminal } = context;
   const { labels, concurrency, drain } = flags;
-  const warn = (error: unknown) => terminal.say(problemText(explain(error), "warning"));
+  if (flags.param)
+    throw invalidUsage("A worker takes no --param: each run brings its own.", "Give it to run or serve.");
   const pipeline = await loadPipeline(flags, context);
-  context.outlive(warn);
+  context.outliveUncaught();
   const { startWorker } = await import("@segmentstream/temporal");
   const worker = await startWorker(pipeline, {
     ...{ ...placeOf(flags), address: addressOf(flags), labels, concurrency, drain },
-    onError: warn,
+    onError: (error) => terminal.say(warningText(error)),
     onStep: ({ runId, step, status, error }) =>
-      terminal.say(
-        `Run ${runId}: ${step} ${status === "running" ? "has started" : status}${error ? `: ${error.message}` : "."}`,
-      ),
+      terminal.say(`Run ${runId}: ${step} ${STEP_NEWS[status]}${error ? `: ${error.message}` : "."}`),
   });
   const what = `pipeline "${pipeline.name}"${onTarget(flags.target ?? null)} (code ${worker.codeHash})`;
   terminal.say(`Working for ${what} at ${worker.address}${labels ? `, with the labels ${listNames(labels)}` : ""}.`);
-  await Promise.race([signal.aborted || once(signal, "abort"), worker.ended]);
-  terminal.say("Stopping once the steps under way have ended. Press Ctrl-C again to exit at once.");
+  await untilStopped(signal, worker.ended);
+  terminal.say(stoppingText("steps"));
   await worker.stop();
-  if (!isInterruption(signal.reason)) throw signal.reason;
-  return { json: { stopped: true }, text: () => [] };
+  return stoppedOutcome(signal);
 }

@@ -6,9 +6,6 @@ export const withTarget = (target: unknown, text: string): string =>
     ? text.replace(/segmentstream (connections|events) [\w -]+$/gm, (command) => `${command} --target ${target}`)
     : text;
 
-/** The same, for arguments that may not have been parsed. */
-export const onTargetOf = (args: readonly string[], text: string): string =>
-  withTarget(
-    parseArgs({ args: [...args], options: { target: { type: "string", short: "t" } }, strict: false }).values.target,
-    text,
-  );
+/** The target among arguments that may not have been parsed. */
+export const targetIn = (args: readonly string[]): unknown =>
+  parseArgs({ args: [...args], options: { target: { type: "string", short: "t" } }, strict: false }).values.target;

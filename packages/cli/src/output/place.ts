@@ -13,8 +13,8 @@ export function shownPath(path: string): string {
   return near.startsWith(`..${sep}`) ? path : near;
 }
 
-/** The innermost place in the user's own code that an error came through. */
-export function placeOf(error: unknown): { file: string; line: number } | undefined {
+/** The innermost place in the user's own code that an error came through, as `file:line`. */
+export function throwSiteOf(error: unknown): string | undefined {
   const stack = (error as { stack?: unknown } | null | undefined)?.stack;
   if (typeof stack !== "string") return undefined;
   for (const frame of stack.split("\n")) {
@@ -22,7 +22,7 @@ export function placeOf(error: unknown): { file: string; line: number } | undefi
       /^ {4}at .*? \((.+):(\d+):\d+\)$/.exec(frame) ?? /^ {4}at (?:async )?(.+):(\d+):\d+$/.exec(frame) ?? [];
     const file = location?.startsWith("file:///") ? fileURLToPath(location) : location;
     if (!file || !isAbsolute(file) || /[\\/]node_modules[\\/]/.test(file) || file.startsWith(ownPackages)) continue;
-    return { file: shownPath(file), line: Number(line) };
+    return `${shownPath(file)}:${line}`;
   }
   return undefined;
 }

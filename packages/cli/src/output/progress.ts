@@ -1,12 +1,10 @@
 import type { RunEvent, StepResult } from "@segmentstream/core";
-import { durationText, plural } from "@segmentstream/schema/internal";
+import { durationText, plural, waitingText } from "@segmentstream/schema/internal";
 import type { Terminal } from "./terminal.js";
 import { indent, onTarget } from "./text.js";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 100;
-
-type LogEvent = Extract<RunEvent, { type: "log" }>;
 
 /** Follows a run on stderr. A terminal gets a status line of the running steps; a log gets a line as each starts. */
 export class Progress {
@@ -54,10 +52,9 @@ export class Progress {
         this.#done++;
         terminal.say(line(event.result.status, event.step + detailOf(event.result)));
         break;
-      case "log":
-        terminal.say(logLine(event));
-        break;
     }
+    const logged = logLine(event);
+    if (logged) terminal.say(logged);
     this.#draw();
   }
 
@@ -79,8 +76,13 @@ export class Progress {
 // Later lines are indented, so that a message cannot pass for another step's line.
 const line = (label: string, text: string): string => label.padEnd(10) + indent(text, " ".repeat(10)).slice(10);
 
-export const logLine = ({ level, step, message }: LogEvent): string =>
-  line(level === "warn" ? "warning" : level, step ? `${step}: ${message}` : message);
+/** What an event adds to a run's log, if anything. */
+export function logLine(event: RunEvent): string | undefined {
+  if (event.type === "run.waiting") return line("info", waitingText(event.holder));
+  if (event.type !== "log") return undefined;
+  const { level, step, message } = event;
+  return line(level === "warn" ? "warning" : level, step ? `${step}: ${message}` : message);
+}
 
 function detailOf({ status, rows, durationMs, reason }: StepResult): string {
   if (status === "succeeded")

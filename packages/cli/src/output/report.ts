@@ -2,7 +2,7 @@ import { inspect } from "node:util";
 import { PipelineError, type Problem } from "@segmentstream/schema";
 import { messageOf, plural } from "@segmentstream/schema/internal";
 import { isDefinitionError, isInterruption } from "../errors.js";
-import { placeOf } from "./place.js";
+import { throwSiteOf } from "./place.js";
 import { indent } from "./text.js";
 
 export interface Explanation extends Problem {
@@ -20,8 +20,8 @@ export function explain(error: unknown): Explanation {
 
 /** A problem, with the place in the user's code that its cause came from. */
 export function located({ code, subject, message, remedy, cause }: Problem & { cause?: unknown }): Explanation {
-  const place = placeOf(cause);
-  return { code, subject, message, remedy, ...(place && { thrownAt: `${place.file}:${place.line}` }) };
+  const thrownAt = throwSiteOf(cause);
+  return { code, subject, message, remedy, ...(thrownAt && { thrownAt }) };
 }
 
 const unexpected = (cause: unknown) => ({
@@ -31,6 +31,8 @@ const unexpected = (cause: unknown) => ({
   remedy: "Run it again with --debug to see where this came from.",
   cause,
 });
+
+export const isDebugSet = (): boolean => !/^(|0|false)$/i.test(process.env.SEGMENTSTREAM_DEBUG ?? "");
 
 /** Anything that was thrown, for people. Only `debug` shows a stack. */
 export function report(error: unknown, debug: boolean): string {
@@ -46,6 +48,8 @@ export function problemText({ code, message, remedy, thrownAt }: Explanation, le
   const details = [message, ...(thrownAt ? [`Thrown in ${thrownAt}`] : []), remedy];
   return `${level}[${code}]: ${indent(details.join("\n")).trimStart()}`;
 }
+
+export const warningText = (error: unknown): string => problemText(explain(error), "warning");
 
 export function problemsText(pipeline: string, problems: readonly Problem[]): string {
   return [

@@ -2,10 +2,11 @@ import type { Duration, Pipeline } from "@segmentstream/core";
 import { plural } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
 import { loadStreams } from "../load/load-streams.js";
-import { toBytes, toDuration, toPort, type WarehouseFlags } from "../options.js";
+import { requireCompanion, type WarehouseFlags } from "../options.js";
 import type { Context } from "../outcome.js";
 import { withTarget } from "../output/advice.js";
-import { explain, problemText } from "../output/report.js";
+import { warningText } from "../output/report.js";
+import { toBytes, toDuration, toPort } from "../parsers.js";
 import type { Service } from "./service.js";
 
 export interface CollectorFlags extends WarehouseFlags {
@@ -27,6 +28,9 @@ export function addCollectorOptions(command: Command): Command {
     .option("--request-timeout <duration>", "how long a sender may take (default: 10s)", toDuration);
 }
 
+export const requireCollectorPort = (flags: CollectorFlags): void =>
+  requireCompanion(flags, "collectorPort", ["collectorHost", "flushSize", "flushAge", "maxBacklog", "requestTimeout"]);
+
 export async function serveCollector(
   pipeline: Pipeline,
   port: number,
@@ -34,7 +38,7 @@ export async function serveCollector(
   context: Context,
 ): Promise<Service> {
   const { terminal } = context;
-  const warn = (error: unknown) => terminal.say(problemText(explain(error), "warning"));
+  const warn = (error: unknown) => terminal.say(warningText(error));
   const place = await loadStreams(pipeline, flags, context);
   const { manageStreams, startCollector } = await import("@segmentstream/events");
   const collector = await startCollector({

@@ -22,7 +22,7 @@ export const timingText = ({ cron, every, timezone }: ScheduleManifest): string 
 export const nextText = ({ paused, nextTicks }: ScheduleStatus): string =>
   paused ? "paused" : (nextTicks[0] ?? "after its run");
 
-export function tickText({ schedule, job, at, status, runId, count = 1 }: EndedTick): string {
+function tickText({ schedule, job, at, status, runId, count = 1 }: EndedTick): string {
   if (status === "missed")
     return `Schedule "${schedule}" missed ${plural(count, "tick")} beyond its catchUp, the last at ${at}.`;
   return `Schedule "${schedule}", tick ${at}: job "${job}" ${status === "running" ? "has started" : status === "cancelled" ? "was cancelled" : status}${runId ? ` (run ${runId})` : ""}.`;
@@ -48,7 +48,10 @@ export async function serveSchedules(
     prepare,
     concurrency,
     wait,
-    onEvent: (event) => event.type === "log" && terminal.say(logLine(event)),
+    onEvent(event) {
+      const logged = logLine(event);
+      if (logged) terminal.say(logged);
+    },
     onWarning(problem) {
       terminal.say(problemText(problem, "warning"));
       onWarning?.();

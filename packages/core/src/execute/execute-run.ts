@@ -50,7 +50,7 @@ function run(project: Project, request: RunRequest, recorder: RunRecorder) {
   const { steps, stateDir, waitMs, signal, yes, defer } = request;
   const { graph } = project;
   const { runId, startedAt } = recorder;
-  const onWait = (holder: string) => recorder.log().info(`Waiting for ${holder}, which holds the warehouse.`);
+  const onWait = (holder: string) => recorder.waitFor(holder);
   const waiting = { holder: `run ${runId} of pipeline "${project.name}"`, waitMs, onWait, signal };
   const assets = new Set(steps.map((step) => graph.asset(step.asset)));
   const written = [...assets].filter((asset) => asset.kind !== "external");

@@ -106,6 +106,7 @@ function summarize(stateDir: string, events: readonly RunEvent[]): RunSummary | 
     target: first.target,
     startedAt: first.time,
     ...(first.executor !== undefined && { executor: first.executor }),
+    ...(first.steps[0]?.action === "replay" && { replay: true as const }),
     assets: [...new Set(first.steps.map(({ asset }) => asset))],
   };
   if (last.type === "run.finished") {

@@ -51,7 +51,7 @@ export class JobTurns {
 const overlap = (job: string, runId: string): Refusal =>
   new Refusal(
     409,
-    "invalid_option",
+    "job_running",
     `Job "${job}" is already running, as run ${runId}.`,
     "Wait for that run, or cancel it.",
   );

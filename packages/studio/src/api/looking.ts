@@ -5,7 +5,6 @@ import { preview } from "@segmentstream/schema/internal";
 import { problemOf, Refusal } from "../problems.js";
 import type { AssetTally, ConnectionRow, Failure, Reading } from "../protocol.js";
 import { lastChecks } from "../watch/last-checks.js";
-import { Replays } from "../watch/replays.js";
 import type { Launcher } from "./launcher.js";
 import type { Routes } from "./routes.js";
 import type { Setting } from "./setting.js";
@@ -19,7 +18,6 @@ const MOST_LETTERS = 200;
 /** The routes that change nothing. */
 export function lookingRoutes(setting: Setting, launcher: Launcher, streams?: StreamsPlace["streams"]): Looking {
   const { pipeline, place, signal, manifest, watch, readings, waiting, status } = setting;
-  const replays = new Replays(pipeline, place, manifest);
   const manager = async () =>
     streams && (await import("@segmentstream/events")).manageStreams({ streams, ...pipeline.locate(place) });
 
@@ -57,9 +55,8 @@ export function lookingRoutes(setting: Setting, launcher: Launcher, streams?: St
       });
     },
     checks: ({ name }) => lastChecks(pipeline, place, assetNamed(name).name),
-    runs: async ({ limit }) =>
-      Promise.all((await pipeline.listRuns({ ...place, limit })).map((run) => replays.mark(run))),
-    run: async ({ runId, position }) => replays.mark(await pipeline.getRunExcerpt(runId, { ...place, position })),
+    runs: ({ limit }) => pipeline.listRuns({ ...place, limit }),
+    run: ({ runId, position }) => pipeline.getRunExcerpt(runId, { ...place, position }),
     schedules: () => pipeline.listSchedules(place),
     letters({ source, refresh }) {
       const select = source === undefined ? undefined : [assetNamed(source).name];

@@ -12,7 +12,7 @@ type Steering = Pick<Routes, "plan" | "start" | "rerun" | "replay" | "cancel" | 
 export function steeringRoutes(
   setting: Setting,
   launcher: Launcher,
-  running: Pick<RunOptions, "wait" | "executor">,
+  running: Pick<RunOptions, "wait" | "executor" | "concurrency">,
 ): Steering {
   const { pipeline, place, signal } = setting;
   const jobs = new JobTurns(setting, running.executor);

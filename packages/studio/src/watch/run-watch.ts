@@ -8,9 +8,6 @@ import { Failures } from "./failures.js";
 /** How far back it looks, which keeps a long history from slowing it. */
 export const RECENT_RUNS = 100;
 
-/** No event says that a run waits but this line of its log. */
-const WAITING = /^Waiting for (.+), which holds the warehouse\.$/s;
-
 interface Followed {
   position: number;
   finished: number;
@@ -77,10 +74,8 @@ export class RunWatch {
       if (!PipelineError.is(error) || error.code !== "unknown_run") throw error;
     });
     if (summary?.status !== "running") return undefined;
-    const [first] = run.steps.values();
     return {
       ...summary,
-      isReplay: first?.action === "replay",
       steps: run.steps.size,
       finished: run.finished,
       // What a detached run was last seen doing may be long over.
@@ -103,8 +98,7 @@ export class RunWatch {
   }
 
   #note(run: Followed, event: RunEvent): void {
-    if (event.type !== "log") run.waitsFor = undefined;
-    else if (event.step === undefined) run.waitsFor = WAITING.exec(event.message)?.[1] ?? run.waitsFor;
+    if (event.type !== "log") run.waitsFor = event.type === "run.waiting" ? event.holder : undefined;
     if (event.type === "run.started") for (const step of event.steps) run.steps.set(step.id, step);
     if (event.type === "step.started") run.building.set(event.step, event.asset);
     if (event.type !== "step.finished") return;

@@ -102,7 +102,7 @@ export class Replay {
         });
       if (order.do === "attempt") recorder.startAttempt(steps[order.step] as Step);
     }
-    if (entry.kind === "waiting") recorder.log().info(`Waiting for ${entry.holder}, which holds the warehouse.`);
+    if (entry.kind === "waiting") recorder.waitFor(entry.holder);
     if (entry.kind === "end")
       this.result = recorder.finish(
         entry.heldBy === undefined

@@ -14,13 +14,12 @@ import { PipelineError } from "@segmentstream/schema";
 import { listNames, plural } from "@segmentstream/schema/internal";
 import type { Sharing } from "@segmentstream/warehouse";
 import { codeHashOf, runQueueOf, stepQueueOf } from "../queues.js";
-import { RECORD_FORMAT, RunRecords, type StoredRun } from "../records/run-records.js";
+import { KEPT_DAYS, RECORD_FORMAT, RunRecords, type StoredRun } from "../records/run-records.js";
 import { LEASE_MS, outlineOf, type RunInput } from "../workflow/protocol.js";
 import type { Server } from "./server.js";
 
 /** Half of the pending activities at which Temporal stalls a workflow. */
 const MAX_CONCURRENCY = 1000;
-const KEPT_DAYS = 30;
 const WORKER_WAIT_MS = 5000;
 
 export function requireSubmittable({ graph }: Project, { steps, defer, concurrency }: RunRequest): void {

@@ -4,7 +4,7 @@ import { type Duration, toMilliseconds } from "@segmentstream/schema";
 import { preview } from "@segmentstream/schema/internal";
 import type { Sharing } from "@segmentstream/warehouse";
 import type { TemporalServer } from "../connect.js";
-import { openShared } from "../records/run-records.js";
+import { openShared } from "../records/open-shared.js";
 import { follow } from "./follow.js";
 import { Server } from "./server.js";
 import { requireSubmittable, submit } from "./submit.js";

@@ -1,14 +1,15 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { UsageError } from "@segmentstream/core";
-import type { Outcome, Project, RunRequest } from "@segmentstream/core/internal";
+import type { Outcome, RunRequest } from "@segmentstream/core/internal";
 import type { Step } from "@segmentstream/core/internal/decide";
 import type { Problem } from "@segmentstream/schema";
 import { preview, requireKnownFormat } from "@segmentstream/schema/internal";
-import type { SharedLease, Sharing, WarehouseHandle } from "@segmentstream/warehouse";
+import type { SharedLease, Sharing } from "@segmentstream/warehouse";
 import type { Called, Entry } from "../workflow/journal.js";
 import type { Outline } from "../workflow/protocol.js";
 
 export const RECORD_FORMAT = 1;
+export const KEPT_DAYS = 30;
 
 /** Far below Temporal's 2 MiB, and once compressed below BigQuery's 1 MB of SQL. */
 const PAGE_BYTES = 600_000;
@@ -34,27 +35,6 @@ export type LogLine = readonly [level: "info" | "warn", message: string, at: num
 
 export const reportKey = ({ step, attempt }: Called, tried: number): string => `report/${step}/${attempt}/${tried}`;
 export const logKey = ({ step, attempt }: Called, piece: number): string => `log/${step}/${attempt}/${piece}`;
-
-/** Opens a warehouse that several machines can write to. */
-export async function openShared(
-  { warehouse }: Project,
-  stateDir: string,
-  holder: string,
-): Promise<WarehouseHandle & { sharing: Sharing }> {
-  // Opening a file would create it.
-  const handle =
-    warehouse.kind === "duckdb" ? undefined : await warehouse.open({ access: "write", holder, waitMs: 0, stateDir });
-  if (handle?.sharing) return handle as WarehouseHandle & { sharing: Sharing };
-  await handle?.close();
-  const reason = handle
-    ? "its adapter cannot be shared among machines"
-    : "only one process at a time can write to a DuckDB file";
-  throw new UsageError({
-    code: "unshared_warehouse",
-    message: `Temporal's workers cannot use the warehouse ${warehouse.location}: ${reason}.`,
-    remedy: "Use Postgres or BigQuery, perhaps as a target, or run without Temporal.",
-  });
-}
 
 /** A run's plan, journal, reports and logs, which are kept in the warehouse and so out of Temporal's history. */
 export class RunRecords {
@@ -86,7 +66,10 @@ export class RunRecords {
     const pages: Step[][] = [];
     let bytes = Infinity;
     for (const step of steps) {
-      if (bytes >= PAGE_BYTES) [pages[pages.length], bytes] = [[], 0];
+      if (bytes >= PAGE_BYTES) {
+        pages.push([]);
+        bytes = 0;
+      }
       pages.at(-1)?.push(step);
       bytes += JSON.stringify(step).length;
     }
@@ -113,12 +96,13 @@ export class RunRecords {
     const keys = Array.from({ length: KEYS_AT_ONCE }, (_, index) => `journal/${from + index}`);
     const found = await this.get<Entry[]>(keys);
     const pages: Entry[][] = [];
-    for (
-      let bytes = 0;
-      bytes < PAGE_BYTES && found.has(keys[pages.length] as string);
-      bytes += JSON.stringify(pages.at(-1)).length
-    )
-      pages.push(found.get(keys[pages.length] as string) as Entry[]);
+    let bytes = 0;
+    for (const key of keys) {
+      const page = found.get(key);
+      if (!page || bytes >= PAGE_BYTES) break;
+      pages.push(page);
+      bytes += JSON.stringify(page).length;
+    }
     return pages;
   }
 
@@ -129,8 +113,7 @@ export class RunRecords {
       code: "unknown_run",
       subject: { run: this.runId },
       message: `The warehouse has no record of a run ${preview(this.runId)}.`,
-      remedy:
-        "Give its whole id, and use the same warehouse and target as whoever submitted it. Records are kept for 30 days.",
+      remedy: `Give its whole id, and use the same warehouse and target as whoever submitted it. Records are kept for ${KEPT_DAYS} days.`,
     });
   }
 }

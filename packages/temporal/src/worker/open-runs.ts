@@ -7,7 +7,7 @@ import {
   type StepWorker,
 } from "@segmentstream/core/internal";
 import type { Step } from "@segmentstream/core/internal/decide";
-import type { Sharing, WarehouseHandle } from "@segmentstream/warehouse";
+import type { SharedHandle } from "../records/open-shared.js";
 import { RunRecords, type StoredRun } from "../records/run-records.js";
 
 /** Beyond these, the run that was used longest ago is read again when it is next needed. */
@@ -28,7 +28,7 @@ export class OpenRuns {
 
   constructor(
     private readonly project: Project,
-    readonly handle: WarehouseHandle & { sharing: Sharing },
+    readonly handle: SharedHandle,
     private readonly stateDir: string,
   ) {}
 

@@ -2,23 +2,19 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import type { Pipeline, PlaceOptions } from "@segmentstream/core";
 import { definitionOf, invalidOption, stateDirOf, validProjectOf } from "@segmentstream/core/internal";
-import { type Duration, type Problem, toMilliseconds } from "@segmentstream/schema";
+import { type Duration, toMilliseconds } from "@segmentstream/schema";
 import { messageOf, preview } from "@segmentstream/schema/internal";
 import type * as WorkerSdk from "@temporalio/worker";
 import { fromSdk, settingsOf, type TemporalServer, temporalError } from "../connect.js";
 import { codeHashOf, runQueueOf, stepQueueOf } from "../queues.js";
-import { openShared } from "../records/run-records.js";
-import { bookkeeping, stepActivities, type Workplace } from "./activities.js";
+import { openShared } from "../records/open-shared.js";
+import { bookkeeping } from "./bookkeeping.js";
 import { compression } from "./compression.js";
 import { OpenRuns } from "./open-runs.js";
-
-/** An attempt at a step that a worker begins or ends. */
-export interface StepEvent {
-  readonly runId: string;
-  readonly step: string;
-  readonly status: "running" | "succeeded" | "failed";
-  readonly error?: Problem | undefined;
-}
+import { runTogether } from "./run-together.js";
+import { stepActivities } from "./step-activities.js";
+import type { StepEvent } from "./step-event.js";
+import type { Workplace } from "./workplace.js";
 
 export interface WorkerOptions extends TemporalServer, Omit<PlaceOptions, "params"> {
   /** It takes the steps of the jobs whose labels are all among these, and of runs with none. */
@@ -85,17 +81,16 @@ export async function startWorker(pipeline: Pipeline, options: WorkerOptions = {
       // A cancellation comes back with a beat.
       maxHeartbeatThrottleInterval: "1s",
     } satisfies Partial<WorkerSdk.WorkerOptions>;
-    const workers = [
-      await sdk.Worker.create({
-        ...common,
-        taskQueue: runQueueOf(codeHash),
-        workflowBundle: { codePath: bundlePath() },
-        activities: bookkeeping(workplace),
-        stickyQueueScheduleToStartTimeout: "3s",
-      }),
-    ];
+    const decider = await sdk.Worker.create({
+      ...common,
+      taskQueue: runQueueOf(codeHash),
+      workflowBundle: { codePath: bundlePath() },
+      activities: bookkeeping(workplace),
+      stickyQueueScheduleToStartTimeout: "3s",
+    });
+    const doers: WorkerSdk.Worker[] = [];
     for (const taskQueue of new Set(served.map((set) => stepQueueOf(codeHash, set))))
-      workers.push(
+      doers.push(
         await sdk.Worker.create({
           ...common,
           taskQueue,
@@ -104,13 +99,10 @@ export async function startWorker(pipeline: Pipeline, options: WorkerOptions = {
         }),
       );
 
-    const shutDown = () => {
-      for (const worker of workers) if (worker.getState() === "RUNNING") worker.shutdown();
-    };
-    const ended = Promise.allSettled(workers.map((worker) => worker.run().finally(shutDown))).then(async (endings) => {
-      await close();
-      for (const ending of endings) if (ending.status === "rejected") throw temporalError(ending.reason, address);
-    });
+    const together = runTogether(decider, doers);
+    const ended = together.ended
+      .finally(close)
+      .catch((error: unknown) => Promise.reject(temporalError(error, address)));
     // It is for those who ask.
     ended.catch(() => {});
     return {
@@ -118,7 +110,7 @@ export async function startWorker(pipeline: Pipeline, options: WorkerOptions = {
       address,
       ended,
       stop() {
-        shutDown();
+        together.shutDown();
         return ended;
       },
     };

@@ -92,6 +92,10 @@ export class RunRecorder {
     return Object.assign(at("info"), { info: at("info"), warn: at("warn") });
   }
 
+  waitFor(holder: string): void {
+    this.#emit({ type: "run.waiting", holder });
+  }
+
   startAttempt({ id, asset }: Step): void {
     const started = this.#started.get(id) ?? { at: this.#clock(), attempts: 0 };
     this.#started.set(id, started);

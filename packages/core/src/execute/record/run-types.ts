@@ -76,6 +76,8 @@ export type RunEventBody =
       readonly defer: string | null;
       readonly steps: readonly StepOutline[];
     }
+  /** It waits for the warehouse, until its next event that is not a log line. */
+  | { readonly type: "run.waiting"; readonly holder: string }
   | { readonly type: "step.started"; readonly step: string; readonly asset: string }
   | { readonly type: "attempt.started"; readonly step: string; readonly asset: string; readonly attempt: number }
   | {
@@ -123,6 +125,8 @@ export interface RunSummary extends Omit<RunResult, "status" | "steps"> {
   readonly executor?: string;
   /** Nothing here follows it, so it may have ended. `getRun` with its executor finds out. */
   readonly detached?: true;
+  /** It loads dead letters again. */
+  readonly replay?: true;
   /** Those that it has steps of. */
   readonly assets: readonly string[];
 }

@@ -1,6 +1,6 @@
 import type { RunSummary } from "@segmentstream/core";
 import { countText } from "@segmentstream/schema/internal";
-import type { ActiveRun, ListedRun } from "../../protocol.js";
+import type { ActiveRun } from "../../protocol.js";
 
 export const elapsed = ({ status, detached, startedAt, durationMs }: RunSummary, now: number): number =>
   status === "running" && !detached ? Math.max(durationMs, now - Date.parse(startedAt)) : durationMs;
@@ -30,8 +30,8 @@ export function relative(iso: string, now: number): string {
 export const few = (names: readonly string[], most = 3): string =>
   names.slice(0, most).join(", ") + (names.length > most ? ` and ${countText(names.length - most)} more` : "");
 
-export const titleOf = ({ job, assets, isReplay }: ListedRun): string =>
-  isReplay ? `Replay of dead letters: ${few(assets)}` : (job ?? (few(assets) || "Nothing to do"));
+export const titleOf = ({ job, assets, replay }: RunSummary): string =>
+  replay ? `Replay of dead letters: ${few(assets)}` : (job ?? (few(assets) || "Nothing to do"));
 
 /** A run's status, or why one that has not ended is not seen at work. */
 export function standingOf(run: RunSummary, active: readonly ActiveRun[]): string {

@@ -1,7 +1,7 @@
+import type { RunSummary } from "@segmentstream/core";
 import { countText, durationText } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import { useRef } from "preact/hooks";
-import type { ListedRun } from "../../protocol.js";
 import { call } from "../data/client.js";
 import { elapsed, standingOf, titleOf } from "../data/format.js";
 import { goTo } from "../data/route.js";
@@ -24,7 +24,7 @@ export function RunPage({ runId }: { runId: string }): ComponentChild {
   );
 }
 
-function Run({ run, story }: { run: ListedRun; story: RunStory }): ComponentChild {
+function Run({ run, story }: { run: RunSummary; story: RunStory }): ComponentChild {
   const { runId, status } = run;
   const { active } = useSession().pulse;
   const { isBusy, failure, attempt } = useAction();

@@ -1,4 +1,5 @@
 import type { Problem, RunEvent, RunSummary, StepResult } from "@segmentstream/core";
+import { waitingText } from "@segmentstream/schema/internal";
 
 export type LogLine = Extract<RunEvent, { type: "log" }>;
 
@@ -30,6 +31,9 @@ export class RunStory {
       case "run.started":
         this.params = event.params ?? {};
         for (const { id, asset } of event.steps) this.steps.set(id, { id, asset, attempts: [], logs: [] });
+        break;
+      case "run.waiting":
+        this.logs.push({ ...event, type: "log", level: "info", message: waitingText(event.holder) });
         break;
       case "attempt.started":
         step?.attempts.push({ start: Date.parse(event.time) });

@@ -1,6 +1,6 @@
+import type { RunSummary } from "@segmentstream/core";
 import { durationText } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
-import type { ListedRun } from "../../protocol.js";
 import { elapsed, standingOf, titleOf } from "../data/format.js";
 import { linkTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
@@ -9,12 +9,12 @@ import { type Answer, useCall } from "../data/use-call.js";
 import { Badge, numbers, Table, Time } from "../parts/basics.js";
 
 /** The newest runs, asked for again whenever one begins or ends. */
-export function useRuns(limit: number): Answer<readonly ListedRun[]> {
+export function useRuns(limit: number): Answer<readonly RunSummary[]> {
   const { pulse, cue } = useSession();
   return useCall("runs", { limit }, cue + pulse.active.map(({ runId, detached }) => [runId, detached]));
 }
 
-export function RunTable({ runs }: { runs: readonly ListedRun[] }): ComponentChild {
+export function RunTable({ runs }: { runs: readonly RunSummary[] }): ComponentChild {
   const { active } = useSession().pulse;
   const now = useNow(runs.some(({ status }) => status === "running") ? 500 : null);
   return (

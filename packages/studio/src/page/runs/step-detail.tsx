@@ -15,7 +15,7 @@ export function StepDetail({ step: { asset, attempts, logs, result } }: { step: 
         facts={{
           Asset: <AssetLinks names={[asset]} />,
           Attempts: attempts.length > 0 && countText(attempts.length),
-          "Did not run because": result?.reason,
+          [attempts.length > 0 ? "Note" : "Did not run because"]: result?.reason,
           "Left out, as an input failed": result?.skippedKeys && few(result.skippedKeys, 6),
           "Dead letters": result?.deadLetters ? (
             <a href={linkTo("dead-letters", asset)}>{countText(result.deadLetters)}</a>

@@ -1,6 +1,5 @@
-import type { Problem } from "@segmentstream/core";
+import type { Problem, RunSummary } from "@segmentstream/core";
 import { useEffect, useState } from "preact/hooks";
-import type { ListedRun } from "../../protocol.js";
 import { call } from "../data/client.js";
 import { RunStory } from "./run-story.js";
 
@@ -9,7 +8,7 @@ const PAUSE_MS = 400;
 interface Followed {
   readonly story: RunStory;
   /** Absent until the story has caught up. */
-  readonly run?: ListedRun;
+  readonly run?: RunSummary;
   readonly problem?: Problem;
 }
 

@@ -1,0 +1,91 @@
+import type { Partitions, Pipeline, PlanOptions, RunOptions } from "@segmentstream/core";
+import type { Command } from "commander";
+import { invalidUsage } from "./errors.js";
+import { accessOf, addWarehouseOptions, type WarehouseFlags } from "./options.js";
+import type { Context } from "./outcome.js";
+import { toCount, toList, toNames } from "./parsers.js";
+
+export interface RunFlags extends WarehouseFlags {
+  readonly select?: string[];
+  readonly all?: boolean;
+  readonly withUpstream?: boolean;
+  readonly withDownstream?: boolean;
+  readonly concurrency?: number;
+  readonly from?: string;
+  readonly to?: string;
+  readonly day?: string[];
+  readonly key?: string[];
+  readonly latest?: number;
+  readonly includeToday?: boolean;
+  readonly stale?: boolean;
+  readonly fullRefresh?: boolean;
+  readonly yes?: boolean;
+  readonly defer?: string;
+}
+
+/** `plan` and `run` take the same arguments, so that one shows what the other does. */
+export function addRunOptions(command: Command): Command {
+  command
+    .argument("[job]", "a job that the pipeline defines")
+    .option("-s, --select <assets>", "these assets, separated by commas", toNames)
+    .option("--with-upstream", "and everything that they depend on")
+    .option("--with-downstream", "and everything that depends on them")
+    .option("--all", "every asset")
+    .option("--from <day>", "the first day to build, as YYYY-MM-DD")
+    .option("--to <day>", "the last day to build")
+    .option("--day <days>", "these days, separated by commas", toNames)
+    .option("--key <key>", "a partition of another key set; repeat it for more", toList)
+    .option("--latest <days>", "the newest days that are over", toCount)
+    .option("--include-today", "with --latest, count today among them")
+    .option("--stale", "whatever is missing or stale; alone, of every asset")
+    .option("--full-refresh", "build each table anew, and reset its source's state")
+    .option("-y, --yes", "let a full refresh discard rows that it does not rebuild")
+    .option("--defer <target>", "read the inputs that this run does not build from that target")
+    .option("--concurrency <steps>", "the most steps at once (default: 4, or on Temporal 64)", toCount);
+  return addWarehouseOptions(command);
+}
+
+export function runOptionsOf(job: string | undefined, flags: RunFlags, context: Context): RunOptions {
+  const { select, all, withUpstream, withDownstream, concurrency, fullRefresh, yes, defer } = flags;
+  const choices = [job, select, all].filter((choice) => choice !== undefined).length;
+  if (choices > 1 || (choices === 0 && !flags.stale)) {
+    throw invalidUsage(
+      choices === 0 ? "Nothing is selected." : "A job, --select and --all exclude each other.",
+      "Give one of JOB, --select a,b and --all. segmentstream describe lists the jobs and assets.",
+    );
+  }
+  const partitions = partitionsOf(flags);
+  return {
+    ...accessOf(flags, context),
+    select,
+    withUpstream,
+    withDownstream,
+    partitions,
+    fullRefresh,
+    yes,
+    defer,
+    concurrency,
+  };
+}
+
+function partitionsOf({ from, to, day, key, latest, includeToday, stale }: RunFlags): Partitions | undefined {
+  const remedy = "Give one of --from with --to, --day, --key, --latest and --stale.";
+  const ways = [from ?? to, day ?? key, latest, stale].filter((way) => way !== undefined);
+  if (ways.length > 1) throw invalidUsage("The partitions are selected in more than one way.", remedy);
+  if ((from === undefined) !== (to === undefined)) throw invalidUsage("A range needs both --from and --to.", remedy);
+  if (includeToday && latest === undefined)
+    throw invalidUsage("--include-today needs --latest.", "For today alone, give --latest 1 --include-today.");
+  if (from !== undefined && to !== undefined) return { from, to };
+  if (day ?? key) return { keys: [...(day ?? []), ...(key ?? [])] };
+  return latest !== undefined ? { latest, includeToday } : stale ? "stale" : undefined;
+}
+
+/** Calls `plan`, `run` or `submit` with names that no compiler has seen. The pipeline checks them. */
+export function callWith<Method extends "plan" | "run" | "submit">(
+  pipeline: Pipeline,
+  method: Method,
+  job: string | undefined,
+  options: RunOptions & PlanOptions,
+): ReturnType<Pipeline[Method]> {
+  return Reflect.apply(pipeline[method], pipeline, job === undefined ? [options] : [job, options]);
+}
