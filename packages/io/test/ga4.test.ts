@@ -191,7 +191,21 @@ test("another warehouse is a problem of the definition, but a model that reads i
   expect(await runModel(counted, "count", { inputs: { events: [{ event_date: "2024-03-01" }] } })).toEqual([{ n: 1 }]);
 });
 
+const partitionedBy = (column: "day" | "event_timestamp", columns: Record<string, string>) =>
+  pipeline("site").source("events", (s) =>
+    s
+      .schema({ day: t.date(), event_timestamp: t.timestamp() })
+      .partitionBy(column, daily("2024-03-01"))
+      .load(fromGa4("analytics_1", { columns })),
+  );
+
+test("the days may have any name", () => {
+  expect(partitionedBy("day", { day: "event_date" }).validate(onBigQuery)).toEqual([]);
+});
+
 test.for<[ReturnType<typeof site>, string]>([
+  [partitionedBy("event_timestamp", { day: "event_date" }) as never, 'is partitioned by "event_timestamp"'],
+  [partitionedBy("day", { day: "event_params.day" }) as never, 'is partitioned by "day"'],
   [site({}, {}, "a.b.events_*"), '"a.b.events_*" for a dataset'],
   [site({}, {}, 123 as never), "123 for a dataset"],
   [site(null as never), "null for its options"],

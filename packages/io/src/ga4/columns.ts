@@ -1,12 +1,17 @@
 import type { ColumnType } from "@segmentstream/schema";
 import type { Dialect } from "@segmentstream/warehouse";
 import { readOrFail } from "@segmentstream/warehouse/internal";
+import type { FromGa4Options } from "./options.js";
 
 /** The alias of the export's row. */
 export const EVENT = "_ss_event";
 
 /** GA4 puts a value in whichever field suits it, event by event. A float's text gives the same float again. */
 const ANY_VALUE = `coalesce(${["string", "int", "double", "float"].map((kind) => `cast(_ss_entry.value.${kind}_value as STRING)`).join(", ")})`;
+
+/** Where a declared column comes from. */
+export const placeOf = (column: string, { columns = {} }: FromGa4Options): string =>
+  Object.hasOwn(columns, column) ? (columns[column] as string) : column;
 
 /** Undefined unless the place is a key in one of the export's lists. */
 export function keyedBy(place: string): { list: string; key: string } | undefined {

@@ -1,10 +1,12 @@
 import type { Reader } from "@segmentstream/core";
 import { type Json, PipelineError, type Problem } from "@segmentstream/schema";
 import { invalidOption } from "../files/check-options.js";
+import { throwFirst } from "../options/rules.js";
+import { placeOf } from "./columns.js";
 import { checkArguments, columnProblems, type FromGa4Options } from "./options.js";
 import { selectEvents } from "./select-events.js";
 
-type Source = Pick<Parameters<NonNullable<Reader["problems"]>>[0], "schema" | "raw" | "dialect" | "daily" | "each">;
+type Source = Pick<Parameters<NonNullable<Reader["problems"]>>[0], "schema" | "raw" | "dialect" | "roles">;
 
 /**
  * Reads the days of a Google Analytics 4 export inside BigQuery: no row passes through Node.
@@ -20,15 +22,15 @@ export function fromGa4(dataset: string, options: FromGa4Options = {}): Reader {
   const { settings, problems } = checkArguments(dataset, options);
   const problemsOf = (source: Source): Problem[] => [
     ...problems,
-    ...sourceProblems(source),
+    ...sourceProblems(settings, source),
     ...(source.raw ? [] : columnProblems(settings, source.schema)),
   ];
   return {
     describe: () => ({ kind: "ga4", dataset: String(dataset), ...settings }) as Json,
     problems: problemsOf,
-    async *open({ schema, raw, dialect, partition }) {
-      const [problem] = problemsOf({ schema, raw, dialect, daily: Boolean(partition), each: undefined });
-      if (problem) throw new PipelineError(problem);
+    async *open(context) {
+      const { schema, dialect, partition } = context;
+      throwFirst(problemsOf(context));
       yield { data: { warehouseSql: selectEvents(dialect, dataset, schema, partition?.keys ?? [], settings) } };
     },
     async discover() {
@@ -41,7 +43,8 @@ export function fromGa4(dataset: string, options: FromGa4Options = {}): Reader {
   };
 }
 
-function* sourceProblems({ dialect, daily, raw, each }: Source): Generator<Problem> {
+function* sourceProblems(settings: FromGa4Options, { dialect, raw, roles }: Source): Generator<Problem> {
+  const { partition, each } = roles;
   if (dialect.name !== "bigquery") {
     yield {
       code: "unsupported",
@@ -50,11 +53,18 @@ function* sourceProblems({ dialect, daily, raw, each }: Source): Generator<Probl
       remedy: "Use bigquery({ project, location }), in the export's location.",
     };
   }
-  if (!daily)
+  if (partition === undefined)
     yield invalidOption(
       "partitionBy",
       "fromGa4() reads day by day, but the source is not daily.",
       'Add partitionBy("event_date", days).',
+    );
+  // An event's time may lie outside its table's day. Reading that other day again would then delete the event.
+  else if (placeOf(partition, settings) !== "event_date")
+    yield invalidOption(
+      "partitionBy",
+      `fromGa4() reads the export's tables, whose days are those of event_date, but the source is partitioned by "${partition}".`,
+      "Declare event_date: t.date(), and partition by that. For days of another column or zone, use a model with lookback and lookahead.",
     );
   if (raw)
     yield invalidOption("shape", "fromGa4() gives no records to shape().", "Use its option columns, or a model.");

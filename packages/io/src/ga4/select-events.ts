@@ -1,6 +1,6 @@
 import { type Schema, t } from "@segmentstream/schema";
 import type { Dialect } from "@segmentstream/warehouse";
-import { columnSql, EVENT } from "./columns.js";
+import { columnSql, EVENT, placeOf } from "./columns.js";
 import type { FromGa4Options } from "./options.js";
 
 /** One statement, so that a day's daily and intraday tables are seen at the same moment. */
@@ -9,8 +9,9 @@ export function selectEvents(
   dataset: string,
   schema: Schema,
   keys: readonly string[],
-  { columns = {}, events, intraday, allowEmpty }: FromGa4Options,
+  settings: FromGa4Options,
 ): string {
+  const { events, intraday, allowEmpty } = settings;
   const list = (texts: readonly string[]) => texts.map((text) => dialect.literal(text)).join(", ");
   const days = keys.map((key) => key.replaceAll("-", ""));
   const streamed = intraday ? days.map((day) => `intraday_${day}`) : [];
@@ -20,10 +21,9 @@ export function selectEvents(
   const daysIn = (suffixes: readonly string[]) =>
     `select distinct right(_TABLE_SUFFIX, 8) as _ss_found from ${tables(suffixes)}`;
 
-  const selection = Object.entries(schema).map(([name, type]) => {
-    const place = Object.hasOwn(columns, name) ? (columns[name] as string) : name;
-    return `${columnSql(dialect, name, type, place)} as ${dialect.identifier(name)}`;
-  });
+  const selection = Object.entries(schema).map(
+    ([name, type]) => `${columnSql(dialect, name, type, placeOf(name, settings))} as ${dialect.identifier(name)}`,
+  );
   const wanted = events ? ` and ${EVENT}.event_name in (${list(events)})` : "";
   const eventsIn = (suffixes: readonly string[]) => `select ${selection.join(", ")} from ${tables(suffixes)}${wanted}`;
 
