@@ -15,6 +15,8 @@ const record = (fields: number | string, stream = "orders") =>
   `{"type":"RECORD","stream":"${stream}","record":${typeof fields === "number" ? `{"id":${fields}}` : fields}}\n`;
 const state = (value: number | string) => `{"type":"STATE","value":${value}}\n`;
 const SCHEMA = '{"type":"SCHEMA","stream":"orders","schema":{},"key_properties":["id"]}\n';
+const activate = (version: number) => `{"type":"ACTIVATE_VERSION","stream":"orders","version":${version}}\n`;
+const versioned = (id: number, version: number) => record(id).replace("{", `{"version":${version},`);
 const many = (from: number, count: number) =>
   Array.from({ length: count }, (_, index) => record(from + index)).join("");
 
@@ -186,6 +188,29 @@ describe("state", () => {
     const rerun = tap({ stdout: SCHEMA });
     await rerun.run();
     expect([rerun.report().state, await rerun.ids()]).toEqual([String(reached), [1, 2].slice(0, reached)]);
+  });
+
+  test.each([
+    ["activated first", activate(1) + versioned(1, 1), activate(2) + versioned(3, 2)],
+    ["activated last", versioned(1, 1) + activate(1), versioned(3, 2) + activate(2)],
+    ["that its records do not name", record(1) + activate(1), record(3) + activate(2)],
+    ["that is empty", versioned(1, 1), activate(2)],
+  ])("is not kept with outdated rows by a new version %s", async (_, first, anew) => {
+    const tap = tapped(incremental);
+    await tap({ stdout: first + state(1) }).run();
+    await tap({ stdout: record(2) + activate(1) + state(2) }).run();
+    const next = tap({ stdout: anew + state(3) });
+    expect([await next.failure(), await next.ids()]).toMatchObject([{ code: "outdated_rows" }, [1, 2]]);
+    await next.run({ fullRefresh: true, yes: true });
+    expect(await next.ids()).toEqual(anew.includes("RECORD") ? [3] : []);
+  });
+
+  test("is not needed for a new version to replace a table, but two in one run are refused", async () => {
+    const tap = tapped();
+    await tap({ stdout: versioned(1, 1) + activate(1) }).run();
+    await tap({ stdout: activate(1) + versioned(2, 2) + activate(2) }).run();
+    const mixed = tap({ stdout: versioned(3, 2) + versioned(4, 3) + activate(3) });
+    expect([await mixed.failure(), await mixed.ids()]).toMatchObject([{ code: "outdated_rows" }, [2]]);
   });
 
   test("is committed along the way, with the dead letters before it and no later ones", async () => {

@@ -3,6 +3,7 @@ import { PipelineError } from "@segmentstream/schema";
 import { isRecord, listNames, parseJson, plural, preview, type Redactor } from "@segmentstream/schema/internal";
 import { fitterOf } from "./fit-values.js";
 import { severalStreams, unknownStream } from "./streams.js";
+import type { Versions } from "./versions.js";
 
 /** What a line of a tap's output means to one source. */
 export type Message =
@@ -26,8 +27,9 @@ export class Messages {
   /** `names` are those of the wanted stream. With none, the tap must have only one. */
   constructor(
     names: readonly string[],
+    private readonly versions: Versions,
     private readonly redactor: Redactor,
-    private readonly context: Pick<ReaderContext, "schema" | "raw" | "reject" | "log" | "incremental">,
+    private readonly context: Pick<ReaderContext, "schema" | "raw" | "reject" | "log">,
   ) {
     this.#names = names;
     this.#isChosen = names.length > 0;
@@ -55,10 +57,11 @@ export class Messages {
       if (type === "RECORD") this.#passedOver++;
       return undefined;
     }
-    if (type === "RECORD")
-      return isRecord(message.record)
-        ? { row: this.#rowOf(message.record), line: this.#line }
-        : this.#refuse(line, "the record is not an object");
+    if (type === "RECORD") {
+      if (!isRecord(message.record)) return this.#refuse(line, "the record is not an object");
+      this.versions.add(message.version);
+      return { row: this.#rowOf(message.record), line: this.#line };
+    }
     if (type === "BATCH") {
       throw new PipelineError({
         code: "unsupported",
@@ -66,8 +69,7 @@ export class Messages {
         remedy: "Drop batch_config from its config.",
       });
     }
-    if (type === "ACTIVATE_VERSION" && this.context.incremental)
-      this.#warn("Ignored ACTIVATE_VERSION: rows that the tap no longer sends stay in an incremental source.");
+    if (type === "ACTIVATE_VERSION") this.versions.activate(message.version);
     return undefined;
   }
 

@@ -10,7 +10,8 @@ import { discoverCatalog } from "./discover-catalog.js";
 import { type Message, Messages } from "./messages.js";
 import { readLines } from "./read-lines.js";
 import { Stretches } from "./stretches.js";
-import { stateText, storedState } from "./tap-state.js";
+import { storedState, tapStateOf } from "./tap-state.js";
+import { Versions } from "./versions.js";
 
 export async function* runTap(
   command: Command,
@@ -25,8 +26,8 @@ export async function* runTap(
     const launcher = launcherOf(command, options, { params, partition, each, cursor }, folder, context);
     const { secrets } = launcher;
     const args: string[] = [];
-    if (state !== undefined)
-      args.push("--state", folder.write("state.json", secrets.restore(stateText(state, stream))));
+    const earlier = state === undefined ? undefined : tapStateOf(state, stream);
+    if (earlier) args.push("--state", folder.write("state.json", secrets.restore(earlier.text)));
     const { catalog, names } = options.discover
       ? await discoverCatalog(launcher, options, context)
       : { catalog: options.catalog, names: [] };
@@ -35,7 +36,13 @@ export async function* runTap(
 
     tap = await launcher.start(...args);
     tap.stdin.end();
-    const messages = new Messages(stream === undefined ? names : [stream, ...names], secrets.redactor, context);
+    const versions = new Versions(earlier?.versions ?? []);
+    const messages = new Messages(
+      stream === undefined ? names : [stream, ...names],
+      versions,
+      secrets.redactor,
+      context,
+    );
     const stretches = new Stretches(
       batchesOf(tap, messages, state !== undefined),
       toMilliseconds(commitEvery),
@@ -49,7 +56,7 @@ export async function* runTap(
       // A piece of its own, since only the end of the rows tells whether there is a state.
       if (stretches.stateLine === undefined) continue;
       const text = secrets.conceal(memberText(stretches.stateLine, "value") as string);
-      yield { data: { rows: [] }, checkpoint: () => storedState(text, messages.stream) };
+      yield { data: { rows: [] }, checkpoint: () => storedState({ text, versions: versions.held }, messages.stream) };
       hasState = true;
     }
     if (stretches.failure) throw stretches.failure.error;
