@@ -35,6 +35,20 @@ export async function placeOf(link: PostgresLink, name: string): Promise<TablePl
   return { ...place, family: place.family.length > 0 ? place.family.toSorted() : [place.table] };
 }
 
+/** The other tables whose rows a foreign key deletes or changes when those of `place` are deleted. */
+export async function cascadesFrom(link: PostgresLink, { family }: TablePlace): Promise<TablePlace[]> {
+  const [found] = await link.all(
+    `with recursive reached(id, action) as (
+       select c.oid, 'c'::"char" from pg_class as c join pg_namespace as n on n.oid = relnamespace
+       where format('%I.%I', nspname, relname) = any(${literal(family)})
+       union select conrelid, confdeltype from pg_constraint join reached on confrelid = id
+       where action = 'c' and confdeltype in ('c', 'n', 'd'))
+     select ${DATABASE_ID} as database, array(${namesSql("select id from reached")}) as tables`,
+  );
+  const { database, tables } = found as { database: string; tables: string[] };
+  return tables.filter((table) => !family.includes(table)).map((table) => ({ database, table, family: [table] }));
+}
+
 /** For the `places` of a delivery. */
 export const placeText = (place: TablePlace): string => PREFIX + JSON.stringify(place);
 

@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, vi } from "vitest";
 import { type FromPostgresOptions, fromPostgres } from "../../src/postgres.js";
 import { folder } from "../files/support.js";
 import { bigText, CREATE_TABLE, dice, randomTransaction } from "./random-changes.js";
-import { type Database, failureOf, LOGICAL, postgresTest, project, wayTo } from "./support.js";
+import { type Database, failureOf, LOGICAL, postgresTest, project, type Source, wayTo } from "./support.js";
 
 const test = postgresTest(LOGICAL);
 
@@ -72,6 +72,27 @@ describe("following", () => {
       await catchesUp("truncate a");
     },
   );
+
+  test("a key that no index keeps is proved distinct, unless two of its spellings may be one value", async ({
+    database,
+  }) => {
+    await database.sql(`create table a as select id, id::text as text, to_json(id) as json from generate_series(1, 3) as id;
+      alter table a replica identity full`);
+    const reader = fromPostgres(database.url, { table: "a", changes: true });
+    const vouched: unknown[] = [];
+    async function* watched(context: Parameters<typeof reader.open>[0]) {
+      for await (const piece of reader.open(context)) {
+        vouched.push(piece.distinct);
+        yield piece;
+      }
+    }
+    const keys: Schema[] = [{ id: t.int32(), json: t.string() }, { text: t.int32() }];
+    for (const key of keys) {
+      const merging = (s: Source) => s.schema(key as typeof COLUMNS).mergeOn(...(Object.keys(key) as ["id"]));
+      expect(await project()((s) => merging(s).load({ ...reader, open: watched })).load()).toHaveLength(3);
+    }
+    expect(vouched).toEqual([true, false]);
+  });
 
   test("seeded changes arrive, also those made while the snapshot is taken", async ({ database }) => {
     const [roll, writer] = [dice(3), await session(database)];
@@ -327,6 +348,11 @@ describe("faults", () => {
       [
         "create table a (id int unique, n int, big text); alter table a replica identity full; insert into a values (null)",
         "null_key",
+      ],
+      [`${TABLE}; alter table a replica identity full; insert into a values (1), (2), (1)`, "duplicate_key"],
+      [
+        "create table a (id numeric, n int, big text); alter table a replica identity full; insert into a values (null), (1), (1.0)",
+        "duplicate_key",
       ],
       [`${KEYED} (id); alter table a alter n type bigint; insert into a values (1, 3e9)`, "invalid_value"],
     ] as const;

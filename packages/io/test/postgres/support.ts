@@ -9,7 +9,7 @@ import { folder } from "../files/support.js";
 export { type Database, databaseAt, postgresTest } from "../../../warehouse/test/postgres/server.js";
 
 export type Row = Record<string, unknown>;
-type Source = Parameters<Parameters<ReturnType<typeof pipeline>["source"]>[1]>[0];
+export type Source = Parameters<Parameters<ReturnType<typeof pipeline>["source"]>[1]>[0];
 
 export const LOGICAL = { wal_level: "logical", max_replication_slots: 200 };
 

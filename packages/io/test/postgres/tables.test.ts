@@ -1,4 +1,11 @@
-import { type ColumnType, pipeline, type Schema, t } from "@segmentstream/core";
+import {
+  type ColumnType,
+  type Destination,
+  type DestinationContext,
+  pipeline,
+  type Schema,
+  t,
+} from "@segmentstream/core";
 import { daily } from "@segmentstream/partitions";
 import { secret } from "@segmentstream/schema";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
@@ -362,7 +369,9 @@ describe("writing", () => {
 
   test("what a source reads is not written, however either names it", async ({ database }) => {
     await database.sql(`create table cur (id int) partition by list (id); create table part partition of cur default;
-      insert into cur values (1), (2); create view seen as table cur; create schema other`);
+      insert into cur values (1), (2); create view seen as table cur; create schema other;
+      create table grand (id int primary key); create table parent (id int primary key references grand on delete cascade);
+      create table child (id int, parent int references parent on delete set null)`);
     const run = (from: FromPostgresOptions, table: string, url = database.url) =>
       pipeline("loop")
         .source("rows", (s) =>
@@ -374,6 +383,8 @@ describe("writing", () => {
       [{ table: "cur" }, "public.cur", database.url.replace("127.0.0.1", "localhost")],
       [{ table: "public.part" }, "cur"],
       [{ table: "seen" }, "part"],
+      [{ table: "parent" }, "grand"],
+      [{ table: "child" }, "grand"],
       [{ query: "select id from cur where id >= $cursor_start" }, '"cur"'],
     ];
     for (const each of cases) expect((await failureOf(run(...each))).code, each[1]).toBe("overwrites_input");
@@ -400,6 +411,53 @@ describe("writing", () => {
       expect((await failureOf(twice.run(place()))).code).toBe("duplicate_destination");
     await routed("one", "rest").run(place());
     expect(ids(await database.sql("table whole"))).toEqual([1, 2]);
+  });
+
+  const split = (url: string, first: string, second: Destination) =>
+    pipeline("out")
+      .source("rows", (s) => s.schema(ID).rows(() => [{ id: 1 }, { id: 2 }]))
+      .export("sent", (e) =>
+        e
+          .from("rows")
+          .route("id = 1", toPostgres(url, { table: first }))
+          .otherwise(second),
+      )
+      .run({ stateDir: folder(), warehouse: duckdb(":memory:") });
+
+  test("routes that a foreign key ties fail, in either order, and do not wait for each other", async ({ database }) => {
+    const { url, sql } = database;
+    await sql(`create table parent (id int primary key); create table child (id int references parent on delete cascade);
+      insert into parent values (1), (2), (3); insert into child values (3)`);
+    for (const [first, table] of [
+      ["parent", "child"],
+      ["child", "parent"],
+    ] as const) {
+      const failure = await failureOf(split(url, first, toPostgres(url, { table })));
+      expect(failure).toMatchObject({ code: "deadlocked_routes", remedy: expect.stringContaining("foreign key") });
+    }
+    expect([await sql("table parent"), await sql("table child")].map(ids)).toEqual([[1, 2, 3], [3]]);
+  });
+
+  test("two runs that write two tables in opposite orders do not wait for ever", async ({ database }) => {
+    const { url, sql } = database;
+    await sql("create table a (id int); create table b (id int)");
+    let arrived = 0;
+    /** Opens once both runs hold their first table. */
+    function meeting(table: string): Destination {
+      const destination = toPostgres(url, { table });
+      async function open(context: DestinationContext) {
+        arrived++;
+        await vi.waitUntil(() => arrived === 2, 30_000);
+        return destination.open(context);
+      }
+      return { ...destination, open };
+    }
+    const runs = [split(url, "a", meeting("b")), split(url, "b", meeting("a"))];
+    expect(await Promise.any(runs.map(failureOf))).toMatchObject({
+      code: "deadlocked_routes",
+      message: expect.stringContaining("a session that waits for"),
+    });
+    await Promise.allSettled(runs);
   });
 });
 

@@ -2,12 +2,12 @@ import type { Piece, ReaderContext } from "@segmentstream/core";
 import { listNames } from "@segmentstream/schema/internal";
 import { postgresDialect } from "@segmentstream/warehouse/internal";
 import { remedied } from "../errors.js";
-import type { Column } from "../read/relation.js";
 import { rowsOf } from "../read/table-rows.js";
 import type { Capture } from "./capture.js";
 import { howToDrop, Slot } from "./slot.js";
 import { firstState } from "./state.js";
 import { treeOf } from "./suitability.js";
+import { requireUniqueKey } from "./unique-key.js";
 
 const UNDO_MS = 5000;
 const MORE_SLOTS =
@@ -34,19 +34,15 @@ async function handOff({ link, replication, slot, table }: Capture): Promise<str
 /** Copies the whole table in place of any earlier rows. If that is not committed, it leaves nothing on the source. */
 export async function* snapshot(capture: Capture, context: ReaderContext): AsyncGenerator<Piece> {
   const { connect, link, replication, slot, table, suitable, reading } = capture;
-  const { log, roles, schema } = context;
+  const { log, roles } = context;
   if (!suitable.isUnique) {
     log.warn(
-      `No index keeps ${listNames(roles.key)} unique in ${table.label}. If two rows share a key, even within a statement, the copy loses one.`,
+      `No index keeps ${listNames(roles.key)} unique in ${table.label}. If two rows come to share a key, even within a statement, the copy loses one.`,
     );
   }
   const needsPublication = (await slot.publication(suitable.isPartitioned)) === undefined;
   await slot.drop();
   if (needsPublication) await slot.publish();
-
-  // Such as the texts "1" and "01", which are one integer.
-  const isRespelt = ({ name, type }: Column) =>
-    roles.key.includes(name) && ["text", "json", "array"].includes(type.family) && schema[name]?.kind !== "string";
 
   let isCommitted = false;
   try {
@@ -57,7 +53,7 @@ export async function* snapshot(capture: Capture, context: ReaderContext): Async
     yield {
       data: { rows: rowsOf(link, reading) },
       replacesAll: true,
-      distinct: suitable.isUnique && suitable.isKeyRequired && !reading.columns.some(isRespelt),
+      distinct: await requireUniqueKey(capture, context),
       checkpoint: () => state,
       async committed() {
         isCommitted = true;

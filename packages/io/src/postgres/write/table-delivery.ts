@@ -1,8 +1,8 @@
 import type { Delivery, DestinationContext, Outgoing } from "@segmentstream/core";
 import { type PostgresLink, postgresDialect } from "@segmentstream/warehouse/internal";
-import { placeOf, placeText, type TablePlace } from "../table-place.js";
-import { claimTable } from "./claims.js";
+import { cascadesFrom, placeOf, placeText, type TablePlace } from "../table-place.js";
 import { requireExact } from "./require-exact.js";
+import { Route } from "./route.js";
 import { definitionsOf, ensureSchema, lockSql, prepareTarget, type Target } from "./target-table.js";
 
 const { identifier, inDays } = postgresDialect;
@@ -12,17 +12,18 @@ const STAGED = "pg_temp._ss_outgoing";
 /** One transaction. Until it commits, readers see the old rows and are not blocked. */
 export class TableDelivery implements Delivery {
   readonly places: readonly string[];
-  readonly #release: () => void;
+  readonly #route: Route;
 
   private constructor(
     private readonly link: PostgresLink,
     private readonly name: string,
     private readonly place: TablePlace,
+    cascades: readonly TablePlace[],
     private readonly mode: "replace" | "merge",
     private readonly context: DestinationContext,
   ) {
-    this.places = [placeText(place)];
-    this.#release = claimTable(context.commitId, place);
+    this.places = [place, ...cascades].map(placeText);
+    this.#route = new Route(context.commitId, link, place);
   }
 
   /** Takes `link` over. */
@@ -33,7 +34,9 @@ export class TableDelivery implements Delivery {
     context: DestinationContext,
   ): Promise<Delivery> {
     try {
-      return new TableDelivery(link, name, await placeOf(link, name), mode, context);
+      const place = await placeOf(link, name);
+      const cascades = mode === "replace" ? await cascadesFrom(link, place) : [];
+      return new TableDelivery(link, name, place, cascades, mode, context);
     } catch (error) {
       await link.close();
       throw error;
@@ -41,12 +44,27 @@ export class TableDelivery implements Delivery {
   }
 
   async write({ rows }: Outgoing): Promise<void> {
+    await ensureSchema(this.link, this.name);
+    await this.#route.write(() => this.#write(rows));
+  }
+
+  async commit(): Promise<void> {
+    await this.link.commit();
+    this.#route.close();
+    await this.link.close();
+  }
+
+  abort(): Promise<void> {
+    this.#route.close();
+    return this.link.close();
+  }
+
+  async #write(rows: Outgoing["rows"]): Promise<void> {
     const { link, name, context } = this;
     const { schema } = context;
     const merges = this.mode === "merge";
-    await ensureSchema(link, name);
     // Writers of a table take turns: two that replace the same rows at once would both keep theirs.
-    await link.begin(lockSql(`table ${this.place.table}`));
+    await link.run(lockSql(`table ${this.place.table}`));
     const target = await prepareTarget(link, name, merges, context);
     const { sql } = target.table;
     // Truncating would block readers, and show an empty table to one whose snapshot is older.
@@ -62,17 +80,6 @@ export class TableDelivery implements Delivery {
     }
     // So that a deferred constraint fails before any other destination has committed.
     await link.run("set constraints all immediate");
-  }
-
-  async commit(): Promise<void> {
-    await this.link.commit();
-    this.#release();
-    await this.link.close();
-  }
-
-  abort(): Promise<void> {
-    this.#release();
-    return this.link.close();
   }
 
   #replaced(): string {
