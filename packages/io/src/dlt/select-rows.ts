@@ -1,5 +1,6 @@
 import type { DestinationContext } from "@segmentstream/core";
 import { identifier, literal } from "@segmentstream/warehouse/internal";
+import { dayKeyOf } from "../to-files/saved-rows.js";
 import { textOf } from "../to-files/spell-values.js";
 
 export const DAY = "_ss_day";
@@ -18,10 +19,7 @@ export function selectRows(
 
   const column = identifier(partition.column);
   const dateOf = (key: string) => `date ${literal(key)}`;
-  const day =
-    schema[partition.column]?.kind === "date"
-      ? column
-      : `case ${partition.days.map(({ key, end }) => `when ${column} < ${literal(end)} then ${dateOf(key)}`).join(" ")} end`;
+  const day = schema[partition.column]?.kind === "date" ? column : `cast(${dayKeyOf(column, partition)} as date)`;
   // dlt replaces only the days that it is given, so each gets a row that clears it and is not kept.
   return `select ${columns}, ${day} as ${DAY}, false as ${DELETED} from ${rows}
     union all by name select unnest([${partition.keys.map(dateOf)}]) as ${DAY}, true as ${DELETED}`;

@@ -1,5 +1,6 @@
 import type { Reader } from "@segmentstream/core";
-import { type Json, PipelineError, type Problem, type Schema } from "@segmentstream/schema";
+import type { Json, Problem, Schema } from "@segmentstream/schema";
+import { throwFirst } from "../options/rules.js";
 import { columnProblems } from "./check-options.js";
 import type { FileStore } from "./file-store.js";
 import type { FileOptions } from "./options.js";
@@ -21,10 +22,7 @@ export interface FileSource {
 export function fileReader(source: FileSource): Reader {
   const { pattern, settings } = source;
   const problems = (schema?: Schema) => [...source.problems, ...(schema ? columnProblems(settings, schema) : [])];
-  const requireValid = (schema?: Schema) => {
-    const [problem] = problems(schema);
-    if (problem) throw new PipelineError(problem);
-  };
+  const requireValid = (schema?: Schema) => throwFirst(problems(schema));
   return {
     describe: () => JSON.parse(JSON.stringify({ ...source.description, path: pattern, ...settings })),
     problems: ({ schema, daily, each, params }) => [

@@ -2,7 +2,7 @@ import type { Piece } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/schema";
 import { messageOf, preview } from "@segmentstream/schema/internal";
 import { literal } from "@segmentstream/warehouse/internal";
-import { invalidOption } from "./check-options.js";
+import { invalidOption } from "../options/rules.js";
 import type { FileOptions } from "./options.js";
 import { Reading, type ReadingContext } from "./reading.js";
 

@@ -1,7 +1,6 @@
 import type { Reader } from "@segmentstream/core";
 import { type Json, PipelineError, type Problem } from "@segmentstream/schema";
-import { invalidOption } from "../files/check-options.js";
-import { throwFirst } from "../options/rules.js";
+import { invalidOption, throwFirst } from "../options/rules.js";
 import { placeOf } from "./columns.js";
 import { checkArguments, columnProblems, type FromGa4Options } from "./options.js";
 import { selectEvents } from "./select-events.js";

@@ -1,7 +1,7 @@
 import type { Problem, Schema } from "@segmentstream/schema";
-import { didYouMean, isRecord, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, isRecord, preview } from "@segmentstream/schema/internal";
 import { SCALAR_KINDS } from "@segmentstream/warehouse/internal";
-import { invalidOption } from "../files/check-options.js";
+import { argumentProblems, checkRules, FLAG, invalidOption, type Rule } from "../options/rules.js";
 import { keyedBy } from "./columns.js";
 
 export interface FromGa4Options {
@@ -18,16 +18,17 @@ export interface FromGa4Options {
   readonly allowEmpty?: boolean | undefined;
 }
 
-type Check = readonly [fits: (value: unknown) => boolean, expected: string];
+const DATASET: Rule = [
+  (value) => typeof value === "string" && /^(([a-z0-9.-]+:)?[a-z][a-z0-9-]*\.)?\w+$/.test(value),
+  'one such as "analytics_123456789", or "other-project.analytics_123456789"',
+];
 
-const DATASET = /^(([a-z0-9.-]+:)?[a-z][a-z0-9-]*\.)?\w+$/;
 const FIELD = /^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$/;
-const FLAG: Check = [(value) => typeof value === "boolean", "true or false"];
 
 const isPlace = (place: unknown): boolean =>
   typeof place === "string" && (FIELD.test(place) || Boolean(keyedBy(place)));
 
-const CHECKS: Record<keyof FromGa4Options, Check> = {
+const RULES: Record<keyof FromGa4Options, Rule> = {
   columns: [
     (value) => isRecord(value) && Object.values(value).every(isPlace),
     'an object such as { country: "geo.country", page: "event_params.page_location" }',
@@ -41,26 +42,15 @@ const CHECKS: Record<keyof FromGa4Options, Check> = {
 };
 
 /** Checks arguments that no compiler may have. `settings` is a private copy of the valid options, in a fixed order. */
-export function checkArguments(dataset: unknown, options: unknown): { settings: FromGa4Options; problems: Problem[] } {
-  const [names, problems] = [Object.keys(CHECKS), [] as Problem[]];
-  const refuse = (option: string, predicate: string, remedy = `The options are ${listNames(names)}.`) =>
-    problems.push(invalidOption(option, `fromGa4() ${predicate}`, remedy));
-  if (typeof dataset !== "string" || !DATASET.test(dataset)) {
-    const remedy = 'Give one such as "analytics_123456789", or "other-project.analytics_123456789".';
-    refuse("dataset", `was given ${preview(dataset)} for a dataset.`, remedy);
-  }
-  if (!isRecord(options)) refuse("options", `was given ${preview(options)} for its options.`);
-  const given = isRecord(options) ? options : {};
-  for (const name of Object.keys(given))
-    if (!names.includes(name)) refuse(name, `has no option ${preview(name)}.${didYouMean(name, names)}`);
-
-  const settings: Record<string, unknown> = {};
-  for (const [name, [fits, expected]] of Object.entries(CHECKS)) {
-    if (given[name] === undefined) continue;
-    if (fits(given[name])) settings[name] = structuredClone(given[name]);
-    else refuse(name, `cannot take ${preview(given[name])} as ${name}.`, `Give ${expected}.`);
-  }
-  return { settings, problems };
+export function checkArguments(
+  dataset: unknown,
+  options: FromGa4Options,
+): { settings: FromGa4Options; problems: Problem[] } {
+  const { settings, problems } = checkRules("fromGa4()", options, RULES);
+  return {
+    settings: structuredClone(settings),
+    problems: [...argumentProblems("fromGa4()", "dataset", dataset, DATASET), ...problems],
+  };
 }
 
 export function columnProblems({ columns = {} }: FromGa4Options, schema: Schema): Problem[] {

@@ -1,7 +1,7 @@
 import type { DestinationContext } from "@segmentstream/core";
 import { type ColumnType, compareSchemas, PipelineError, type Problem } from "@segmentstream/schema";
 import { didYouMean, listNames } from "@segmentstream/schema/internal";
-import { invalidOption } from "../files/check-options.js";
+import { invalidOption } from "./rules.js";
 
 // What the destinations that write a table have in common.
 

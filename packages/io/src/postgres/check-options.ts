@@ -1,20 +1,11 @@
-import { type Duration, type Problem, toMilliseconds } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/schema";
 import { isSecret } from "@segmentstream/schema/internal";
 import { postgresLocation } from "@segmentstream/warehouse/internal";
-import { isZone } from "../files/check-options.js";
-import { argumentProblems, oneOf, type Rule } from "../options/rules.js";
+import { argumentProblems, DURATION, FLAG, oneOf, type Rule, ZONE } from "../options/rules.js";
 import { A_URL } from "./connect.js";
 import type { ToPostgresOptions } from "./options.js";
 import type { Settings } from "./read/settings.js";
 import { partsOf } from "./table-name.js";
-
-function isDuration(value: unknown): boolean {
-  try {
-    return typeof value === "string" && toMilliseconds(value as Duration) >= 0;
-  } catch {
-    return false;
-  }
-}
 
 const TABLE: Rule = [
   (value) => partsOf(value).length > 0 && partsOf(value).every((part) => Buffer.byteLength(part) <= 63),
@@ -24,15 +15,15 @@ const TABLE: Rule = [
 export const READER_RULES: Record<keyof Settings, Rule> = {
   table: TABLE,
   query: [(value) => typeof value === "string" || value instanceof URL, "SQL, or the file: URL of some"],
-  timezone: [isZone, 'a zone such as "Europe/Berlin" or "UTC"'],
-  changes: [(value) => typeof value === "boolean", "true or false"],
+  timezone: ZONE,
+  changes: FLAG,
   // A slot is dropped to start anew, so the name must be one that no other program would choose.
   slot: [
     (value) => typeof value === "string" && /^segmentstream_[a-z0-9_]{1,49}$/.test(value),
     '"segmentstream_" and then at most 49 small letters, digits and underscores',
   ],
   commitRows: [(value) => Number.isSafeInteger(value) && (value as number) > 0, "a whole number from 1"],
-  commitEvery: [isDuration, 'a duration such as "10s"'],
+  commitEvery: DURATION,
 };
 
 export const DESTINATION_RULES: Record<keyof ToPostgresOptions, Rule> = {

@@ -1,8 +1,7 @@
 import type { Reader } from "@segmentstream/core";
 import { type Json, PipelineError, type Problem } from "@segmentstream/schema";
 import { postgresDialect } from "@segmentstream/warehouse/internal";
-import { invalidOption } from "../files/check-options.js";
-import { checkRules, throwFirst } from "../options/rules.js";
+import { checkRules, invalidOption, throwFirst } from "../options/rules.js";
 import { READER_RULES, urlProblems } from "./check-options.js";
 import { connector, serverOf } from "./connect.js";
 import type { FromPostgresOptions, PostgresUrl } from "./options.js";

@@ -1,8 +1,7 @@
 import type { Destination } from "@segmentstream/core";
 import type { Problem, Schema } from "@segmentstream/schema";
 import { postgresNameProblems } from "@segmentstream/warehouse/internal";
-import { invalidOption } from "../files/check-options.js";
-import { checkRules, throwFirst } from "../options/rules.js";
+import { checkRules, invalidOption, throwFirst } from "../options/rules.js";
 import { mergeProblems } from "../options/table-options.js";
 import { DESTINATION_RULES, urlProblems } from "./check-options.js";
 import { connector, serverOf } from "./connect.js";

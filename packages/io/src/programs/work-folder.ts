@@ -5,6 +5,7 @@ import type { Outgoing } from "@segmentstream/core";
 import { PipelineError, type Schema } from "@segmentstream/schema";
 import { messageOf } from "@segmentstream/schema/internal";
 import { identifier, literal, openLocalEngine } from "@segmentstream/warehouse/internal";
+import { readParquet } from "../to-files/saved-rows.js";
 import { guard } from "./guardian.js";
 
 /** A temporary folder that only its owner can read, and that does not outlast this process. */
@@ -26,9 +27,7 @@ export class WorkFolder {
   async keep(data: Outgoing, schema: Schema): Promise<string> {
     const path = this.path("rows.parquet");
     await data.saveAsParquet(path).catch(this.#explain);
-    // DuckDB takes any path for a glob.
-    const file = `read_parquet(${literal(path.replace(/[*?[]/g, "[$&]"))}, hive_partitioning = false)`;
-    return `${file} as _ss_new(${Object.keys(schema).map(identifier)})`;
+    return `${readParquet(path)} as _ss_new(${Object.keys(schema).map(identifier)})`;
   }
 
   /** Writes the result of a `SELECT` with the options of a `COPY`, and gives the file's path. */

@@ -1,6 +1,6 @@
 import { PipelineError, type Problem } from "@segmentstream/schema";
 import { preview } from "@segmentstream/schema/internal";
-import { invalidOption } from "../files/check-options.js";
+import { invalidOption } from "../options/rules.js";
 import type { S3Options } from "./options.js";
 
 // An address is `s3://bucket/key`. Unlike a URL's path, its key is never percent-encoded.

@@ -1,6 +1,6 @@
 import type { Json, Problem } from "@segmentstream/schema";
 import { isRecord, isSecret } from "@segmentstream/schema/internal";
-import { checkRules, type Rule } from "../options/rules.js";
+import { checkRules, FLAG, type Rule } from "../options/rules.js";
 import type { S3Options } from "./options.js";
 
 const isCredential = (value: unknown): boolean => (typeof value === "string" ? value !== "" : isSecret(value));
@@ -29,7 +29,7 @@ const RULES: Record<keyof S3Options, Rule> = {
     '{ accessKeyId, secretAccessKey } and perhaps a sessionToken, each a secret() or text that is not empty; or "anonymous"',
     "private",
   ],
-  forcePathStyle: [(value) => typeof value === "boolean", "true or false"],
+  forcePathStyle: FLAG,
 };
 
 export const ACCESS_OPTIONS: readonly string[] = Object.keys(RULES);

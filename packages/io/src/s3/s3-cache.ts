@@ -1,6 +1,5 @@
 import type { CacheKey, TaskCache } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
-import { invalidOption } from "../files/check-options.js";
+import { invalidOption, throwFirst } from "../options/rules.js";
 import { addressProblems } from "./address.js";
 import type { CacheEntry } from "./cache-entry.js";
 import { checkAccess } from "./check-options.js";
@@ -26,7 +25,7 @@ export function s3Cache(address: string, options: S3Options = {}): TaskCache {
     { stateDir, signal }: { stateDir: string; signal: AbortSignal },
     use: (entry: CacheEntry) => Promise<Result>,
   ): Promise<Result> {
-    if (problems[0]) throw new PipelineError(problems[0]);
+    throwFirst(problems);
     const [{ connect }, { CacheEntry }] = await Promise.all([
       import("./client/connect.js"),
       import("./cache-entry.js"),

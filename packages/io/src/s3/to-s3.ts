@@ -1,7 +1,7 @@
 import type { Destination } from "@segmentstream/core";
-import { PipelineError, type Problem } from "@segmentstream/schema";
-import { invalidOption } from "../files/check-options.js";
+import type { Problem } from "@segmentstream/schema";
 import { placeholdersIn } from "../files/placeholders.js";
+import { invalidOption, throwFirst } from "../options/rules.js";
 import { checkOptions, sortProblems } from "../to-files/check-options.js";
 import { type PathContext, pathProblems } from "../to-files/check-path.js";
 import type { ToFilesOptions } from "../to-files/options.js";
@@ -36,8 +36,7 @@ export function toS3<const Column extends string = never>(
     problems,
     async open(context) {
       const { schema, partition, params } = context;
-      const [problem] = problems({ schema, daily: partition !== undefined, params: Object.keys(params) });
-      if (problem) throw new PipelineError(problem);
+      throwFirst(problems({ schema, daily: partition !== undefined, params: Object.keys(params) }));
       return (await import("./write/object-delivery.js")).openDelivery(pattern, settings, access, context);
     },
   };

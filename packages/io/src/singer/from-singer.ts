@@ -1,6 +1,5 @@
 import type { Reader } from "@segmentstream/core";
-import { invalidOption } from "../files/check-options.js";
-import { argumentProblems, checkRules, throwFirst } from "../options/rules.js";
+import { argumentProblems, checkRules, invalidOption, throwFirst } from "../options/rules.js";
 import { COMMAND, type Command } from "../programs/options.js";
 import { describeSinger, type FromSingerOptions, TAP_RULES } from "./options.js";
 

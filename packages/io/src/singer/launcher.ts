@@ -1,7 +1,7 @@
 import type { ReaderContext } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/schema";
 import { toJsonText } from "@segmentstream/schema/internal";
-import { invalidOption } from "../files/check-options.js";
+import { invalidOption } from "../options/rules.js";
 import { type Command, nameOf, wordsOf } from "../programs/options.js";
 import { Program } from "../programs/program.js";
 import { Secrets } from "../programs/secrets.js";

@@ -1,7 +1,7 @@
 import type { DestinationContext, ReaderContext } from "@segmentstream/core";
-import { type Duration, type Json, toMilliseconds } from "@segmentstream/schema";
+import type { Duration, Json } from "@segmentstream/schema";
 import { isRecord, isSecret } from "@segmentstream/schema/internal";
-import { isName, named, oneOf, type Rule } from "../options/rules.js";
+import { DURATION, isName, named, oneOf, type Rule } from "../options/rules.js";
 import {
   type Command,
   describeSettings,
@@ -45,14 +45,6 @@ export interface ToSingerOptions extends SingerOptions<TargetContext> {
 
 export const isConfig = (value: unknown): boolean => isRecord(value) && !isSecret(value) && isSetting(value);
 
-function isDuration(value: unknown): boolean {
-  try {
-    return toMilliseconds(value as Duration) >= 0;
-  } catch {
-    return false;
-  }
-}
-
 export const TARGET_RULES: Record<keyof ToSingerOptions, Rule> = {
   stream: named("the name of a stream"),
   config: [
@@ -76,7 +68,7 @@ export const TAP_RULES: Record<keyof FromSingerOptions, Rule> = {
     'true, or metadata such as { "replication-key": "updated_at" }',
   ],
   catalogFlag: oneOf("--catalog", "--properties"),
-  commitEvery: [isDuration, 'a duration, such as "30s"'],
+  commitEvery: DURATION,
 };
 
 export const keyOf = (command: Command, { key }: { readonly key?: string }): string => key ?? nameOf(command);

@@ -1,6 +1,6 @@
 import type { Problem, Schema } from "@segmentstream/schema";
 import { didYouMean, isRecord, listNames, preview } from "@segmentstream/schema/internal";
-import { invalidOption } from "../files/check-options.js";
+import { checkRules, FLAG, invalidOption, oneOf, type Rule } from "../options/rules.js";
 import type { ExportFormat, Settings, ToFilesOptions } from "./options.js";
 
 const FORMATS = new Map<string, ExportFormat>([
@@ -19,14 +19,14 @@ const isSortKey = (key: unknown): boolean =>
     typeof (key.descending ?? false) === "boolean" &&
     Object.keys(key).every((name) => name === "column" || name === "descending"));
 
-const CHECKS: Record<keyof ToFilesOptions, readonly [fits: (value: unknown) => boolean, expected: string]> = {
-  format: [(value) => [...FORMATS.values()].includes(value as never), '"csv", "jsonl" or "parquet"'],
+const RULES: Record<keyof ToFilesOptions, Rule> = {
+  format: oneOf("csv", "jsonl", "parquet"),
   sortBy: [
     (value) => Array.isArray(value) && value.every(isSortKey),
     'a list such as ["day", { column: "total", descending: true }]',
   ],
   delimiter: [(value) => [",", ";", "\t", "|"].includes(value as string), '",", ";", "\\t" or "|"'],
-  escapeFormulas: [(value) => typeof value === "boolean", "true or false"],
+  escapeFormulas: FLAG,
 };
 
 /**
@@ -35,24 +35,13 @@ const CHECKS: Record<keyof ToFilesOptions, readonly [fits: (value: unknown) => b
  */
 export function checkOptions(
   path: string,
-  options: unknown,
+  options: ToFilesOptions,
   caller: string,
   others: readonly string[] = [],
 ): { settings: Settings; problems: Problem[] } {
-  const names = [...Object.keys(CHECKS), ...others];
-  const problems: Problem[] = [];
-  const refuse = (option: string, message: string, remedy = `The options are ${listNames(names, names.length)}.`) =>
+  const { settings: valid, problems } = checkRules(`${caller}()`, options, RULES, others);
+  const refuse = (option: string, message: string, remedy: string) =>
     problems.push(invalidOption(option, message, remedy));
-
-  if (!isRecord(options)) refuse("options", `${caller}() was given ${preview(options)} for its options.`);
-  const valid: ToFilesOptions = {};
-  for (const [name, value] of Object.entries(isRecord(options) ? options : {})) {
-    if (others.includes(name)) continue;
-    const check = Object.hasOwn(CHECKS, name) ? CHECKS[name as keyof ToFilesOptions] : undefined;
-    if (!check) refuse(name, `${caller}() has no option ${preview(name)}.${didYouMean(name, names)}`);
-    else if (value === undefined || check[0](value)) Object.assign(valid, { [name]: value });
-    else refuse(name, `The option ${name} cannot be ${preview(value)}.`, `Give ${check[1]}.`);
-  }
 
   const gzip = /\.gz$/i.test(path);
   const extension = /\.(\w+?)(?:\.gz)?$/.exec(path.toLowerCase())?.[1] ?? "";

@@ -1,7 +1,7 @@
 import { relative, resolve } from "node:path";
 import type { Destination } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
 import { bucketProblems } from "../files/check-options.js";
+import { throwFirst } from "../options/rules.js";
 import { checkOptions, sortProblems } from "./check-options.js";
 import { type PathContext, pathProblems } from "./check-path.js";
 import type { ToFilesOptions } from "./options.js";
@@ -33,8 +33,7 @@ export function toFiles<const Column extends string = never>(
     problems,
     async open(context) {
       const { schema, partition, params } = context;
-      const [problem] = problems({ schema, daily: partition !== undefined, params: Object.keys(params) });
-      if (problem) throw new PipelineError(problem);
+      throwFirst(problems({ schema, daily: partition !== undefined, params: Object.keys(params) }));
       const { FileDelivery } = await import("./file-delivery.js");
       return new FileDelivery(pattern, settings, context);
     },

@@ -5,6 +5,7 @@ import { identifier, type LocalEngine, literal, openLocalEngine } from "@segment
 import type { Values } from "./file-names.js";
 import { outputOf } from "./formats.js";
 import type { Settings } from "./options.js";
+import { dayKeyOf, readParquet } from "./saved-rows.js";
 import { textOf } from "./spell-values.js";
 
 const MAX_FILES = 10_000;
@@ -43,9 +44,7 @@ async function convert(parquet: string, engine: LocalEngine, writing: Writing): 
   const { settings, slots, context } = writing;
   const names = Object.keys(context.schema);
   const columnOf = (name: string) => `c${names.indexOf(name)}`;
-  // DuckDB takes any path for a glob.
-  const file = `read_parquet(${literal(parquet.replace(/[*?[]/g, "[$&]"))}, hive_partitioning = false)`;
-  const given = `${file} as given(${names.map(columnOf)})`;
+  const given = `${readParquet(parquet)} as given(${names.map(columnOf)})`;
   const numbered = `(select *, row_number() over () as position from ${given})`;
   const sorts = settings.sortBy.map(
     ({ column, descending }) => `${columnOf(column)} ${descending ? "desc" : "asc"} nulls last`,
@@ -89,10 +88,9 @@ async function convert(parquet: string, engine: LocalEngine, writing: Writing): 
 function slotText(slot: string, columnOf: (name: string) => string, { schema, partition }: DestinationContext): string {
   const column = slot === "day" && partition ? partition.column : slot;
   const type = schema[column] as ColumnType;
-  if (type.kind !== "timestamp" || !partition) return textOf(columnOf(column), type);
-  // The calendar's own bounds, so that no second table of time zones has a say.
-  const cases = partition.days.map(({ key, end }) => `when ${columnOf(column)} < ${literal(end)} then ${literal(key)}`);
-  return `case ${cases.join(" ")} end`;
+  return type.kind === "timestamp" && partition
+    ? dayKeyOf(columnOf(column), partition)
+    : textOf(columnOf(column), type);
 }
 
 const tooManyFiles = (slots: readonly string[]): PipelineError =>

@@ -169,13 +169,13 @@ describe("validate", () => {
     ["out/{both}.csv", {}, /the parameter or each row's value/],
     ["out/{key}/../a.csv", {}, /\.\. after a placeholder/],
     ["a.parquet.gz", {}, /compressed already/],
-    ["a.csv", null, /null for its options/],
+    ["a.csv", null, /for its options/],
     ["a.csv", { sortby: [] }, /Did you mean "sortBy"/],
-    ["a.csv", { sortBy: "id" }, /sortBy cannot be "id"/],
-    ["a.csv", { sortBy: [{ column: "id", desc: true }] }, /sortBy cannot be/],
+    ["a.csv", { sortBy: "id" }, /"id" for its sortBy/],
+    ["a.csv", { sortBy: [{ column: "id", desc: true }] }, /for its sortBy/],
     ["a.csv", { sortBy: ["keyy"] }, /not a column. Did you mean "key"/],
-    ["a.csv", { format: "xlsx" }, /format cannot be "xlsx"/],
-    ["a.csv", { delimiter: '"' }, /delimiter cannot be/],
+    ["a.csv", { format: "xlsx" }, /"xlsx" for its format/],
+    ["a.csv", { delimiter: '"' }, /for its delimiter/],
     ["a.jsonl", { escapeFormulas: true }, /is for CSV/],
   ])("reports toFiles(%j, %j)", (path, options, message) => {
     const problems = exporting(schema, [], toFiles(path as never, options as never))

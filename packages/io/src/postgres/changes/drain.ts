@@ -10,7 +10,7 @@ import { Pgoutput } from "./pgoutput.js";
 import type { State } from "./state.js";
 import { ChangeStream } from "./stream.js";
 
-const FLUSH_BYTES = 32 << 20;
+const COMMIT_BYTES = 32 << 20;
 
 /**
  * A position after every transaction that has committed. The log's own end may not be on disk for many seconds, and
@@ -47,7 +47,7 @@ export async function* drain(
   let isBegun = false;
   /** When the first change of the open commit came. */
   let since: number | undefined;
-  const isFull = (times: number) => batch.changes >= commitRows * times || batch.bytes >= FLUSH_BYTES * times;
+  const isFull = (times: number) => batch.changes >= commitRows * times || batch.bytes >= COMMIT_BYTES * times;
   const isDue = () => isBegun || isFull(1) || (since !== undefined && performance.now() - since >= commitEveryMs);
   function flush(): Piece {
     const full = batch;

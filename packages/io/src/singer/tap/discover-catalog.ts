@@ -1,8 +1,9 @@
 import { text } from "node:stream/consumers";
 import type { ReaderContext } from "@segmentstream/core";
-import { isRecord, parseJson } from "@segmentstream/schema/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 import type { Launcher } from "../launcher.js";
 import type { FromSingerOptions } from "../options.js";
+import { jsonIn } from "./json-in.js";
 import { severalStreams, unknownStream } from "./streams.js";
 
 interface Entry {
@@ -61,19 +62,11 @@ async function ask(launcher: Launcher): Promise<{ streams: Entry[] }> {
     const output = await text(tap.stdout);
     const remedy = "Correct the cause. If the tap has no --discover, drop the option discover.";
     if ((await tap.ended()) !== 0) throw tap.failure("tap_failed", remedy);
-    const catalog = parsed(output);
+    const catalog = jsonIn(output);
     if (isRecord(catalog) && Array.isArray(catalog.streams) && catalog.streams.every(isRecord))
       return catalog as { streams: Entry[] };
     throw tap.failure("tap_failed", remedy, "printed no catalog for --discover");
   } finally {
     await tap.stop();
-  }
-}
-
-function parsed(output: string): unknown {
-  try {
-    return parseJson(output);
-  } catch {
-    return undefined;
   }
 }

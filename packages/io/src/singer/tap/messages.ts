@@ -1,7 +1,8 @@
 import type { ReaderContext, Rejection } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/schema";
-import { isRecord, listNames, parseJson, plural, preview, type Redactor } from "@segmentstream/schema/internal";
+import { isRecord, listNames, plural, preview, type Redactor } from "@segmentstream/schema/internal";
 import { fitterOf } from "./fit-values.js";
+import { jsonIn } from "./json-in.js";
 import { severalStreams, unknownStream } from "./streams.js";
 import type { Versions } from "./versions.js";
 
@@ -44,7 +45,7 @@ export class Messages {
     this.#line++;
     if (typeof line !== "string") return this.#refuse(line.toString(), "it is not UTF-8");
     if (line.trim() === "") return undefined;
-    const message = parsed(this.redactor.data(line));
+    const message = jsonIn(this.redactor.data(line));
     if (message === undefined && line.trimStart().startsWith("{")) return this.#refuse(line, ...whyNotJson(line));
     if (!isRecord(message) || typeof message.type !== "string") return this.#refuse(line, "it is not a Singer message");
     const type = message.type.toUpperCase();
@@ -113,12 +114,4 @@ function whyNotJson(line: string): [reason: string, remedy?: string] {
   const word = /[:,[]\s*(NaN|-?Infinity)\s*[,\]}]/.exec(outsideTexts)?.[1];
   if (word === undefined) return ["it is not valid JSON"];
   return [`it has a bare ${word}, which JSON does not allow`, "Have the tap write null for such a number."];
-}
-
-function parsed(line: string): unknown {
-  try {
-    return parseJson(line);
-  } catch {
-    return undefined;
-  }
 }

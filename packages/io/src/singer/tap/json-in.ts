@@ -1,0 +1,10 @@
+import { parseJson } from "@segmentstream/schema/internal";
+
+/** Undefined if the text is not JSON. */
+export function jsonIn(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
