@@ -1,7 +1,6 @@
 import { secretRef } from "@segmentstream/schema";
 import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
 import { authorize } from "./auth/authorize.js";
-import { Tokens } from "./auth/tokens.js";
 import type { ConnectOptions } from "./define/builder-types.js";
 import type { Definition } from "./define/definition.js";
 import { type NeededSecret, secretsOf } from "./define/describe.js";
@@ -43,13 +42,8 @@ export interface Management {
 
 export function manage(definition: Definition, options: ConnectOptions): Management {
   const { key, kind, scopes, test } = definition;
-  const session = sessionOf(definition, options);
-  const { secrets } = session;
+  const { secrets, tokens } = sessionOf(definition, options);
   const needed = secretsOf(definition);
-  const tokens = () => {
-    session.tokens ??= new Tokens(definition, secrets);
-    return session.tokens;
-  };
 
   return {
     async status() {
@@ -59,14 +53,14 @@ export function manage(definition: Definition, options: ConnectOptions): Managem
           from: (await secrets.locate(secretRef(each.owner, each.name)))?.from ?? null,
         })),
       );
-      const authorization = kind === "oauth2" ? await tokens().read() : undefined;
+      const authorization = kind === "oauth2" ? await tokens?.read() : undefined;
       // A token that is never renewed needs no application.
       const isStatic = authorization?.accessToken !== undefined && authorization.refreshToken === undefined;
       const missing = isStatic ? [] : found.filter(({ from, optional }) => !from && !optional).map(({ name }) => name);
       const reason =
         missing.length > 0
           ? `it has no value for ${listNames(missing)}`
-          : ((authorization && tokens().obstacleIn(authorization)) ?? null);
+          : ((authorization && tokens?.obstacleIn(authorization)) ?? null);
       return {
         key,
         state: missing.length > 0 ? "unconfigured" : reason ? "unauthorized" : "ready",
@@ -92,7 +86,7 @@ export function manage(definition: Definition, options: ConnectOptions): Managem
     },
 
     async authorize(show) {
-      if (kind !== "oauth2")
+      if (kind !== "oauth2" || !tokens)
         throw misuse(
           key,
           "It needs nobody's authorization.",
@@ -100,7 +94,7 @@ export function manage(definition: Definition, options: ConnectOptions): Managem
           "not_authorizable",
         );
       const grant = await authorize(definition, secrets, show, options.signal);
-      await tokens().keep(grant);
+      await tokens.keep(grant);
       const notGranted = scopes.filter((scope) => grant.granted && !grant.granted.includes(scope));
       return { notGranted, renewable: grant.refreshToken !== undefined || grant.renewAt === undefined };
     },
@@ -108,7 +102,7 @@ export function manage(definition: Definition, options: ConnectOptions): Managem
     async test() {
       const client = createClient(definition, options);
       if (test !== undefined) await (typeof test === "string" ? client.get(test) : test(client));
-      else if (kind === "oauth2" || kind === "clientCredentials") await tokens().current(options.signal);
+      else if (tokens) await tokens.current(options.signal);
       else for (const { owner, name } of needed) await secrets.require(secretRef(owner, name));
       return { requested: test !== undefined };
     },

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { Redactor, SECRETS_FILE } from "@segmentstream/schema/internal";
-import type { Tokens } from "./auth/tokens.js";
+import { Tokens } from "./auth/tokens.js";
 import type { ConnectOptions } from "./define/builder-types.js";
 import type { Definition } from "./define/definition.js";
 import { Limiter } from "./http/limiter.js";
@@ -12,7 +12,8 @@ import type { SecretStore } from "./secrets/store.js";
 export interface Session {
   readonly secrets: Secrets;
   readonly limiter: Limiter;
-  tokens?: Tokens;
+  /** For the two kinds of OAuth 2. */
+  readonly tokens: Tokens | undefined;
 }
 
 const fileStores = new Map<string, SecretStore>();
@@ -31,16 +32,20 @@ function memo<Key, Value>(
 
 /** Two definitions that are written alike are one connection, however many times it was built. */
 export function sessionOf(definition: Definition, options: ConnectOptions): Session {
-  const { kind, key, apis, rateLimit, tokenUrl, tokenParams, client, scopes } = definition;
+  const { kind, key, apis, rateLimit, tokenUrl, tokenParams, client, clientAuth, scopes } = definition;
   const store = options.store ?? definition.store ?? defaultStore(options);
   const place = JSON.stringify([key, apis, rateLimit]);
   return memo(
     memo(sessions, store, () => new Map()),
-    JSON.stringify([place, kind, tokenUrl, tokenParams, client, scopes]),
-    () => ({
-      secrets: new Secrets(key, store, new Redactor()),
-      limiter: memo(limiters, place, () => new Limiter(rateLimit)),
-    }),
+    JSON.stringify([place, kind, tokenUrl, tokenParams, client, clientAuth, scopes]),
+    () => {
+      const secrets = new Secrets(key, store, new Redactor());
+      return {
+        secrets,
+        limiter: memo(limiters, place, () => new Limiter(rateLimit)),
+        tokens: kind === "oauth2" || kind === "clientCredentials" ? new Tokens(definition, secrets) : undefined,
+      };
+    },
   );
 }
 

@@ -37,6 +37,7 @@ describe("requests", () => {
     await expect(crm.get("find", { headers: { "x-note": "a\r\nHost: b" } })).rejects.toMatchObject({
       code: "invalid_request",
     });
+    await expect(crm.get("find", { as: "csv" as never })).rejects.toThrow('cannot be read as "csv"');
     expect(received).toHaveLength(1);
   });
 

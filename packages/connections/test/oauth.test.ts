@@ -38,6 +38,14 @@ describe("client credentials", () => {
     expect(grants).toEqual(["invalid_client"]);
   });
 
+  test("that are proved in another way share no token request", async () => {
+    const tokens = await serve(() => ({ json: { access_token: "token" } }));
+    const api = await serve(() => ({}));
+    const erp = clientCredentials("erp").tokenUrl(tokens.origin).api(api.origin).store(application());
+    for (const each of [erp, erp.clientAuth("body")]) await (await connect(each)).get("a");
+    expect(tokens.received.map(({ headers }) => "authorization" in headers)).toEqual([true, false]);
+  });
+
   test("outlast a token endpoint that is down, and give up on an API that refuses every token", async () => {
     const tokens = await serve((_, count) =>
       count === 1 ? { status: 503 } : { json: { access_token: `token-${count}`, token_type: "Bearer" } },

@@ -6,7 +6,6 @@ import { misuse } from "../http/errors.js";
 import { isHeaderValue } from "../http/prepare.js";
 import type { Session } from "../session.js";
 import { oauth1Signer } from "./oauth1.js";
-import { Tokens } from "./tokens.js";
 
 interface Fixed {
   readonly headers: Record<string, string>;
@@ -23,10 +22,7 @@ export class Authenticator {
   constructor(
     private readonly definition: Definition,
     private readonly session: Session,
-  ) {
-    if (definition.kind === "oauth2" || definition.kind === "clientCredentials")
-      session.tokens ??= new Tokens(definition, session.secrets);
-  }
+  ) {}
 
   /** `request` must be below `base`. `token` is the OAuth 2 token that it got. */
   async sign(

@@ -2,7 +2,7 @@ import { type Json, type Secret, secret } from "@segmentstream/schema";
 import { isSecret, variableOf } from "@segmentstream/schema/internal";
 import { baseOf } from "../http/address.js";
 import { partsOf } from "./credentials.js";
-import type { Definition } from "./definition.js";
+import type { Definition, Kind } from "./definition.js";
 
 export type NeededSecret = {
   readonly owner: string;
@@ -15,7 +15,7 @@ export type NeededSecret = {
 /** What a connection says of itself. It has the names of its secrets, never their values. */
 export type ConnectionDetails = {
   readonly key: string;
-  readonly kind: "apiKey" | "clientCredentials" | "oauth2" | "oauth1";
+  readonly kind: Kind;
   readonly provider: string | null;
   /** The main API has no name. */
   readonly apis: { readonly name: string | null; readonly url: string }[];
@@ -57,7 +57,7 @@ export function describe(definition: Definition): ConnectionDetails {
     apis: Object.entries(apis).map(([name, url]) => ({ name: name || null, url: baseOf(url).href })),
     tokenUrl,
     scopes: [...scopes],
-    secrets: secretsOf(definition).map((needed) => ({ ...needed })),
+    secrets: secretsOf(definition),
     readOnly,
     rateLimit: rateLimit ? JSON.parse(JSON.stringify(rateLimit)) : null,
   };

@@ -1,6 +1,7 @@
 import { type Problem, toMilliseconds } from "@segmentstream/schema";
 import { didYouMean, isRecord, isSecret, listNames, preview } from "@segmentstream/schema/internal";
 import { isLoopback, isSafeToSend } from "../http/address.js";
+import { isHeaderName } from "../http/prepare.js";
 import { partsOf } from "./credentials.js";
 import type { Definition } from "./definition.js";
 import { secretsOf } from "./describe.js";
@@ -85,7 +86,7 @@ function* credentialFaults({ headers, query, path, client, clientAuth }: Definit
     }
   }
   for (const name of Object.keys(headers))
-    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) yield [`has the invalid header name ${preview(name)}`, "Correct it."];
+    if (!isHeaderName(name)) yield [`has the invalid header name ${preview(name)}`, "Correct it."];
   if (path && !(isSecret(path.secret) && /^[\w.~:=@/-]*$/.test(path.prefix) && !path.prefix.includes(".."))) {
     yield ["has an invalid path()", 'Give a prefix and a secret, as in path("bot", secret("token")).'];
   }

@@ -7,6 +7,8 @@ import { misuse } from "./errors.js";
 
 const OPTIONS = ["query", "headers", "as", "timeout", "signal", "json", "form", "body", "idempotent"];
 
+export const isHeaderName = (text: string): boolean => /^[\w!#$%&'*+.^`|~-]+$/.test(text);
+
 export const isHeaderValue = (text: string): boolean => /^[\t\x20-\x7e\xa0-\xff]*$/.test(text);
 
 /** Turns a call into a request with no credentials. */
@@ -20,6 +22,8 @@ export function prepare({ key }: Definition, method: string, url: URL, options: 
     );
   }
   const { json, form, body, as = "json" } = options;
+  if (!["json", "text", "bytes"].includes(as))
+    throw misuse(key, `An answer cannot be read as ${preview(as)}.`, 'Give "json", "text" or "bytes".');
   const verb = String(method).toUpperCase();
   const bodies = [json, form, body].filter((each) => each !== undefined).length;
   if (!/^[A-Z]+$/.test(verb) || /^(CONNECT|TRAC[EK])$/.test(verb))
@@ -34,9 +38,7 @@ export function prepare({ key }: Definition, method: string, url: URL, options: 
   const given = Object.entries(options.headers ?? {}).map(
     ([name, value]) => [name.toLowerCase(), String(value)] as const,
   );
-  const wrong = given.find(
-    ([name, value]) => !/^[\w!#$%&'*+.^`|~-]+$/.test(name) || name === "host" || !isHeaderValue(value),
-  );
+  const wrong = given.find(([name, value]) => !isHeaderName(name) || name === "host" || !isHeaderValue(value));
   if (wrong)
     throw misuse(
       key,

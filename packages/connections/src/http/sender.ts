@@ -8,17 +8,15 @@ import { baseOf, isSafeToSend, pathBelow } from "./address.js";
 import type { HttpResponse, RequestOptions } from "./client-types.js";
 import { misuse } from "./errors.js";
 import { errorOf, type Failure, mayPass, summaryOf } from "./failure.js";
-import { jsonIn, NOT_JSON, verdictOn } from "./judge.js";
 import { isRead, prepare, withIdempotencyKey } from "./prepare.js";
-import { type Answer, exchange, Fault } from "./transport.js";
+import { type Reply, readAnswer } from "./read-answer.js";
+import { exchange, Fault } from "./transport.js";
 
 const MAX_REDIRECTS = 5;
 const MAX_BACKOFF_MS = 30_000;
 
 /** An answer, and the address that gave it, without its credentials. */
 export type Arrival = HttpResponse<unknown> & { readonly url: URL };
-
-type Reply = HttpResponse<unknown> & { readonly location: string | undefined };
 
 /** Sends one client's requests: within its APIs, at the connection's pace, and again when that is safe. */
 export class Sender {
@@ -188,7 +186,15 @@ export class Sender {
         maxBytes: definition.maxResponseBytes ?? DEFAULTS.maxResponseBytes,
         signal,
       });
-      const outcome = this.#read(answer, request, options, base !== undefined);
+      const outcome = readAnswer(answer, {
+        key: definition.key,
+        // An answer from outside the APIs follows none of their conventions.
+        interpret: base && definition.interpret,
+        as: options.as,
+        label: () => this.label(request.method, request.url),
+        redactor: this.#session.secrets.redactor,
+        onRedacted: this.#warnOfRedaction,
+      });
       if ("kind" in outcome && mayPass(outcome))
         coolMs = outcome.waitMs ?? (outcome.kind === "throttled" ? waits.backoffMs : 0);
       return { outcome, token };
@@ -203,53 +209,11 @@ export class Sender {
     }
   }
 
-  #read(
-    { status, headers: rawHeaders, bytes }: Answer,
-    request: OutgoingRequest,
-    { as = "json" }: RequestOptions,
-    isApi: boolean,
-  ): Reply | Failure {
-    const { redactor } = this.#session.secrets;
-    const headers = Object.fromEntries(Object.entries(rawHeaders).map(([name, value]) => [name, redactor.data(value)]));
-    if ([301, 302, 303, 307, 308].includes(status) && rawHeaders.location)
-      return { status, headers, body: null, location: rawHeaders.location };
-
-    const isJson = as === "json" || status >= 400 || /json/.test(headers["content-type"] ?? "");
-    const decoded =
-      isJson || as === "text" ? decode(bytes, headers["content-type"], status < 400 && as !== "bytes") : "";
-    const text = redactor.data(decoded ?? "");
-    const json = isJson && decoded !== undefined ? jsonIn(text) : NOT_JSON;
-    const response = { status, headers, body: json === NOT_JSON ? text : json };
-    const verdict = verdictOn(isApi ? this.definition : {}, response);
-    if (verdict) return { ...verdict, response: { ...response, text } };
-    if (decoded === undefined || (as === "json" && json === NOT_JSON)) {
-      const found =
-        decoded === undefined
-          ? "text in the encoding that it names"
-          : `JSON: ${JSON.stringify(redactor.message(text).slice(0, 80))}`;
-      const message = `${this.label(request.method, request.url)} answered HTTP ${status} with something that is not ${found}.`;
-      throw misuse(
-        this.definition.key,
-        message,
-        'Check the address, or ask for { as: "text" } or { as: "bytes" }.',
-        "invalid_response",
-      );
-    }
-    if (text !== decoded && !this.#hasWarned) {
-      this.#hasWarned = true;
-      this.options.log?.(
-        `Connection "${this.definition.key}": an answer held one of its secrets, which was replaced by REDACTED.`,
-      );
-    }
-    return { status, headers, body: as === "json" ? json : as === "text" ? text : bytes, location: undefined };
-  }
-}
-
-/** Undefined if it must be exact and is not. */
-function decode(bytes: Buffer, contentType: string | undefined, isStrict: boolean): string | undefined {
-  try {
-    return new TextDecoder(/charset="?([\w-]+)/i.exec(contentType ?? "")?.[1], { fatal: isStrict }).decode(bytes);
-  } catch {
-    return isStrict ? undefined : bytes.toString();
-  }
+  readonly #warnOfRedaction = (): void => {
+    if (this.#hasWarned) return;
+    this.#hasWarned = true;
+    this.options.log?.(
+      `Connection "${this.definition.key}": an answer held one of its secrets, which was replaced by REDACTED.`,
+    );
+  };
 }
