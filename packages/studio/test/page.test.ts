@@ -179,7 +179,7 @@ test("runs that wait or are detached say so, and a server that is stopping still
   const shop = pipeline("shop")
     .warehouse({ ...file, open })
     .task("long", (k) => k.run(({ log }) => new Promise(() => log("\u202eevil\u202c \x1b[31mred\r\nשלום"))));
-  const { url, call, close } = await serving(shop, place);
+  const { url, call, drain } = await serving(shop, place);
   onTestFinished(free.open);
   const { runId } = await call("start");
   const fileOf = (id: string) => join(place.stateDir, "runs", `${id}.jsonl`);
@@ -195,14 +195,14 @@ test("runs that wait or are detached say so, and a server that is stopping still
   await page.getByRole("cell", { name: "detached" }).waitFor();
   free.open();
   await page.getByRole("cell", { name: "running" }).waitFor();
-  const closed = close();
+  const drained = drain();
   await shows(page, "The server is stopping.");
   await page.getByRole("link", { name: runId }).click();
   await shows(page, "evil");
   await shows(page, "Waiting for someone, which holds the warehouse.");
   expect(await page.getByRole("log").textContent()).toContain("\\u202eevil\\u202c \\u001b[31mred\nשלום");
   await button(page, "Cancel run").click();
-  await closed;
+  await drained;
   await runIs(page, "cancelled");
 });
 

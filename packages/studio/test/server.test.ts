@@ -137,7 +137,7 @@ test.each(["succeeded", "cancelled"])("closing waits until a run that the page s
   const shop = pipeline("shop").task("long", (k) => k.run(() => held.opened));
   const { call, close } = await serving(shop, { ...scratchPlace(), onRunEnd: (result) => ended.push(result) });
   const { runId } = await call("start");
-  const closing = close(cancel.signal);
+  const [closing, lookedAt] = [close(cancel.signal), performance.now()];
   expect(await call("pulse")).toMatchObject({ isStopping: true, active: [{ runId }] });
   expect((await call("start")).error).toMatchObject({ code: "stopping" });
   expect(ended).toEqual([]);
@@ -145,6 +145,8 @@ test.each(["succeeded", "cancelled"])("closing waits until a run that the page s
   else cancel.abort();
   await closing;
   expect(ended).toMatchObject([{ runId, status }]);
+  // An open page has had time to see how it ended.
+  if (status === "succeeded") expect(performance.now() - lookedAt).toBeGreaterThan(1900);
   await expect(call("pulse")).rejects.toThrow();
 });
 

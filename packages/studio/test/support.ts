@@ -1,15 +1,11 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type { Pipeline } from "@segmentstream/core";
 import { onTestFinished } from "vitest";
+import { scratchFolder } from "../../core/test/support.js";
 import { type StudioOptions, startStudio } from "../src/index.js";
 
-export function scratchPlace(): { stateDir: string } {
-  const stateDir = mkdtempSync(join(tmpdir(), "segmentstream-studio-"));
-  onTestFinished(() => rmSync(stateDir, { recursive: true, force: true }));
-  return { stateDir };
-}
+export { gate } from "../../core/test/support.js";
+
+export const scratchPlace = (): { stateDir: string } => ({ stateDir: scratchFolder() });
 
 /** A page for the length of a test, and a way to call its routes. */
 export async function serving(pipeline: Pipeline, options: StudioOptions) {
@@ -21,14 +17,5 @@ export async function serving(pipeline: Pipeline, options: StudioOptions) {
     const headers = { "content-type": "application/json" };
     return (await fetch(`${studio.url}/api/${name}`, { method: "POST", headers, body: JSON.stringify(input) })).json();
   }
-  return { url: studio.url, close, call };
-}
-
-/** A promise, and the function that fulfils it. */
-export function gate(): { opened: Promise<void>; open(): void } {
-  let open = () => {};
-  const opened = new Promise<void>((resolve) => {
-    open = resolve;
-  });
-  return { opened, open };
+  return { url: studio.url, drain: studio.drain, close, call };
 }

@@ -14,11 +14,13 @@ const ALL_DAYS = { from: "2024-01-01", to: "2024-01-04" };
 const DAY = { day: t.date(), n: t.int32() };
 const base = temporalTest();
 
-/** Counts what is under way. */
+/** Counts what is under way. The first waits for company, which on a busy machine may come late. */
 function gauge() {
-  const seen = { now: 0, most: 0 };
+  const [seen, joined] = [{ now: 0, most: 0 }, gate()];
   const during = async (milliseconds: number) => {
     seen.most = Math.max(seen.most, ++seen.now);
+    if (seen.now > 1) joined.open();
+    await joined.opened;
     await sleep(milliseconds);
     seen.now--;
   };
