@@ -1,4 +1,4 @@
-import type { Duration, PlaceOptions, ReadOptions } from "@segmentstream/core";
+import type { AccessOptions, Duration, PlaceOptions } from "@segmentstream/core";
 import { waitingText } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
 import { invalidUsage } from "./errors.js";
@@ -39,7 +39,7 @@ export function addWarehouseOptions(command: Command): Command {
   return addStateOptions(command);
 }
 
-export function accessOf(flags: WarehouseFlags, { terminal, signal }: Context): ReadOptions {
+export function accessOf(flags: WarehouseFlags, { terminal, signal }: Context): AccessOptions {
   const onWait = (holder: string) => terminal.say(waitingText(holder));
   return { ...placeOf(flags), wait: flags.wait, onWait, signal };
 }

@@ -1,5 +1,5 @@
 import { PipelineError, type Problem, type Subject } from "@segmentstream/schema";
-import { plural } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, plural, preview } from "@segmentstream/schema/internal";
 import type { RunResult } from "./execute/record/run-types.js";
 
 /** The call itself is wrong, such as an unknown job or a bad option. Nothing has run. */
@@ -56,4 +56,18 @@ export function inContext(error: PipelineError, lead: string, subject: Subject):
   const { code, remedy, transient, cause } = error;
   const message = `${lead}: ${error.message}`;
   return new PipelineError({ code, remedy, transient, cause, message, subject: { ...subject, ...error.subject } });
+}
+
+export function unknownName(
+  what: "asset" | "job" | "schedule" | "target" | "parameter",
+  name: unknown,
+  known: Iterable<string>,
+): UsageError {
+  const names = [...known];
+  return new UsageError({
+    code: `unknown_${what}`,
+    subject: { [what]: String(name) },
+    message: `There is no ${what} ${preview(name)}.${didYouMean(name, names)}`,
+    remedy: `The ${what}s are: ${listNames(names)}.`,
+  });
 }

@@ -1,3 +1,4 @@
+// Some types are here only because a pipeline's inferred type has them, which a project with declarations must name.
 export type { ColumnType, Duration, InputRow, Json, Problem, Row, Schema } from "@segmentstream/schema";
 export { PipelineError, t } from "@segmentstream/schema";
 export type {
@@ -13,38 +14,46 @@ export type {
 } from "@segmentstream/warehouse";
 export { deletion, sql } from "@segmentstream/warehouse";
 export type {
-  DeadLetterQuery,
+  AccessOptions,
   DiscoverOptions,
-  ExcerptOptions,
-  HistoryOptions,
+  ListDeadLettersOptions,
+  ListRunsOptions,
   PlaceOptions,
   PlanOptions,
   ReadOptions,
   ReplayOptions,
   RerunOptions,
-  RowsOptions,
-  RunLookup,
+  RunExcerptOptions,
+  RunLookupOptions,
   RunOptions,
 } from "./api/options.js";
 export { pipeline } from "./api/pipeline.js";
-export type * from "./api/pipeline-types.js";
-export type { QueryResult } from "./api/reading.js";
+export type {
+  Around,
+  Declarations,
+  GivenParams,
+  JobOptions,
+  ParamOptions,
+  Pipeline,
+  Surroundings,
+} from "./api/pipeline-types.js";
+export type { QueryResult } from "./api/query.js";
 export type { ScheduleStatus, ServeOptions, Serving } from "./api/scheduling.js";
 export type { AssetMethods } from "./define/builders/asset.js";
 export type { Finished } from "./define/builders/builder.js";
-export type { AfterOn, CheckBuilder, CheckedColumn, ColumnsOf } from "./define/builders/check.js";
-export type { AfterFrom, Condition, ExportBuilder } from "./define/builders/export.js";
+export type { CheckBuilder, ColumnsOf } from "./define/builders/check.js";
+export type { Condition, ExportBuilder } from "./define/builders/export.js";
 export type { ExternalBuilder } from "./define/builders/external.js";
 export type { JobBuilder } from "./define/builders/job.js";
-export type { ModelBuilder, ModelInputs } from "./define/builders/model.js";
+export type { ModelBuilder } from "./define/builders/model.js";
 export type { ScheduleBuilder, ScheduleFailure } from "./define/builders/schedule.js";
 export type { CursorFor, IncrementalOptions, SourceBuilder, SourceRow } from "./define/builders/source.js";
-export type { TableBuilders, TableMethods, WritingMethods } from "./define/builders/table.js";
+export type { TableMethods, WritingMethods } from "./define/builders/table.js";
 export type { TaskBuilder, TaskPartition } from "./define/builders/task.js";
 export type * from "./define/cache.js";
 export type * from "./define/connection.js";
 export type * from "./define/context.js";
-export type { Tier } from "./define/definitions.js";
+export type { AssetKind, Tier } from "./define/definitions.js";
 export type * from "./define/destination.js";
 export type { Discovery } from "./define/discovery.js";
 export type * from "./define/names.js";
@@ -59,7 +68,7 @@ export type * from "./execute/record/run-types.js";
 export { folderCache } from "./execute/task/folder-cache.js";
 export type { SqlValidation } from "./inspect/bind-sql.js";
 export type { DeadLetter } from "./inspect/list-letters.js";
-export type { AssetStatus, Status } from "./inspect/status.js";
+export type { AssetStatus, PipelineStatus } from "./inspect/status.js";
 export type * from "./plan/manifest-types.js";
 export type { LeftOut, Plan, PlannedStep } from "./plan/plan.js";
 export type { Partitions } from "./plan/select-keys.js";

@@ -1,7 +1,7 @@
 import { daily } from "@segmentstream/partitions";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { pipeline, type Status, t } from "../src/index.js";
+import { type PipelineStatus, pipeline, t } from "../src/index.js";
 import { failedRun, inMemory, onDisk, statuses } from "./support.js";
 
 const days = daily("2024-03-28").timezone("Europe/Berlin").until("2024-04-02");
@@ -51,7 +51,7 @@ const shopOf = (world: World) =>
     .model("shown", (m) => m.fromAll("rolling").view().schema(DAY).sql("from rolling"))
     .model("total", (m) => m.from("shown").schema({ n: t.int64() }).sql("select sum(n) as n from shown"));
 
-const notFresh = ({ assets }: Status) =>
+const notFresh = ({ assets }: PipelineStatus) =>
   Object.fromEntries(
     assets
       .filter(({ state }) => state !== "fresh")

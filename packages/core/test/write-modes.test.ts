@@ -380,3 +380,27 @@ describe("another write mode", () => {
     expect(await under(plain).read("s", place)).toHaveLength(2);
   });
 });
+
+it.each([
+  ["append", "each"],
+  ["mergeOn", "each"],
+  ["history", "each"],
+  ["history", "mergeOn"],
+] as const)("a full refresh needs yes to discard what %s gathered, once the table has %s", async (before, after) => {
+  const place = inMemory();
+  const built = (mode: typeof before | typeof after) =>
+    pipeline("p").source("rows", (s) => {
+      const base = s.schema({ id: t.int32() });
+      const modes = {
+        append: base.append(),
+        mergeOn: base.mergeOn("id"),
+        history: base.history({ key: ["id"] }),
+        each: base.each("id", [1]),
+      };
+      return (modes[mode] as typeof base).rows(() => [{ id: 1 }]);
+    });
+  await built(before).run(place);
+  await expect(built(after).run({ ...place, fullRefresh: true })).rejects.toMatchObject({ code: "would_discard" });
+  await built(after).run({ ...place, fullRefresh: true, yes: true });
+  expect(await built(after).read("rows", place)).toEqual([{ id: 1 }]);
+});

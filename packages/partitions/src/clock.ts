@@ -1,25 +1,11 @@
-import { PipelineError } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
-import { DAY_MS } from "./day-keys.js";
+import { DAY_MS, zoneFormat } from "@segmentstream/schema/internal";
 
 /** The clocks of one IANA time zone. Apart from `Zone`, whose library takes 30 ms to load, since every run imports this. */
 export class Clock {
   readonly #offsets: Intl.DateTimeFormat | undefined;
 
   constructor(name: string) {
-    try {
-      // Newer Node versions take "+01:00", which warehouses read with the opposite sign or not at all.
-      if (typeof name !== "string" || !/^[A-Za-z]/.test(name)) throw new RangeError("not a zone's name");
-      if (name !== "UTC")
-        this.#offsets = new Intl.DateTimeFormat("en-US", { timeZone: name, timeZoneName: "longOffset" });
-    } catch (cause) {
-      throw new PipelineError({
-        code: "unknown_time_zone",
-        message: `${preview(name)} is not a time zone.`,
-        remedy: 'Use an IANA name, such as "Europe/Berlin" or "UTC".',
-        cause,
-      });
-    }
+    this.#offsets = name === "UTC" ? undefined : zoneFormat(name);
   }
 
   /** What it shows at an instant, as if that were UTC. */

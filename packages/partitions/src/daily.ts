@@ -1,11 +1,11 @@
 import { PipelineError } from "@segmentstream/schema";
-import { Misfit, preview, toEpochDays, toEpochMicros } from "@segmentstream/schema/internal";
-import { DAY_MS, keyAt } from "./day-keys.js";
+import { DAY_MS, Misfit, preview, toEpochDays, toEpochMicros } from "@segmentstream/schema/internal";
+import { keyAt } from "./day-keys.js";
 import type { Partitioning } from "./partitioning.js";
 import { Zone } from "./zone.js";
 
 /** The instants of a day. `end` is the start of the next, and so is not part of it. */
-export interface Window {
+export interface DayWindow {
   readonly start: Date;
   readonly end: Date;
 }
@@ -28,7 +28,7 @@ export interface Daily extends Partitioning {
   /** The day that holds an instant, also before or after the calendar. A string needs a UTC offset. */
   keyOf(instant: Date | string | number): string;
   /** When a date begins and ends, also before or after the calendar. A date that the zone skipped has no length. */
-  window(key: string): Window;
+  window(key: string): DayWindow;
   /** The newest `count` days that are over at `now`, oldest first. With `includeToday`, the last may still be going on. */
   latest(count: number, now?: Date, options?: { readonly includeToday?: boolean }): string[];
   /** Every day that is over at `now`. */

@@ -1,6 +1,6 @@
-// Arithmetic on "YYYY-MM-DD", which involves no time zone.
+import { DAY_MS } from "@segmentstream/schema/internal";
 
-export const DAY_MS = 86_400_000;
+// Arithmetic on "YYYY-MM-DD", which involves no time zone.
 
 // Planning asks about the same few thousand days for every asset, and Date is slow to parse and to print.
 const MOST_KEPT = 50_000;

@@ -1,3 +1,3 @@
-export { type Daily, daily, type Window } from "./daily.js";
+export { type Daily, type DayWindow, daily } from "./daily.js";
 export { keySet } from "./key-set.js";
 export type { Partitioning } from "./partitioning.js";

@@ -1,5 +1,5 @@
 // For sibling packages only: no compatibility promise.
 
-export { cronTicks, type NextTick } from "./cron.js";
+export { cronTicks } from "./cron.js";
 export { addDays, consecutiveRuns, describeKeys } from "./day-keys.js";
 export { isDaily, isPartitioning } from "./partitioning.js";

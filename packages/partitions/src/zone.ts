@@ -1,6 +1,7 @@
+import { DAY_MS } from "@segmentstream/schema/internal";
 import { fromZonedTime } from "date-fns-tz/fromZonedTime";
 import { Clock } from "./clock.js";
-import { DAY_MS, keyAt } from "./day-keys.js";
+import { keyAt } from "./day-keys.js";
 
 const STRETCH_MS = 128 * DAY_MS;
 

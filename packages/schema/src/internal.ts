@@ -10,6 +10,7 @@ export * from "./secrets/redactor.js";
 export * from "./secrets/secrets-file.js";
 export * from "./stdout.js";
 export * from "./stored-format.js";
+export * from "./time-zone.js";
 export * from "./timers.js";
 export * from "./validate-schema.js";
 export * from "./values/exact-value.js";

@@ -3,7 +3,6 @@ export { deletedKey } from "./contract/deletion.js";
 export {
   followedTable,
   following,
-  LEDGER_SCHEMA,
   scopeKey,
   tableKey,
   tableLabel,

@@ -4,14 +4,14 @@ import { invalidOption } from "../errors.js";
 import type { RunRecord, RunSummary } from "../execute/record/run-types.js";
 import { requestCancel } from "../inspect/cancel-run.js";
 import { readRun } from "../inspect/run-history.js";
-import { driverOf, type RunLookup, waitMsOf } from "./options.js";
+import { driverOf, type RunLookupOptions, waitMsOf } from "./options.js";
 import { historyDirOf, projectOf } from "./place.js";
 
 /** A run as its file has it, after fetching what its executor knows where nothing here follows it. */
 async function lookUp(
   definition: PipelineDefinition,
   wanted: string,
-  options: RunLookup,
+  options: RunLookupOptions,
   cancels: boolean,
 ): Promise<RunRecord> {
   const [stateDir, driver] = [historyDirOf(definition, options), driverOf(options)];
@@ -31,13 +31,13 @@ async function lookUp(
   return readRun(stateDir, runId);
 }
 
-export const getRun = (definition: PipelineDefinition, wanted: string, options: RunLookup): Promise<RunRecord> =>
+export const getRun = (definition: PipelineDefinition, wanted: string, options: RunLookupOptions): Promise<RunRecord> =>
   lookUp(definition, wanted, options, false);
 
 export async function cancelRun(
   definition: PipelineDefinition,
   wanted: string,
-  options: RunLookup,
+  options: RunLookupOptions,
 ): Promise<RunSummary> {
   const { runId, detached, executor } = await lookUp(definition, wanted, options, true);
   if (detached)

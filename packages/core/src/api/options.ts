@@ -19,7 +19,8 @@ export interface PlaceOptions<Params = Readonly<Record<string, unknown>>> {
   readonly stateDir?: string;
 }
 
-export interface ReadOptions<Params = Readonly<Record<string, unknown>>> extends PlaceOptions<Params> {
+/** For a call that opens the warehouse. */
+export interface AccessOptions<Params = Readonly<Record<string, unknown>>> extends PlaceOptions<Params> {
   /** How long to wait for another holder of the warehouse. Default: `"30s"`. */
   readonly wait?: Duration;
   /** Called when that wait begins, with who holds it. Once a run has begun, it logs this instead. */
@@ -27,7 +28,7 @@ export interface ReadOptions<Params = Readonly<Record<string, unknown>>> extends
   readonly signal?: AbortSignal;
 }
 
-export interface RunOptions<Params = Readonly<Record<string, unknown>>> extends ReadOptions<Params> {
+export interface RunOptions<Params = Readonly<Record<string, unknown>>> extends AccessOptions<Params> {
   /** Assets to run, in place of a job. With neither, everything runs. */
   readonly select?: readonly string[];
   readonly withUpstream?: boolean;
@@ -53,29 +54,29 @@ export interface PlanOptions {
   readonly estimate?: boolean;
 }
 
-export interface HistoryOptions extends PlaceOptions {
+export interface ListRunsOptions extends PlaceOptions {
   /** Default: 20. */
   readonly limit?: number;
 }
 
-export interface ExcerptOptions extends PlaceOptions {
+export interface RunExcerptOptions extends PlaceOptions {
   /** That of the excerpt before. Default: the beginning. */
   readonly position?: number;
 }
 
-export interface RowsOptions extends ReadOptions {
+export interface ReadOptions extends AccessOptions {
   /** The most rows to give, in no order. Default: no limit. */
   readonly limit?: number;
 }
 
-export interface DeadLetterQuery extends ReadOptions {
+export interface ListDeadLettersOptions extends AccessOptions {
   /** Sources. Default: all. */
   readonly select?: readonly string[];
   /** Default: no limit. */
   readonly limit?: number;
 }
 
-export interface DiscoverOptions<Params = Readonly<Record<string, unknown>>> extends ReadOptions<Params> {
+export interface DiscoverOptions<Params = Readonly<Record<string, unknown>>> extends AccessOptions<Params> {
   /** The day of a daily source to sample. Default: the newest that is over. */
   readonly day?: string;
   /** How many of a source's rows to sample. Default: 1,000. */
@@ -84,16 +85,16 @@ export interface DiscoverOptions<Params = Readonly<Record<string, unknown>>> ext
   readonly onLog?: (message: string) => void;
 }
 
-export type ReplayOptions = Pick<RunOptions, keyof ReadOptions | "select" | "onEvent" | "concurrency" | "executor">;
+export type ReplayOptions = Pick<RunOptions, keyof AccessOptions | "select" | "onEvent" | "concurrency" | "executor">;
 
 export type RerunOptions = Omit<ReplayOptions, "select">;
 
 /** With its `executor`, a run on other machines is looked up there. */
-export type RunLookup = Pick<RunOptions, keyof ReadOptions | "executor">;
+export type RunLookupOptions = Pick<RunOptions, keyof AccessOptions | "executor">;
 
 const DEFAULT_CONCURRENCY = 4;
 
-const OPTIONS: Record<keyof (RunOptions & PlanOptions & ReadOptions & HistoryOptions), true> = {
+const OPTIONS: Record<keyof (RunOptions & PlanOptions & AccessOptions & ListRunsOptions), true> = {
   target: true,
   params: true,
   partitions: true,
@@ -138,7 +139,7 @@ export function stateDirOf({ stateDir }: PlaceOptions, target: string | null): s
   return target === null ? resolve(root) : resolve(root, "targets", target);
 }
 
-export const waitMsOf = ({ wait = "30s" }: ReadOptions): number => toMilliseconds(wait);
+export const waitMsOf = ({ wait = "30s" }: AccessOptions): number => toMilliseconds(wait);
 
 export function positiveCount(option: string, value: number): number {
   if (Number.isInteger(value) && value > 0) return value;

@@ -17,24 +17,24 @@ import type { NotATable, ParamInputs, ParamType, Section } from "../define/state
 import type { RunExcerpt, RunRecord, RunResult, RunSummary } from "../execute/record/run-types.js";
 import type { SqlValidation } from "../inspect/bind-sql.js";
 import type { DeadLetter } from "../inspect/list-letters.js";
-import type { Status } from "../inspect/status.js";
+import type { PipelineStatus } from "../inspect/status.js";
 import type { Manifest } from "../plan/manifest-types.js";
 import type { Plan } from "../plan/plan.js";
 import type {
-  DeadLetterQuery,
+  AccessOptions,
   DiscoverOptions,
-  ExcerptOptions,
-  HistoryOptions,
+  ListDeadLettersOptions,
+  ListRunsOptions,
   PlaceOptions,
   PlanOptions,
   ReadOptions,
   ReplayOptions,
   RerunOptions,
-  RowsOptions,
-  RunLookup,
+  RunExcerptOptions,
+  RunLookupOptions,
   RunOptions,
 } from "./options.js";
-import type { QueryResult } from "./reading.js";
+import type { QueryResult } from "./query.js";
 import type { ScheduleStatus, ServeOptions, Serving } from "./scheduling.js";
 
 /** What a builder knows of its pipeline beside the assets. */
@@ -52,7 +52,7 @@ export type GivenParams<Others> = Others extends { params: infer Params }
 
 export type JobOptions<Others> = Omit<RunOptions<GivenParams<Others>>, "select">;
 
-export type Selecting<Assets, Others, Names> = JobOptions<Others> & { readonly select?: AllKnown<Names, Assets> };
+type Selecting<Assets, Others, Names> = JobOptions<Others> & { readonly select?: AllKnown<Names, Assets> };
 
 export interface ParamOptions<Type = ColumnType> {
   readonly type: Type;
@@ -227,20 +227,20 @@ export interface Pipeline<
   /** An asset's published rows. */
   read<const Name extends NameIn<Assets>>(
     asset: KnownTable<Name, Assets>,
-    options?: RowsOptions,
+    options?: ReadOptions,
   ): Promise<Row<ColumnsOf<Assets, Name>>[]>;
 
   /** The same rows in bounded memory. The warehouse stays open until the loop ends. */
   stream<const Name extends NameIn<Assets>>(
     asset: KnownTable<Name, Assets>,
-    options?: RowsOptions,
+    options?: ReadOptions,
   ): AsyncIterable<Row<ColumnsOf<Assets, Name>>>;
 
   /** Runs one read-only `SELECT`, with tables named as `tier.asset`. */
-  query(sql: string, options?: ReadOptions): Promise<QueryResult>;
+  query(sql: string, options?: AccessOptions): Promise<QueryResult>;
 
   /** Which assets and days are fresh, stale and missing. */
-  status(options?: ReadOptions<GivenParams<Others>>): Promise<Status>;
+  status(options?: AccessOptions<GivenParams<Others>>): Promise<PipelineStatus>;
 
   /** The warehouse and the folder of local state that calls with these options use. Nothing is opened. */
   locate(options?: PlaceOptions): { readonly warehouse: Warehouse; readonly stateDir: string };
@@ -249,21 +249,21 @@ export interface Pipeline<
   listConnections(options?: PlaceOptions): ListedConnection[];
 
   /** The records that sources have set aside, oldest first for each. */
-  listDeadLetters(options?: DeadLetterQuery): Promise<DeadLetter[]>;
+  listDeadLetters(options?: ListDeadLettersOptions): Promise<DeadLetter[]>;
 
   /** Loads the dead letters that now fit, as a run of its own. */
   replayDeadLetters(options?: ReplayOptions): Promise<RunResult>;
 
   /** Past and present runs, newest first. */
-  listRuns(options?: HistoryOptions): Promise<RunSummary[]>;
+  listRuns(options?: ListRunsOptions): Promise<RunSummary[]>;
 
   /** One run with its steps and events, by its id or the beginning of it. */
-  getRun(runId: string, options?: RunLookup): Promise<RunRecord>;
+  getRun(runId: string, options?: RunLookupOptions): Promise<RunRecord>;
 
   /** A run's next events, about a megabyte at most, for following a run of any process. */
-  getRunExcerpt(runId: string, options?: ExcerptOptions): Promise<RunExcerpt>;
+  getRunExcerpt(runId: string, options?: RunExcerptOptions): Promise<RunExcerpt>;
   /** Stops a run of any process that shares the state folder, and waits up to `wait` for it to end. Gives it as it ended. */
-  cancelRun(runId: string, options?: RunLookup): Promise<RunSummary>;
+  cancelRun(runId: string, options?: RunLookupOptions): Promise<RunSummary>;
 
   /** Begins to run the schedules. Throws `already_serving` if another process does. */
   serve(options?: ServeOptions<GivenParams<Others>>): Promise<Serving>;

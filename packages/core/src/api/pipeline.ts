@@ -19,21 +19,22 @@ import { describeProject } from "../plan/manifest.js";
 import { validate } from "../plan/validate/validate.js";
 import { cancelRun, getRun } from "./looking-up.js";
 import {
-  type DeadLetterQuery,
+  type AccessOptions,
   type DiscoverOptions,
-  type ExcerptOptions,
-  type HistoryOptions,
+  type ListDeadLettersOptions,
+  type ListRunsOptions,
   type PlaceOptions,
   positiveCount,
   type ReadOptions,
   type ReplayOptions,
   type RerunOptions,
-  type RowsOptions,
-  type RunLookup,
+  type RunExcerptOptions,
+  type RunLookupOptions,
   type RunOptions,
 } from "./options.js";
 import type { Pipeline } from "./pipeline-types.js";
 import { connectionsAt, historyDirOf, locate, projectOf, validProjectOf } from "./place.js";
+import { query } from "./query.js";
 import * as reading from "./reading.js";
 import * as running from "./running.js";
 import { listSchedules, type ServeOptions, serve, setPaused } from "./scheduling.js";
@@ -97,22 +98,22 @@ function fromDefinition(definition: PipelineDefinition): Pipeline {
     run: onJob(running.run),
     submit: onJob(running.submit),
     rerun: (runId: string, options: RerunOptions = {}) => running.rerun(definition, runId, options),
-    read: (asset: string, options: RowsOptions = {}) => collect(reading.readPages(definition, asset, options)),
-    async *stream(asset: string, options: RowsOptions = {}) {
+    read: (asset: string, options: ReadOptions = {}) => collect(reading.readPages(definition, asset, options)),
+    async *stream(asset: string, options: ReadOptions = {}) {
       for await (const page of reading.readPages(definition, asset, options)) yield* page;
     },
-    query: (sql: string, options: ReadOptions = {}) => reading.query(definition, sql, options),
-    status: (options: ReadOptions = {}) => reading.status(definition, options),
+    query: (sql: string, options: AccessOptions = {}) => query(definition, sql, options),
+    status: (options: AccessOptions = {}) => reading.status(definition, options),
     locate: (options: PlaceOptions = {}) => locate(definition, options),
     listConnections: (options: PlaceOptions = {}) => connectionsAt(definition, options),
-    listDeadLetters: (options: DeadLetterQuery = {}) => reading.deadLetters(definition, options),
+    listDeadLetters: (options: ListDeadLettersOptions = {}) => reading.deadLetters(definition, options),
     replayDeadLetters: (options: ReplayOptions = {}) => running.replay(definition, options),
-    listRuns: async (options: HistoryOptions = {}) =>
+    listRuns: async (options: ListRunsOptions = {}) =>
       listRuns(historyDirOf(definition, options), definition.name, positiveCount("limit", options.limit ?? 20)),
-    getRun: (runId: string, options: RunLookup = {}) => getRun(definition, runId, options),
-    getRunExcerpt: async (runId: string, { position = 0, ...options }: ExcerptOptions = {}) =>
+    getRun: (runId: string, options: RunLookupOptions = {}) => getRun(definition, runId, options),
+    getRunExcerpt: async (runId: string, { position = 0, ...options }: RunExcerptOptions = {}) =>
       readExcerpt(historyDirOf(definition, options), runId, position),
-    cancelRun: (runId: string, options: RunLookup = {}) => cancelRun(definition, runId, options),
+    cancelRun: (runId: string, options: RunLookupOptions = {}) => cancelRun(definition, runId, options),
     serve: (options: ServeOptions = {}) => serve(definition, options),
     listSchedules: (options: PlaceOptions = {}) => listSchedules(definition, options),
     pauseSchedule: (name: string, options: PlaceOptions = {}) => setPaused(definition, name, true, options),

@@ -3,14 +3,13 @@ import type { Access, Warehouse, WarehouseHandle } from "@segmentstream/warehous
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import type { ListedConnection } from "../define/connection.js";
 import type { PipelineDefinition, TargetDefinition } from "../define/definitions.js";
-import { DefinitionError, invalidOption } from "../errors.js";
+import { DefinitionError, invalidOption, unknownName } from "../errors.js";
 import { connectionsOf } from "../plan/connections.js";
 import { Graph } from "../plan/graph.js";
 import { missingParam, resolveParams } from "../plan/params.js";
 import { Project } from "../plan/project.js";
-import { unknownName } from "../plan/select-assets.js";
 import { validate } from "../plan/validate/validate.js";
-import { type PlaceOptions, type ReadOptions, requireKnownOptions, stateDirOf, waitMsOf } from "./options.js";
+import { type AccessOptions, type PlaceOptions, requireKnownOptions, stateDirOf, waitMsOf } from "./options.js";
 
 // From a call's options to the target, warehouse and parameters that it is about.
 
@@ -67,7 +66,7 @@ export function connectionsAt(definition: PipelineDefinition, options: PlaceOpti
   return connectionsOf(definition).map((use) => ({ ...use, stateDir }));
 }
 
-export function openToLook(project: Project, access: Access, options: ReadOptions): Promise<WarehouseHandle> {
+export function openToLook(project: Project, access: Access, options: AccessOptions): Promise<WarehouseHandle> {
   const { onWait, signal } = options;
   const holder = `a ${access} of pipeline "${project.name}"`;
   const stateDir = stateDirOf(options, project.setting.target);
@@ -77,7 +76,7 @@ export function openToLook(project: Project, access: Access, options: ReadOption
 export async function look<Result>(
   project: Project,
   access: Access,
-  options: ReadOptions,
+  options: AccessOptions,
   use: (handle: WarehouseHandle) => Promise<Result>,
 ): Promise<Result> {
   const handle = await openToLook(project, access, options);

@@ -1,10 +1,10 @@
 import type { Problem } from "@segmentstream/schema";
 import type { PipelineDefinition } from "../define/definitions.js";
+import { unknownName } from "../errors.js";
 import { listRuns } from "../inspect/run-history.js";
 import type { ScheduleManifest } from "../plan/manifest-types.js";
 import type { Project } from "../plan/project.js";
 import { describeSchedule } from "../plan/schedules.js";
-import { unknownName } from "../plan/select-assets.js";
 import { due, ticksFrom } from "../schedule/due.js";
 import { holdServing, liveServerOf } from "../schedule/hold-serving.js";
 import { problemOf, recoverTick, type Served, type Server } from "../schedule/run-tick.js";

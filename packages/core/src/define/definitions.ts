@@ -115,6 +115,7 @@ export interface ExportDefinition extends AssetBase {
   readonly routes: readonly Route[];
 }
 
+export type AssetKind = "source" | "model" | "external" | "task" | "export";
 export type TableDefinition = SourceDefinition | ModelDefinition | ExternalDefinition;
 /** A table that the pipeline writes. */
 export type OwnTable = SourceDefinition | ModelDefinition;

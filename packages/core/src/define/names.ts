@@ -4,7 +4,7 @@
 export type Nothing = Record<never, never>;
 
 /** True for `string` and for patterns such as `day_${number}`. */
-export type IsComputed<Name extends string> = Nothing extends Record<Name, 0> ? true : false;
+type IsComputed<Name extends string> = Nothing extends Record<Name, 0> ? true : false;
 
 /** Any string, with the keys of `Declared` offered as completions. */
 export type NameIn<Declared> = (keyof Declared & string) | (string & Nothing);
@@ -41,7 +41,7 @@ export interface Named<Name, Value> {
  * The declarations of some names, as a union. Being conditional, it resolves at once: a type built from it does not
  * carry the whole pipeline along, which is what lets hundreds of assets compile.
  */
-export type Lookup<Declared, Name> = Name extends keyof Declared ? Named<Name, Declared[Name]> : never;
+type Lookup<Declared, Name> = Name extends keyof Declared ? Named<Name, Declared[Name]> : never;
 
 export type ByName<Entries extends Named<unknown, unknown>> = {
   [Entry in Entries as Entry["name"] & string]: Entry["value"];
@@ -53,8 +53,8 @@ export type Picked<Declared, Names extends readonly string[], Unknown = never> =
 > &
   ([Unknown] extends [never] ? unknown : true extends AnyComputed<Names> ? Record<string, Unknown> : unknown);
 
-export type LiteralsOf<Names extends readonly string[]> = {
+type LiteralsOf<Names extends readonly string[]> = {
   [Index in keyof Names]: IsComputed<Names[Index]> extends true ? never : Names[Index];
 }[number];
 
-export type AnyComputed<Names extends readonly string[]> = { [Index in keyof Names]: IsComputed<Names[Index]> }[number];
+type AnyComputed<Names extends readonly string[]> = { [Index in keyof Names]: IsComputed<Names[Index]> }[number];

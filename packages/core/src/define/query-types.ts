@@ -20,12 +20,12 @@ export interface Select<Output> {
   readonly expressionType?: Output | undefined;
 }
 
-export interface SchemaMismatch<Message> {
+interface SchemaMismatch<Message> {
   readonly schemaMismatch: Message;
 }
 
 // SqlNumeric includes string, so a numeric column also needs a number or a bigint in the union.
-export type Fits<Value, Type> = [Value] extends [never]
+type Fits<Value, Type> = [Value] extends [never]
   ? true
   : Type extends { kind: "json" }
     ? true
@@ -37,7 +37,7 @@ export type Fits<Value, Type> = [Value] extends [never]
         : true
       : false;
 
-export type ColumnMismatch<Name extends string, Value, Type> = 0 extends 1 & Value
+type ColumnMismatch<Name extends string, Value, Type> = 0 extends 1 & Value
   ? never
   : unknown extends Value
     ? `column '${Name}' has no type: give it one, as in sql<number>`
@@ -49,7 +49,7 @@ export type ColumnMismatch<Name extends string, Value, Type> = 0 extends 1 & Val
           : never
         : never;
 
-export type Mismatches<Output, Columns> = string extends keyof Output | keyof Columns
+type Mismatches<Output, Columns> = string extends keyof Output | keyof Columns
   ? never
   :
       | {

@@ -10,7 +10,7 @@ export interface ScratchTable<Row> extends AliasedExpression<Row, "scratch"> {
 /** Stores a query's rows until the model is published. */
 export type Scratch = <Row>(query: Select<Row>) => Promise<ScratchTable<Row>>;
 
-export interface Round {
+export interface IterationRound {
   /** Counts from 1. */
   readonly iteration: number;
   /** Its tables are dropped when the round ends. */
@@ -20,7 +20,10 @@ export interface Round {
 export interface Iteration<Row> {
   readonly initial: Select<Row>;
   /** The next state, with the same columns. */
-  step(previous: ScratchTable<NoInfer<Row>>, round: Round): Select<NoInfer<Row>> | Promise<Select<NoInfer<Row>>>;
+  step(
+    previous: ScratchTable<NoInfer<Row>>,
+    round: IterationRound,
+  ): Select<NoInfer<Row>> | Promise<Select<NoInfer<Row>>>;
   /** A query for one boolean, which says whether to go on. */
   changed(previous: ScratchTable<NoInfer<Row>>, next: ScratchTable<NoInfer<Row>>): Select<unknown>;
   /** It fails if this many steps have not brought it to rest. */

@@ -1,11 +1,10 @@
 import { type ColumnType, t } from "@segmentstream/schema";
 import {
   Evidence,
-  exactValue,
   isCodeName,
   isIdName,
   type Loading,
-  Misfit,
+  misfitOf,
   numberType,
   PLAIN_NUMBER,
   plural,
@@ -66,12 +65,4 @@ function loadingOf(isShaped: boolean, notes: Note[]): Loading {
   };
 }
 
-function fits(type: ColumnType, value: unknown): boolean {
-  try {
-    exactValue(type, value);
-    return true;
-  } catch (error) {
-    if (error instanceof Misfit) return false;
-    throw error;
-  }
-}
+const fits = (type: ColumnType, value: unknown): boolean => !misfitOf(type, value);

@@ -1,6 +1,6 @@
 import type { WarehouseHandle } from "@segmentstream/warehouse";
 import { tableKey, tableLabel, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
-import { type AssetDefinition, isOwnTable } from "../define/definitions.js";
+import { type AssetDefinition, type AssetKind, isOwnTable } from "../define/definitions.js";
 import { Freshness } from "../plan/freshness/freshness.js";
 import { readPublished } from "../plan/freshness/read-published.js";
 import type { Project } from "../plan/project.js";
@@ -8,7 +8,7 @@ import { layoutOf } from "../plan/tables.js";
 
 export interface AssetStatus {
   readonly asset: string;
-  readonly kind: AssetDefinition["kind"];
+  readonly kind: AssetKind;
   readonly partitioned: boolean;
   /**
    * `"fresh"` if all of it is, and `"missing"` if none of it has been built. An external is `"unknown"` unless it has a
@@ -26,7 +26,7 @@ export interface AssetStatus {
 }
 
 /** What the ledger says about a pipeline. */
-export interface Status {
+export interface PipelineStatus {
   readonly pipeline: string;
   readonly target: string | null;
   /** Each after those it depends on. */
@@ -35,7 +35,7 @@ export interface Status {
   readonly undeclared: readonly { readonly table: string; readonly asset: string }[];
 }
 
-export async function statusOf(project: Project, handle: WarehouseHandle, now: Date): Promise<Status> {
+export async function statusOf(project: Project, handle: WarehouseHandle, now: Date): Promise<PipelineStatus> {
   const { order } = project.graph.sort();
   const records = await handle.ledger();
   const published = await readPublished(project, { ...handle, ledger: async () => records }, order, now);

@@ -1,9 +1,9 @@
 import type { Duration, Json } from "@segmentstream/schema";
 import type { Capability, WriteMode } from "@segmentstream/warehouse";
-import type { Tier } from "../define/definitions.js";
+import type { AssetKind, Tier } from "../define/definitions.js";
 
 /** What a partition depends on upstream: the same day or key, every partition, or an unpartitioned asset. */
-export type Mapping = "same-day" | "same-key" | "all" | "whole";
+export type PartitionMapping = "same-day" | "same-key" | "all" | "whole";
 
 export interface PartitioningManifest {
   readonly kind: string;
@@ -31,16 +31,16 @@ export interface StorageManifest {
 
 export interface AssetManifest {
   readonly name: string;
-  readonly kind: "source" | "model" | "external" | "task" | "export";
+  readonly kind: AssetKind;
   readonly description: string | null;
   readonly inputs: readonly {
     readonly asset: string;
-    readonly mapping: Mapping;
+    readonly mapping: PartitionMapping;
     readonly lookback: number;
     readonly lookahead: number;
     readonly stale: boolean;
   }[];
-  readonly after: readonly { readonly asset: string; readonly mapping: Mapping }[];
+  readonly after: readonly { readonly asset: string; readonly mapping: PartitionMapping }[];
   readonly columns: readonly { readonly name: string; readonly type: string; readonly nullable: boolean }[];
   /** How it is cut into steps. Null if it is built whole. */
   readonly partitioning: PartitioningManifest | null;

@@ -12,7 +12,13 @@ import { violationsSql } from "./check-sql.js";
 import { connectionsOf } from "./connections.js";
 import { routeConditions } from "./export-sql.js";
 import type { Edge, Graph } from "./graph.js";
-import type { AssetManifest, Manifest, Mapping, PartitioningManifest, StorageManifest } from "./manifest-types.js";
+import type {
+  AssetManifest,
+  Manifest,
+  PartitioningManifest,
+  PartitionMapping,
+  StorageManifest,
+} from "./manifest-types.js";
 import { paramValue } from "./params.js";
 import { DEFAULT_MAX_LETTERS, retryPolicyOf } from "./policies.js";
 import type { Project } from "./project.js";
@@ -133,7 +139,7 @@ function describeAsset(project: Project, asset: AssetDefinition): AssetManifest 
   };
 }
 
-function mappingOf(graph: Graph, edge: Edge): Mapping {
+function mappingOf(graph: Graph, edge: Edge): PartitionMapping {
   const upstream = graph.asset(edge.asset);
   if (edge.byKey) return graph.calendarOf(upstream) ? "same-day" : "same-key";
   return graph.partitioningOf(upstream) ? "all" : "whole";
@@ -155,7 +161,7 @@ function partitioningOf(graph: Graph, asset: AssetDefinition): PartitioningManif
 }
 
 function storageOf(project: Project, table: TableDefinition): StorageManifest {
-  const mode = table.kind === "external" ? undefined : writeModeOf(table, new Date(0));
+  const mode = table.kind === "external" ? undefined : writeModeOf(table);
   return {
     tier: table.tier,
     table: tableLabel(project.tableOf(table)),

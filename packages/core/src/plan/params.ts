@@ -9,16 +9,15 @@ import {
   toJsonText,
 } from "@segmentstream/schema/internal";
 import type { ParamDefinition } from "../define/definitions.js";
-import { invalidOption, UsageError } from "../errors.js";
+import { invalidOption, UsageError, unknownName } from "../errors.js";
 import type { Graph } from "./graph.js";
-import { unknownName } from "./select-assets.js";
 
 export type Params = Readonly<Record<string, unknown>>;
 
-export const variableFor = (name: string): string => `SEGMENTSTREAM_PARAM_${name.toUpperCase()}`;
+const variableFor = (name: string): string => `SEGMENTSTREAM_PARAM_${name.toUpperCase()}`;
 
 /** A parameter with a default is never null. */
-export const typeOfParam = ({ options }: ParamDefinition): ColumnType =>
+const typeOfParam = ({ options }: ParamDefinition): ColumnType =>
   options.default === undefined || options.default === null ? options.type : { ...options.type, nullable: false };
 
 export const isUsableParam = ({ options }: ParamDefinition): boolean =>

@@ -1,6 +1,6 @@
 import type { WarehouseHandle } from "@segmentstream/warehouse";
 import { tableLabel } from "@segmentstream/warehouse/internal";
-import { type AssetDefinition, isOwnTable, isTable, type Selection } from "../define/definitions.js";
+import { type AssetDefinition, type AssetKind, isOwnTable, isTable, type Selection } from "../define/definitions.js";
 import { invalidOption } from "../errors.js";
 import { Freshness } from "./freshness/freshness.js";
 import type { Published } from "./freshness/published.js";
@@ -15,7 +15,7 @@ import { addPrerequisites, chosenWork, staleWork } from "./steps/work.js";
 
 export interface PlannedStep extends Step {
   /** An external's step only runs its checks. */
-  readonly kind: AssetDefinition["kind"];
+  readonly kind: AssetKind;
   /** Null for a task or an export. */
   readonly table: string | null;
   readonly checks: readonly string[];

@@ -76,6 +76,11 @@ export class Project {
     return this.#scopes.get(asset);
   }
 
+  /** The one that a step's `each` names. */
+  scopeOf(asset: AssetDefinition, each: string | undefined): Scope | undefined {
+    return this.scopesOf(asset)?.find(({ value }) => String(value) === each);
+  }
+
   /** A `SELECT` of a table's declared columns: of these consecutive days, or whole. */
   selectFrom(asset: TableDefinition, keys?: readonly string[]): string {
     const { dialect } = this;

@@ -1,21 +1,6 @@
-import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
 import type { AssetDefinition, Selection } from "../define/definitions.js";
-import { invalidOption, UsageError } from "../errors.js";
+import { invalidOption, UsageError, unknownName } from "../errors.js";
 import type { Graph } from "./graph.js";
-
-export function unknownName(
-  what: "asset" | "job" | "schedule" | "target" | "parameter",
-  name: unknown,
-  known: Iterable<string>,
-): UsageError {
-  const names = [...known];
-  return new UsageError({
-    code: `unknown_${what}`,
-    subject: { [what]: String(name) },
-    message: `There is no ${what} ${preview(name)}.${didYouMean(name, names)}`,
-    remedy: `The ${what}s are: ${listNames(names)}.`,
-  });
-}
 
 export function requireAsset(graph: Graph, name: string): AssetDefinition {
   const asset = graph.assets.get(name);

@@ -34,7 +34,8 @@ export const rolesOf = ({ write, partition, incremental, each }: SourceDefinitio
 export const hasCheckpoints = ({ incremental }: SourceDefinition): boolean =>
   incremental !== undefined && incremental.column === undefined;
 
-export function writeModeOf(table: OwnTable, at: Date): WriteMode {
+/** `at` matters only to a history that is being written. */
+export function writeModeOf(table: OwnTable, at: Date = new Date(0)): WriteMode {
   const { write } = table;
   if (tracksOrigins(table)) return { kind: "replaceBy", columns: [ORIGIN] };
   if (write?.kind === "history") {
@@ -55,15 +56,18 @@ export const keepsRows = (table: OwnTable): boolean =>
       (table.kind === "source" && (table.each || table.incremental)),
   );
 
+export const HISTORY = "kept as a history";
+
 /** How a table comes by rows that no one run could give again, to complete "It is …". Empty if it has none. */
 export function keepingOf(table: OwnTable): string {
-  const mode = writeModeOf(table, new Date(0));
+  const mode = writeModeOf(table);
   if (mode.kind === "merge") return `merged on ${JSON.stringify(mode.key.toSorted()).slice(1, -1)}`;
   if (table.partition) return table.kind === "source" ? "loaded day by day" : "";
-  return { append: "appended to", history: "kept as a history", replaceBy: "replaced in parts", replace: "", view: "" }[
-    mode.kind
-  ];
+  return { append: "appended to", history: HISTORY, replaceBy: "replaced in parts", replace: "", view: "" }[mode.kind];
 }
+
+/** The `keepingOf` that a table had when it was given this fingerprint. */
+export const keepingIn = (fingerprint: string): string => fingerprint.replace(/^\S* ?/, "");
 
 /** Whether its query can read its own published rows. */
 export const hasPrevious = ({ kind, write }: TableDefinition): boolean =>

@@ -49,7 +49,7 @@ export function tableProblems(
               remedy: "Rename one.",
             },
           ];
-        const problems = warehouse.problemsOf?.({ table: inBronze(warehouse, name), schema }) ?? [];
+        const problems = warehouse.problems?.({ table: inBronze(warehouse, name), schema }) ?? [];
         return problems.map((problem) => ({
           ...problem,
           subject: { ...problem.subject, ...subject },

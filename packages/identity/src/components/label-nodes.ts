@@ -1,6 +1,6 @@
 // Algorithm RA of Liu and Tarjan, "Simple Concurrent Labeling Algorithms for Connected Components" (2019). Each node
 // points to a smaller one or, as a root, to itself. A round hooks roots on, halves every path, and moves the edges up.
-import type { Iterate, Round, ScratchTable } from "@segmentstream/core";
+import type { Iterate, IterationRound, ScratchTable } from "@segmentstream/core";
 import { sql } from "kysely";
 import { type Builder, greatest, type Id, least, type Query } from "../queries.js";
 
@@ -66,7 +66,7 @@ function firstState(db: Builder, edges: Query<Edge>): Query<Arrow> {
     .unionAll(asArrows(db, edges));
 }
 
-async function nextState(db: Builder, state: State, { scratch }: Round): Promise<Query<Arrow>> {
+async function nextState(db: Builder, state: State, { scratch }: IterationRound): Promise<Query<Arrow>> {
   const edges = arrows(db, state, true);
   const smallestNeighbours = db
     .selectFrom(edges.as("edge"))

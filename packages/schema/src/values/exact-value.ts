@@ -65,6 +65,17 @@ export function exactValue(type: ColumnType, value: unknown): unknown {
   }
 }
 
+/** Why a value does not fit. Undefined if it does. */
+export function misfitOf(type: ColumnType, value: unknown): Misfit | undefined {
+  try {
+    exactValue(type, value);
+    return undefined;
+  } catch (error) {
+    if (error instanceof Misfit) return error;
+    throw error;
+  }
+}
+
 export function exactRow(schema: Schema, row: unknown): Record<string, unknown> {
   const record = toRecord(row);
   const fields = Object.entries(schema).map(([name, type]) => [name, exactAt(name, type, fieldOf(record, name))]);

@@ -1,8 +1,8 @@
 import { Misfit } from "./misfit.js";
 
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 /** Years 0001 to 9999: what every warehouse stores and four digits spell. */
-export const MIN_TIME_MS = -62_135_596_800_000;
+const MIN_TIME_MS = -62_135_596_800_000;
 export const MAX_TIME_MS = 253_402_300_799_999;
 
 const DATE = /^(\d{4})-(\d\d)-(\d\d)$/;

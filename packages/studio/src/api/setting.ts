@@ -1,4 +1,4 @@
-import type { Manifest, Pipeline, PlaceOptions, Status } from "@segmentstream/core";
+import type { Manifest, Pipeline, PipelineStatus, PlaceOptions } from "@segmentstream/core";
 import type { Reading } from "../protocol.js";
 import { Readings } from "../watch/readings.js";
 import { RunWatch } from "../watch/run-watch.js";
@@ -14,7 +14,7 @@ export interface Setting {
   readonly readings: Readings;
   /** How a reading waits for the warehouse: briefly, since the page has something to show meanwhile. */
   waiting(): { wait: "2s"; signal: AbortSignal };
-  status(refresh?: boolean): Promise<Reading<Status>>;
+  status(refresh?: boolean): Promise<Reading<PipelineStatus>>;
 }
 
 export function settingOf(pipeline: Pipeline, place: PlaceOptions, signal: AbortSignal): Setting {

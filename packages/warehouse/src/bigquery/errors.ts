@@ -17,7 +17,7 @@ const CONFLICT = /^(Query error: )?(Could not serialize access|Transaction is ab
 const NETWORK = /^(ECONN|ETIMEDOUT|EPIPE|EAI_AGAIN|ENETUNREACH|ERR_STREAM_PREMATURE_CLOSE)/;
 
 /** Whether the same work may succeed after a pause. `quotaExceeded` lasts for hours, and is not one. */
-export const isPassing = ({ reason, message, status }: Fault): boolean =>
+const isPassing = ({ reason, message, status }: Fault): boolean =>
   PASSING.test(reason) ||
   (reason === "invalidQuery" && CONFLICT.test(message)) ||
   (reason === "unknown" && status !== undefined && (status >= 500 || status === 429 || status === 408));

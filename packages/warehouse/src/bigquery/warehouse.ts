@@ -20,7 +20,7 @@ export function bigquery(options: BigQueryOptions): Warehouse {
     prefix,
     dialect: bigqueryDialect(project),
     capabilities: ["json", "arrays", "structs"],
-    problemsOf,
+    problems: problemsOf,
     open: async (opening) => (await import("./handle.js")).openHandle(settings, opening),
   };
 }

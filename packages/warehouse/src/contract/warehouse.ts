@@ -26,7 +26,7 @@ export interface Warehouse {
   readonly dialect: Dialect;
   readonly capabilities: readonly Capability[];
   /** Why it cannot store a table, such as a name that is too long. Validation calls it with a valid schema. */
-  problemsOf?(asset: { readonly table: TableName; readonly schema: Schema }): readonly Problem[];
+  problems?(asset: { readonly table: TableName; readonly schema: Schema }): readonly Problem[];
   open(options: OpenOptions): Promise<WarehouseHandle>;
 }
 

@@ -1,12 +1,9 @@
-import { hash } from "node:crypto";
 import type { Problem, Schema } from "@segmentstream/schema";
 import type { TableName } from "../contract/warehouse.js";
+import { digestOf } from "../publish/digest.js";
 
 const MAX_NAME_BYTES = 63;
 const SYSTEM_COLUMNS = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
-
-/** For the names that we make, which must fit and must not collide. */
-export const digestOf = (text: string): string => hash("sha256", text).slice(0, 24);
 
 /** The key of an advisory lock. */
 export const lockOn = (...what: string[]): bigint => BigInt(`0x${digestOf(JSON.stringify(what)).slice(0, 15)}`);

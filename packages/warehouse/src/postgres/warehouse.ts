@@ -25,7 +25,7 @@ export function postgres(url: string | undefined, options: WarehouseOptions = {}
     prefix,
     dialect: postgresDialect,
     capabilities: ["json", "arrays", "nestedArrays", "structs"],
-    problemsOf,
+    problems: problemsOf,
     async open(opening) {
       if (url && location)
         return createHandle(await Server.at(url, serverOptions(location, opening.holder)), prefix, opening);

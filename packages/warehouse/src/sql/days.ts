@@ -1,9 +1,8 @@
 import { t } from "@segmentstream/schema";
+import { DAY_MS } from "@segmentstream/schema/internal";
 import type { Days, WriteOptions } from "../contract/change.js";
 import type { Dialect } from "../contract/dialect.js";
 import type { Refuse } from "./guard.js";
-
-const DAY_MS = 86_400_000;
 
 export interface DaySpelling extends Pick<Dialect, "identifier" | "literal"> {
   /** The days or the microseconds since 1970, as an integer. */

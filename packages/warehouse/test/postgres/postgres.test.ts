@@ -278,7 +278,7 @@ it("orders text by code point, and reads enums as text", async (rig, { sql }) =>
 
 test("a name that Postgres would cut short is a problem", () => {
   const problemsOf = (name: string, column: string) =>
-    postgres(undefined).problemsOf?.({ table: { schema: "bronze", name }, schema: { [column]: t.string() } });
+    postgres(undefined).problems?.({ table: { schema: "bronze", name }, schema: { [column]: t.string() } });
   expect(problemsOf("a".repeat(63), "b".repeat(63))).toEqual([]);
   expect(problemsOf("é".repeat(32), "xmin")).toMatchObject([
     { message: expect.stringContaining("has 64 bytes") },

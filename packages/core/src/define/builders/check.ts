@@ -11,9 +11,9 @@ import { Draft, type Finished, union } from "./builder.js";
 export type ColumnsOf<Assets, Name> = Name extends keyof Assets ? Assets[Name] : Schema;
 
 /** `Argument`, once the check knows its asset. */
-export type AfterOn<State, Argument> = State extends { schema: unknown } ? Argument : "Call on() first.";
+type AfterOn<State, Argument> = State extends { schema: unknown } ? Argument : "Call on() first.";
 
-export type CheckedColumn<State> = AfterOn<State, keyof SchemaOf<State> & string>;
+type CheckedColumn<State> = AfterOn<State, keyof SchemaOf<State> & string>;
 
 /** A rule that an asset's rows must keep before they are published. */
 export interface CheckBuilder<Assets, State = unknown> {

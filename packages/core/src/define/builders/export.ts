@@ -10,7 +10,7 @@ import { type Finished, union } from "./builder.js";
 import type { ColumnsOf } from "./check.js";
 
 /** `Argument`, once the export knows its table. */
-export type AfterFrom<State, Argument> = State extends { schema: unknown } ? Argument : "Call from() first.";
+type AfterFrom<State, Argument> = State extends { schema: unknown } ? Argument : "Call from() first.";
 
 /** A condition on a row: SQL, or a Kysely expression. */
 export type Condition<State> =

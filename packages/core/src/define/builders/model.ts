@@ -11,7 +11,7 @@ import type { Finished } from "./builder.js";
 import { WritingDraft, type WritingMethods } from "./table.js";
 
 /** A model's inputs, with its own published rows as `previous` if it keeps them. */
-export type ModelInputs<State> = State extends { keeps: true }
+type ModelInputs<State> = State extends { keeps: true }
   ? InputsOf<State> & { previous: SchemaOf<State> }
   : InputsOf<State>;
 

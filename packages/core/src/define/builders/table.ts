@@ -12,7 +12,7 @@ import type { ModelBuilder } from "./model.js";
 import type { SourceBuilder } from "./source.js";
 
 /** Lets a shared method return the builder that it was called on, with more in its state. */
-export interface TableBuilders<Assets, State> {
+interface TableBuilders<Assets, State> {
   source: SourceBuilder<Assets, State>;
   model: ModelBuilder<Assets, State>;
   external: ExternalBuilder<Assets, State>;

@@ -1,9 +1,14 @@
 import { type ColumnType, type Json, toMilliseconds } from "@segmentstream/schema";
-import { exactValue, formatDate, formatTimestamp, toEpochDays, toEpochMicros } from "@segmentstream/schema/internal";
+import {
+  DAY_MS,
+  exactValue,
+  formatDate,
+  formatTimestamp,
+  toEpochDays,
+  toEpochMicros,
+} from "@segmentstream/schema/internal";
 import type { Cursor } from "../../define/context.js";
 import type { Incremental } from "../../define/definitions.js";
-
-const DAY_MS = 86_400_000;
 
 /** One commit's worth of an incremental source. */
 export interface CursorWindow {

@@ -88,7 +88,7 @@ export class LetterBox {
         runId,
         rejectedAt: new Date().toISOString(),
         partition: pieceDay ?? (isOurs ? day : allDays ? "" : (keys?.[0] ?? "")),
-        scope: scopeKey(project.scopesOf(source)?.find(({ value }) => String(value) === step.each)),
+        scope: scopeKey(project.scopeOf(source, step.each)),
         origin: text(rejection.origin),
         column: rejection.column === undefined ? null : text(rejection.column),
         reason: text(rejection.reason),

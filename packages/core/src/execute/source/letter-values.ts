@@ -25,7 +25,7 @@ export function dayOf(source: SourceDefinition, values: unknown): string | undef
 
 /** The `key` of a letter with these values. */
 export function letterKeyOf(source: SourceDefinition, values: unknown, origin?: string): string | null {
-  const mode = writeModeOf(source, new Date(0));
+  const mode = writeModeOf(source);
   const columns = mode.kind === "merge" ? mode.key : mode.kind === "replaceBy" ? mode.columns : [];
   const found = columns.map((column) => (column === ORIGIN ? origin : fittingValue(source, values, column)));
   const isUnknown = (value: unknown) => value === undefined || (value === null && mode.kind === "merge");

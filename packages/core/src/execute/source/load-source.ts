@@ -16,7 +16,7 @@ import { type Opening, openPieces } from "./open-pieces.js";
 /** Loads a source in one commit, or if it is incremental in one for each window or checkpoint. */
 export async function loadSource(source: SourceDefinition, context: StepContext): Promise<void> {
   const { project, handle, step } = context;
-  const scope = project.scopesOf(source)?.find(({ value }) => String(value) === step.each);
+  const scope = project.scopeOf(source, step.each);
   const stored = source.incremental && (await handle.state(project.tableOf(source), { scope, draft: step.draft }));
   const load = new Load(source, context, stored?.checkpoints ?? 0);
   const column = source.incremental?.column;
@@ -191,7 +191,7 @@ class Load {
     const invalid = (message: string, remedy: string) => new PipelineError({ code: "invalid_option", message, remedy });
     if (write?.kind !== "replaceBy")
       throw invalid("It called clear(), but has no replaceBy().", "Add replaceBy(column), or drop the call.");
-    if (writeModeOf(this.source, new Date(0)).kind !== "replaceBy") return;
+    if (writeModeOf(this.source).kind !== "replaceBy") return;
     const absent = write.columns.find((column) => values?.[column] === undefined);
     if (absent) throw invalid(`clear() was given no "${absent}".`, "Give a value for each column of replaceBy().");
     try {

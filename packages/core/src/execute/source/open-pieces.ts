@@ -28,7 +28,7 @@ export function openPieces(
   const { project, keys, step, params, log, signal } = context;
   const { body, shape } = source;
   const partition = source.partition && keys ? partitionOf(source.partition.calendar, keys) : undefined;
-  const each = project.scopesOf(source)?.find(({ value }) => String(value) === step.each)?.value;
+  const each = project.scopeOf(source, step.each)?.value;
 
   async function* pieces(): AsyncGenerator<Piece> {
     if ("reader" in body) {

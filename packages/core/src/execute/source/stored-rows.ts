@@ -20,7 +20,7 @@ export async function storedRows(
   const { identifier } = dialect;
   const schemaOf = (names: readonly string[]) =>
     Object.fromEntries(names.map((name) => [name, source.schema[name]])) as Schema;
-  const scope = project.scopesOf(source)?.find(({ value }) => String(value) === step.each);
+  const scope = project.scopeOf(source, step.each);
   const letters = (await handle.deadLetters(table)).filter(
     (each) => !each.superseded && each.scope === scopeKey(scope),
   );

@@ -3,7 +3,7 @@ import { preview } from "@segmentstream/schema/internal";
 import type { Staged } from "@segmentstream/warehouse";
 import type { OwnTable } from "../../define/definitions.js";
 import { identityOf } from "../../plan/steps/full-refresh.js";
-import { keepingOf, writeModeOf } from "../../plan/tables.js";
+import { keepingIn, keepingOf, writeModeOf } from "../../plan/tables.js";
 import type { StepContext } from "./step-context.js";
 
 /**
@@ -15,12 +15,12 @@ export function guardChangedMode(
   { project, published, step, yes }: StepContext,
 ): ((staged: Staged) => Promise<void>) | undefined {
   if (table.partition || step.draft) return undefined;
-  const [now, mode] = [keepingOf(table), writeModeOf(table, new Date(0))];
+  const [now, mode] = [keepingOf(table), writeModeOf(table)];
   const before = published
     .keysOf(table.name)
     .flatMap((key) => published.entriesAt(table.name, key))
     .filter(({ rows }) => rows > 0)
-    .map(({ fingerprint }) => fingerprint.replace(/^\S* ?/, ""));
+    .map(({ fingerprint }) => keepingIn(fingerprint));
 
   const gathered = before.find((keeping) => keeping !== "");
   if (gathered && now === "" && (!yes || table.protect)) {

@@ -24,7 +24,7 @@ export async function publishTable(
     partitionByDate: table.kind === "model" ? table.storage?.partitionByDate : undefined,
     mode: writeModeOf(table, context.startedAt),
     days: keys && daysOf(table, keys),
-    scope: project.scopesOf(table)?.find(({ value }) => String(value) === step.each),
+    scope: project.scopeOf(table, step.each),
     draft: step.draft,
     async verify(staged) {
       await suitsMode?.(staged);

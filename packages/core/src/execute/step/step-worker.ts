@@ -84,10 +84,7 @@ export function createStepWorker(run: RunContext, logOf: (step: Step) => Log): S
   return {
     async probe(step, keys, signal) {
       const asset = project.graph.asset(step.asset);
-      const scope =
-        step.each === undefined
-          ? undefined
-          : scopeKey(project.scopesOf(asset)?.find(({ value }) => String(value) === step.each));
+      const scope = step.each === undefined ? undefined : scopeKey(project.scopeOf(asset, step.each));
       const left = (keys ?? [WHOLE_TABLE]).filter(
         (key) => step.only !== "stale" || freshness.needOf(asset, key, scope),
       );

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { link, mkdir, open, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { deserialize, serialize } from "node:v8";
+import { requireKnownFormat } from "@segmentstream/schema/internal";
 import type { CacheCommit, CacheKey, TaskCache } from "../../define/cache.js";
 
 const FORMAT = 1;
@@ -57,6 +58,6 @@ function headerOf(bytes: Buffer, path: string): CacheCommit {
   const line = bytes.toString("utf8", 0, Math.max(0, bytes.indexOf("\n")));
   if (!/^\{"format":\d+,.*\}$/.test(line)) throw new Error(`${path} is damaged.`);
   const { format, commitId } = JSON.parse(line);
-  if (format > FORMAT) throw new Error(`${path} has format ${format}; this version knows formats up to ${FORMAT}.`);
+  requireKnownFormat(path, format, FORMAT, { file: path });
   return { commitId };
 }

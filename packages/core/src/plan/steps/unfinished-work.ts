@@ -36,7 +36,7 @@ export function stepsToFinish(
 function add(project: Project, work: Work, { asset: name, keys, each, only }: StepOutline, now: Date): void {
   const asset = requireAsset(project.graph, name);
   const set = project.graph.partitioningOf(asset);
-  const scope = project.scopesOf(asset)?.find(({ value }) => String(value) === each);
+  const scope = project.scopeOf(asset, each);
   const isSameShape = (keys ? set : !set || asset.kind === "external") && (each === undefined || scope);
   if (!isSameShape) {
     const message = `The partitions of "${name}" have changed since that run.`;

@@ -1,6 +1,7 @@
 import { didYouMean, isRecord, listNames, preview } from "@segmentstream/schema/internal";
 import type { AssetDefinition } from "../../define/definitions.js";
 import type { Edge, Graph } from "../graph.js";
+import { type Problems, problem, unknownAssets } from "./problems.js";
 import {
   ANYTHING,
   BOOLEAN,
@@ -8,13 +9,10 @@ import {
   DURATION,
   optionProblems,
   POSITIVE_DURATION,
-  type Problems,
-  problem,
   type Rule,
-  unknownAssets,
   valueProblems,
   wholeFrom,
-} from "./problems.js";
+} from "./rules.js";
 
 /** What any kind of asset can get wrong. */
 export function* assetProblems(graph: Graph, asset: AssetDefinition): Problems {

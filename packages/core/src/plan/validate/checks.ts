@@ -1,5 +1,5 @@
 import { type ColumnType, typeName } from "@segmentstream/schema";
-import { exactValue, Misfit, schemaFaults } from "@segmentstream/schema/internal";
+import { misfitOf, schemaFaults } from "@segmentstream/schema/internal";
 import { type CheckDefinition, isTable, type TableDefinition } from "../../define/definitions.js";
 import { violationsSql } from "../check-sql.js";
 import type { Project } from "../project.js";
@@ -34,15 +34,12 @@ function* ruleProblems(project: Project, check: CheckDefinition, table: TableDef
         return yield invalid(`lists values for a column of type ${type.kind}`, "Use violations() for nested values.");
       }
       for (const value of rule.values) {
-        try {
-          if (type) exactValue({ ...type, nullable: true }, value);
-        } catch (error) {
-          if (!(error instanceof Misfit)) throw error;
+        const misfit = type && misfitOf({ ...type, nullable: true }, value);
+        if (misfit)
           yield invalid(
-            `accepts a value that "${rule.column}" cannot hold: ${error.description}`,
+            `accepts a value that "${rule.column}" cannot hold: ${misfit.description}`,
             "Correct the value.",
           );
-        }
       }
       return;
     }

@@ -1,6 +1,7 @@
 import type { Connection } from "../../define/connection.js";
 import { isAsset, labelOf, type PipelineDefinition } from "../../define/definitions.js";
-import { hasMethods, type Problems, subjectOf } from "./problems.js";
+import { type Problems, subjectOf } from "./problems.js";
+import { hasMethods } from "./rules.js";
 
 /** A connection is judged once, however many assets use it. */
 export function* connectionProblems({ connections, definitions }: PipelineDefinition): Problems {

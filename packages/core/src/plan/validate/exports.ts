@@ -2,7 +2,8 @@ import { schemaFaults } from "@segmentstream/schema/internal";
 import { type ExportDefinition, isTable } from "../../define/definitions.js";
 import { routeConditions } from "../export-sql.js";
 import type { Project } from "../project.js";
-import { adopted, notTables, type Problems, problem, queryProblem, unknownColumns, valueProblems } from "./problems.js";
+import { adopted, notTables, type Problems, problem, queryProblem, unknownColumns } from "./problems.js";
+import { valueProblems } from "./rules.js";
 import { DESTINATION } from "./sources.js";
 
 export function* exportProblems(project: Project, exported: ExportDefinition): Problems {

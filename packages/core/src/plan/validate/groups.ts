@@ -1,7 +1,8 @@
 import { type GroupDefinition, isTable, labelOf } from "../../define/definitions.js";
 import type { Graph } from "../graph.js";
 import { sortByDependency } from "../sort.js";
-import { optionProblems, type Problems, problem, unknownAssets, wholeFrom } from "./problems.js";
+import { type Problems, problem, unknownAssets } from "./problems.js";
+import { optionProblems, wholeFrom } from "./rules.js";
 
 const membersOf = ({ options }: GroupDefinition): readonly string[] =>
   Array.isArray(options.assets) ? options.assets : [];

@@ -3,15 +3,8 @@ import { didYouMean, preview } from "@segmentstream/schema/internal";
 import type { ScheduleDefinition } from "../../define/definitions.js";
 import type { Graph } from "../graph.js";
 import { describeSchedule, partitioningOfJob } from "../schedules.js";
-import {
-  BOOLEAN,
-  POSITIVE_DURATION,
-  type Problems,
-  problem,
-  queryProblem,
-  valueProblems,
-  wholeFrom,
-} from "./problems.js";
+import { type Problems, problem, queryProblem } from "./problems.js";
+import { BOOLEAN, POSITIVE_DURATION, valueProblems, wholeFrom } from "./rules.js";
 
 const MAX_CATCH_UP = 100;
 

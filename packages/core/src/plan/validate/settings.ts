@@ -8,16 +8,8 @@ import {
 import { BOUND_NAMES } from "../bound-values.js";
 import { isUsableParam, paramValue } from "../params.js";
 import type { Project } from "../project.js";
-import {
-  ANYTHING,
-  BOOLEAN,
-  hasMethods,
-  optionProblems,
-  POSITIVE_DURATION,
-  type Problems,
-  problem,
-  wholeFrom,
-} from "./problems.js";
+import { type Problems, problem } from "./problems.js";
+import { ANYTHING, BOOLEAN, hasMethods, optionProblems, POSITIVE_DURATION, wholeFrom } from "./rules.js";
 
 export function* resourceProblems(resource: ResourceDefinition): Problems {
   const { options } = resource;

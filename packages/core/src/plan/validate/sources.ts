@@ -1,27 +1,23 @@
 import { type ColumnType, t, toMilliseconds } from "@segmentstream/schema";
-import { exactValue, Misfit, messageOf, preview, schemaFaults } from "@segmentstream/schema/internal";
+import { DAY_MS, Misfit, messageOf, misfitOf, preview, schemaFaults } from "@segmentstream/schema/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
 import { LETTER_COLUMNS } from "../dead-letter-columns.js";
 import type { Project } from "../project.js";
 import { binderOf, shapeSql, standIns } from "../source-sql.js";
 import { isSql } from "../sql-text.js";
 import { givenSchemaOf, hasCheckpoints, rolesOf } from "../tables.js";
+import { adopted, columnProblems, type Problems, problem, queryProblem } from "./problems.js";
 import {
   ANYTHING,
-  adopted,
-  columnProblems,
   DAYS,
   DURATION,
   hasMethods,
   optionProblems,
   POSITIVE_DURATION,
-  type Problems,
-  problem,
-  queryProblem,
   type Rule,
   valueProblems,
   wholeFrom,
-} from "./problems.js";
+} from "./rules.js";
 
 export const DESTINATION: Rule = [
   (value) => hasMethods(value, "open", "describe"),
@@ -152,7 +148,7 @@ function* incrementalProblems(source: SourceDefinition): Problems {
   const type = source.schema[column] as ColumnType;
   const absent: Rule = [() => false, `none for a column of type ${type.kind}`];
   const wholeDays = ([test]: Rule): Rule => [
-    (value) => test(value) && toMilliseconds(value as never) % 86_400_000 === 0,
+    (value) => test(value) && toMilliseconds(value as never) % DAY_MS === 0,
     'whole days, such as "3d"',
   ];
   const [lookback, window] =
@@ -164,11 +160,8 @@ function* incrementalProblems(source: SourceDefinition): Problems {
   yield* optionProblems(source, "incremental()", options, { start: ANYTHING, lookback, window });
   if (options.window !== undefined && options.start == null)
     yield invalid("has a window but no start", "Say where the first window begins.");
-  try {
-    exactValue({ ...type, nullable: true }, options.start);
-  } catch (error) {
-    yield invalid(`has a start that "${column}" cannot hold: ${(error as Misfit).description}`, "Correct the value.");
-  }
+  const misfit = misfitOf({ ...type, nullable: true }, options.start);
+  if (misfit) yield invalid(`has a start that "${column}" cannot hold: ${misfit.description}`, "Correct the value.");
 }
 
 function* shapeProblems(project: Project, source: SourceDefinition): Problems {

@@ -6,15 +6,8 @@ import { capabilitiesOf } from "../capabilities.js";
 import type { Project } from "../project.js";
 import { givenSchemaOf } from "../tables.js";
 import { RESERVED, RESERVED_RULE } from "./names.js";
-import {
-  adopted,
-  columnProblems,
-  type Problems,
-  problem,
-  unknownColumns,
-  valueProblems,
-  wholeFrom,
-} from "./problems.js";
+import { adopted, columnProblems, type Problems, problem, unknownColumns } from "./problems.js";
+import { valueProblems, wholeFrom } from "./rules.js";
 
 export function* tableProblems(project: Project, table: TableDefinition): Problems {
   yield* placeProblems(project, table);
@@ -136,5 +129,5 @@ function* schemaProblems(project: Project, table: TableDefinition): Problems {
     const predicate = `needs the feature "${capability}", which the ${kind} warehouse lacks`;
     yield problem(table, "unsupported", predicate, "Declare other column types, or use another warehouse.");
   }
-  yield* adopted(table, () => project.warehouse.problemsOf?.({ table: project.tableOf(table), schema: table.schema }));
+  yield* adopted(table, () => project.warehouse.problems?.({ table: project.tableOf(table), schema: table.schema }));
 }

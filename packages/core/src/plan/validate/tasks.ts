@@ -1,6 +1,7 @@
 import { isPartitioning } from "@segmentstream/partitions/internal";
 import type { TaskDefinition } from "../../define/definitions.js";
-import { adopted, hasMethods, type Problems, problem, valueProblems } from "./problems.js";
+import { adopted, type Problems, problem } from "./problems.js";
+import { hasMethods, valueProblems } from "./rules.js";
 
 export function* taskProblems(task: TaskDefinition): Problems {
   if (typeof task.body !== "function")

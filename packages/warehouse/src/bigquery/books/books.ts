@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { type Schema, t } from "@segmentstream/schema";
 import { LEDGER_FORMAT, requireKnownLedger, tableKey } from "../../contract/ledger.js";
 import type { TableName } from "../../contract/warehouse.js";
 import { letterColumns } from "../../publish/dead-letters.js";
+import { digestOf } from "../../publish/digest.js";
 import type { Session } from "../session.js";
 import { fieldsOf } from "../sql/types.js";
 
@@ -32,13 +32,10 @@ const FORMAT_LABEL = "segmentstream_format";
 
 export const bookSql = ({ dialect, own }: Session, name: Book): string => dialect.table({ schema: own, name });
 
-export const digestOf = (table: TableName): string =>
-  createHash("sha256").update(tableKey(table)).digest("hex").slice(0, 24);
-
 /** Where a full refresh builds a table before it takes its place. */
 export const draftOf = ({ own }: Session, table: TableName): TableName => ({
   schema: own,
-  name: `draft_${digestOf(table)}`,
+  name: `draft_${digestOf(tableKey(table))}`,
 });
 
 /** Whether the books exist. Refuses those of a later version. */

@@ -1,6 +1,7 @@
 import type { Schema } from "@segmentstream/schema";
+import { tableKey } from "../../contract/ledger.js";
 import type { TableName } from "../../contract/warehouse.js";
-import { digestOf } from "../books/books.js";
+import { digestOf } from "../../publish/digest.js";
 import type { Stored } from "../catalog.js";
 import type { Session } from "../session.js";
 import { identifier, referenceTo } from "../sql/spelling.js";
@@ -34,7 +35,10 @@ export async function migrate(session: Session, stored: Stored, layout: Layout, 
 }
 
 /** Where a table's successor is built, when one cannot simply replace the other. */
-const successorOf = (table: TableName): TableName => ({ schema: table.schema, name: `_ss_next_${digestOf(table)}` });
+const successorOf = (table: TableName): TableName => ({
+  schema: table.schema,
+  name: `_ss_next_${digestOf(tableKey(table))}`,
+});
 
 /**
  * Makes `rows` the whole table, with this layout. A query's own write is atomic and keeps the table's grants, but it

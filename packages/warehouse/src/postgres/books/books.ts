@@ -1,8 +1,9 @@
 import { LEDGER_FORMAT, LEDGER_SCHEMA, requireKnownLedger, tableKey } from "../../contract/ledger.js";
 import type { TableName } from "../../contract/warehouse.js";
+import { digestOf } from "../../publish/digest.js";
 import { forgetting, moving } from "../../publish/rows-about.js";
 import { SourceStates } from "../../publish/source-states.js";
-import { digestOf, lockOn } from "../names.js";
+import { lockOn } from "../names.js";
 import type { Session } from "../session.js";
 import { postgresDialect } from "../sql/dialect.js";
 import { identifier, literal, tableSql } from "../sql/spelling.js";

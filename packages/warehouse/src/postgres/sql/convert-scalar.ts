@@ -1,6 +1,7 @@
 import { type ColumnType, typeName } from "@segmentstream/schema";
 import { INTEGER_BITS } from "@segmentstream/schema/internal";
 import { type Conversion, RFC_3339 } from "../../sql/conform.js";
+import { TIMESTAMP_RANGE } from "../../sql/standard-functions.js";
 import type { FoundType } from "./found-types.js";
 import { sqlType } from "./spelling.js";
 
@@ -68,7 +69,7 @@ export function convertScalar(
       return family === "local" ? checked(`${cast} = ${value} and ${inRange}`, "has a time of day") : undefined;
     }
     case "timestamp": {
-      const inRange = `${value} between timestamptz '0001-01-01 00:00:00Z' and timestamptz '9999-12-31 23:59:59.999999Z'`;
+      const inRange = `${value} ${TIMESTAMP_RANGE}`;
       if (family === "instant") return checked(inRange, "is not a time in the years 0001 to 9999");
       if (family !== "text") return undefined;
       const otherwise = "is not a timestamp with a UTC offset, at most as fine as a microsecond";

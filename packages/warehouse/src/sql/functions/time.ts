@@ -1,5 +1,5 @@
 import { t } from "@segmentstream/schema";
-import { toEpochDays } from "@segmentstream/schema/internal";
+import { misfitOf } from "@segmentstream/schema/internal";
 import type { AliasableExpression, Expression } from "kysely";
 import type { Dialect } from "../../contract/dialect.js";
 import type { SqlDate, SqlNumeric, SqlTimestamp } from "../query-types.js";
@@ -142,10 +142,4 @@ const times = (count: string, factor: number): string => (factor === 1 ? count :
 
 const isWhole = (value: unknown): boolean => Number.isSafeInteger(value) || typeof value === "bigint";
 
-function isDate(value: unknown): boolean {
-  try {
-    return Number.isInteger(toEpochDays(value));
-  } catch {
-    return false;
-  }
-}
+const isDate = (value: unknown): boolean => !misfitOf(t.date().notNull(), value);

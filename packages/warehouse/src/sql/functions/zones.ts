@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import { zoneFormat } from "@segmentstream/schema/internal";
 
 /** Postgres reads these zones as fixed offsets, with no summer time. */
 const LINKS: Record<string, string> = {
@@ -20,19 +19,8 @@ export function knownZone(zone: string): string {
 }
 
 function resolved(zone: string): string {
-  try {
-    // Newer Node versions take "+01:00", which warehouses read with the opposite sign or not at all.
-    if (!/^[A-Za-z]/.test(zone ?? "")) throw new RangeError("not a zone's name");
-    const { timeZone } = new Intl.DateTimeFormat("en-US", { timeZone: zone }).resolvedOptions();
-    // A place keeps its name: Intl would turn Asia/Kolkata into Asia/Calcutta, which some servers lack.
-    const isPlace = zone.includes("/") && zone.toLowerCase() !== timeZone.toLowerCase();
-    return isPlace ? zone : (LINKS[timeZone] ?? timeZone);
-  } catch (cause) {
-    throw new PipelineError({
-      code: "unknown_time_zone",
-      message: `${preview(zone)} is not a time zone.`,
-      remedy: 'Use an IANA name, such as "Europe/Berlin" or "UTC".',
-      cause,
-    });
-  }
+  const { timeZone } = zoneFormat(zone).resolvedOptions();
+  // A place keeps its name: Intl would turn Asia/Kolkata into Asia/Calcutta, which some servers lack.
+  const isPlace = zone.includes("/") && zone.toLowerCase() !== timeZone.toLowerCase();
+  return isPlace ? zone : (LINKS[timeZone] ?? timeZone);
 }
