@@ -159,6 +159,16 @@ describe("targets", () => {
     expect((await built.listRuns({ stateDir })).map(({ runId }) => runId)).toEqual([dev.runId]);
   });
 
+  it("do not advise building an external that the deferred target lacks", async () => {
+    const lacking = pipeline("shop")
+      .external("raw", (e) => e.schema(N))
+      .model("copy", (m) => m.from("raw").schema(N).sql("from raw"))
+      .target("dev", {})
+      .target("prod", {});
+    const { error } = await failedRun(lacking.run({ stateDir: scratchFolder(), target: "dev", defer: "prod" }));
+    expect(error).toMatchObject({ code: "missing_input", remedy: expect.stringContaining("Create the table there") });
+  });
+
   it.each(layouts)("in %s can be deferred to for the inputs that a run does not build", async (_, layout) => {
     const stateDir = scratchFolder();
     const { built } = shop(...layout(stateDir));

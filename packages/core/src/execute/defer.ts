@@ -27,7 +27,10 @@ export async function deferTo(
         code: "missing_input",
         subject: { input: asset.name, table: tableLabel(table) },
         message: `${labelOf(asset)} is not in this run, and target "${other.project.setting.target}" has no table ${tableLabel(table)}.`,
-        remedy: `Select "${asset.name}" too, or build it in that target first.`,
+        remedy:
+          asset.kind === "external"
+            ? "Create the table there, or correct the external's tier() or table()."
+            : `Select "${asset.name}" too, or build it in that target first.`,
       });
     }
     const copy = () =>
