@@ -15,6 +15,8 @@ export default defineConfig({
     include: ["{packages/*,scripts,examples}/test/**/*.test.ts"],
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    // The default of one second is too little on a busy machine.
+    expect: { poll: { timeout: 30_000 } },
     onConsoleLog: (text) => (text.includes("oidc-provider") ? false : undefined),
     env: {
       TURBO_TELEMETRY_DISABLED: "1",

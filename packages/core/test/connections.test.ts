@@ -64,7 +64,7 @@ test("a timeout aborts the attempt's clients", async () => {
   const opened: Opened[] = [];
   const slow = pipeline().task("a", (task) =>
     task
-      .timeout("10ms")
+      .timeout("300ms")
       .connection(connectionOf("crm", "c", opened))
       .run(() => new Promise(() => {})),
   );

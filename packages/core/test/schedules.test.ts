@@ -8,7 +8,6 @@ import { scratchFolder } from "./support.js";
 
 type Timing = (schedule: ScheduleBuilder<{ sync: true }>) => ScheduleBuilder<{ sync: true }>;
 
-const EVENTUALLY = { timeout: 20_000 };
 const days = daily("2040-01-01").timezone("Asia/Kolkata");
 const nightly: Timing = (s) => s.cron("0 0 * * *").latest(1);
 const setClock = (time: string) => vi.setSystemTime(new Date(`2040-01-${time}+05:30`));
@@ -138,14 +137,14 @@ test("a failing run and a failing hook stop nothing, and a crash is reported onc
   const server = await serving(shop(timing), { onWarning: ({ code }) => warnings.push(code) });
   work = () => (built.length === 1 ? Promise.reject(new Error("The API is down.")) : undefined);
   await expect
-    .poll(() => readdirSync(join(place.stateDir, "schedules"), { recursive: true }).join(), EVENTUALLY)
+    .poll(() => readdirSync(join(place.stateDir, "schedules"), { recursive: true }).join())
     .toMatch(/ticks.json(,|$)/);
   for (const [time, log] of [
     ["02T00:00:00", ["failed"]],
     ["03T00:00:00", ["succeeded", "failed"]],
   ] as const) {
     setClock(time);
-    await expect.poll(statuses, EVENTUALLY).toEqual(log);
+    await expect.poll(statuses).toEqual(log);
   }
   await server.stop();
   const [failed] = (await shop(timing).listRuns(place)).slice(-1);
@@ -216,13 +215,13 @@ test("a second server says who holds the pipeline, and stopping drains unless it
     code: "already_serving",
     message: expect.stringContaining(`process ${process.pid}`),
   });
-  await expect.poll(() => built, EVENTUALLY).toHaveLength(1);
+  await expect.poll(() => built).toHaveLength(1);
   const stopped = first.stop();
   setTimeout(() => finish(), 50);
   await stopped;
   setClock("03T14:00:00");
   const second = await serving(often);
-  await expect.poll(() => built, EVENTUALLY).toHaveLength(2);
+  await expect.poll(() => built).toHaveLength(2);
   await second.stop(AbortSignal.timeout(10));
   expect([statuses(), failures]).toEqual([["cancelled", "succeeded"], ["run_cut_short"]]);
 });

@@ -14,7 +14,6 @@ import { purchase, purchaseOf, Rig, website } from "./support/rig.js";
 import { expectTypedViews } from "./support/views.js";
 
 const test = postgresTest();
-const EVENTUALLY = { timeout: 30_000 };
 
 function setClock(time: string): void {
   vi.useFakeTimers({ toFake: ["Date"], now: new Date(time), shouldAdvanceTime: true });
@@ -140,13 +139,13 @@ test("events are delivered by size, by age, and on shutdown, and the log is then
   await rig.post(purchaseOf("small"));
   expect(await rig.ids()).toEqual([]);
   await rig.post(purchaseOf("large", { order_id: "x".repeat(2000) }));
-  await expect.poll(() => rig.ids(), EVENTUALLY).toEqual(["small", "large"]);
+  await expect.poll(() => rig.ids()).toEqual(["small", "large"]);
   await rig.post(purchaseOf("last"));
   await rig.start({ flushAge: "50ms" });
   expect(await rig.ids()).toHaveLength(3);
   await rig.collector.flush();
   await rig.post(purchaseOf("aged"));
-  await expect.poll(() => rig.ids(), EVENTUALLY).toHaveLength(4);
+  await expect.poll(() => rig.ids()).toHaveLength(4);
   await expect.poll(() => readdirSync(rig.path("log"))).toEqual([]);
 });
 
@@ -179,7 +178,7 @@ test("while the warehouse is down, events are kept up to the backlog's limit", a
     streams: { website: { problem: "backlog_full" } },
   });
   await admin.sql(`alter database ${name} allow_connections true`);
-  await expect.poll(() => rig.collector.health().status, EVENTUALLY).toBe("ok");
+  await expect.poll(() => rig.collector.health().status).toBe("ok");
   expect(await rig.ids()).toHaveLength(statuses.indexOf(503));
   expect(rig.warnings).toHaveLength(1);
 });
