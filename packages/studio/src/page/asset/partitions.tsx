@@ -7,7 +7,7 @@ import type { Failure, KeyState } from "../../protocol.js";
 import { few } from "../data/format.js";
 import { useSession } from "../data/session.js";
 import { KEY_STATES, unitOf } from "../graph/tally.js";
-import { toneOf } from "../parts/basics.js";
+import { Chip } from "../parts/basics.js";
 import { Empty } from "../parts/states.js";
 import { Calendar } from "./calendar.js";
 
@@ -43,17 +43,15 @@ export function Partitions({ asset, status, failures, asOf }: Props): ComponentC
         {KEY_STATES.map((state) => {
           const those = [...states.keys()].filter((key) => states.get(key) === state);
           return (
-            <button
+            <Chip
               key={state}
-              type="button"
-              class="chip"
-              data-tone={toneOf(state)}
+              state={state}
               disabled={those.length === 0}
               title={`Select the ${state} ${unit}s`}
               onClick={() => toggle(those)}
             >
               {countText(those.length)} {state}
-            </button>
+            </Chip>
           );
         })}
         <div class="actions">{asOf}</div>
@@ -90,16 +88,9 @@ export function Partitions({ asset, status, failures, asOf }: Props): ComponentC
         ) : (
           <div class="toolbar keys">
             {[...states.keys()].sort().map((key) => (
-              <button
-                key={key}
-                type="button"
-                class="chip"
-                data-tone={toneOf(states.get(key) ?? "")}
-                aria-pressed={selected.has(key)}
-                onClick={() => toggle([key])}
-              >
+              <Chip key={key} state={states.get(key) ?? ""} isPressed={selected.has(key)} onClick={() => toggle([key])}>
                 {key} <span class="muted">{states.get(key)}</span>
-              </button>
+              </Chip>
             ))}
           </div>
         )}

@@ -4,7 +4,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { linkTo } from "../data/route.js";
 import { useSession } from "../data/session.js";
 import { useCall } from "../data/use-call.js";
-import { Header, toneOf } from "../parts/basics.js";
+import { Chip, Header } from "../parts/basics.js";
 import { AsOf, ReadingProblem } from "../parts/reading.js";
 import { Empty, ProblemBox } from "../parts/states.js";
 import { AssetTable } from "./asset-table.js";
@@ -91,16 +91,14 @@ export function AssetsView(): ComponentChild {
           const number = [...tallies.values()].filter((tally) => tally.state === each).length;
           return (
             (number > 0 || each === state) && (
-              <button
+              <Chip
                 key={each}
-                type="button"
-                class="chip"
-                data-tone={toneOf(each)}
-                aria-pressed={each === state}
+                state={each}
+                isPressed={each === state}
                 onClick={() => choose({ state: each === state ? "" : each })}
               >
                 {countText(number)} {each}
-              </button>
+              </Chip>
             )
           );
         })}

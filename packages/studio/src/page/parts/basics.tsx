@@ -19,6 +19,20 @@ export const Badge = ({ state }: { state: string }): ComponentChild => (
   </span>
 );
 
+interface ChipProps {
+  state: string;
+  isPressed?: boolean;
+  disabled?: boolean;
+  title?: string;
+  onClick(): void;
+  children: ComponentChildren;
+}
+
+/** A button in the colour of a state. */
+export const Chip = ({ state, isPressed, ...button }: ChipProps): ComponentChild => (
+  <button type="button" class="chip" data-tone={toneOf(state)} aria-pressed={isPressed} {...button} />
+);
+
 interface HeaderProps {
   title: ComponentChildren;
   /** The section that this is a page of. */

@@ -3,7 +3,7 @@ import { countText, durationText, plural } from "@segmentstream/schema/internal"
 import type { ComponentChild } from "preact";
 import { useState } from "preact/hooks";
 import { elapsed } from "../data/format.js";
-import { Badge, toneOf } from "../parts/basics.js";
+import { Badge, Chip, toneOf } from "../parts/basics.js";
 import { type StepStory, stateOf } from "./run-story.js";
 import { StepDetail } from "./step-detail.js";
 
@@ -30,16 +30,14 @@ export function Timeline({ run, steps }: { run: RunSummary; steps: readonly Step
           .filter(Boolean)
           .sort()
           .map((state) => (
-            <button
+            <Chip
               key={state}
-              type="button"
-              class="chip"
-              data-tone={toneOf(state)}
-              aria-pressed={state === only}
+              state={state}
+              isPressed={state === only}
               onClick={() => setOnly(state === only ? "" : state)}
             >
               {countText(byState.get(state)?.length ?? 0)} {state}
-            </button>
+            </Chip>
           ))}
       </div>
       <div class="card timeline">
