@@ -74,6 +74,17 @@ describe("inspecting", () => {
     expect(steps.map((step: { asset: string }) => step.asset)).toEqual(assets.split(" "));
   });
 
+  test("describe shows a job's labels, and the schedules of the state folder that it is given", async () => {
+    shop.write(
+      "scheduled.ts",
+      `${IMPORT}export default pipeline().task("train", (k) => k.run(() => {}))
+        .job("heavy", (j) => j.select("train").labels("gpu")).schedule("often", (s) => s.job("heavy").every("1h"));`,
+    );
+    const place = ["--file", "scheduled.ts", "--state-dir", "paused"];
+    await shop.json(["schedules", "pause", "often", ...place]);
+    expect((await shop.run(["describe", ...place])).stdout).toMatch(/labels +gpu\n.*next +paused/s);
+  });
+
   test("an invalid pipeline is exit 2, with every problem", async () => {
     shop.write(
       "invalid.ts",

@@ -102,6 +102,7 @@ function jobText(job: JobManifest): string[] {
     selects: [...job.select, ...widened.filter(Boolean)].join(", "),
     runs: job.assets.join(", "),
     keys: job.domain,
+    labels: job.labels.join(", "),
   });
 }
 

@@ -11,7 +11,7 @@ import type { Act } from "../program.js";
 import { addCollectorOptions, type CollectorFlags, requireCollectorPort, serveCollector } from "../serve/collector.js";
 import { type EndedTick, nextText, type ScheduleFlags, serveSchedules, timingText } from "../serve/schedules.js";
 import type { Service } from "../serve/service.js";
-import { stoppedOutcome, stoppingText, untilStopped } from "../serve/stopping.js";
+import { addDrainOption, DEFAULT_DRAIN, stoppedOutcome, stoppingText, untilStopped } from "../serve/stopping.js";
 import { addStudioOptions, PAGE_FLAGS, type StudioFlags, type StudioService, serveStudio } from "../serve/studio.js";
 import { addExecutorOptions } from "../temporal.js";
 
@@ -25,12 +25,8 @@ export function defineServe(program: Command, act: Act): void {
     .description("run the schedules, the web page and the collector until stopped")
     .addOption(new Option("--once", "run the ticks that are due, and exit").conflicts(["collectorPort", ...PAGE_FLAGS]))
     .option("--concurrency <steps>", "the most steps of one run at once (default: 4)", toCount)
-    .option("--wait <duration>", "how long a run waits for a busy warehouse (default: 1h)", toDuration)
-    .option(
-      "--drain <duration>",
-      "on stopping, how long runs may go on before they are cancelled (default: 10m)",
-      toDuration,
-    );
+    .option("--wait <duration>", "how long a run waits for a busy warehouse (default: 1h)", toDuration);
+  addDrainOption(command, "runs may go on before they are cancelled");
   act(
     addStateOptions(addCollectorOptions(addStudioOptions(addExecutorOptions(command)))),
     async (flags: Flags, context) => {
@@ -40,7 +36,7 @@ export function defineServe(program: Command, act: Act): void {
   );
 }
 
-function drain(services: readonly Service[], { drain = "10m" }: Flags): Promise<unknown> {
+function drain(services: readonly Service[], { drain = DEFAULT_DRAIN }: Flags): Promise<unknown> {
   const cancel = AbortSignal.timeout(Math.min(Math.round(toMilliseconds(drain)), LONGEST_TIMER_MS));
   return Promise.all(services.map((service) => service.stop(cancel)));
 }

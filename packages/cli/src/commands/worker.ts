@@ -8,9 +8,9 @@ import { addStateOptions, placeOf, type StateFlags } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
 import { warningText } from "../output/report.js";
 import { onTarget } from "../output/text.js";
-import { toCount, toDuration, toNames } from "../parsers.js";
+import { toCount, toNames } from "../parsers.js";
 import type { Act } from "../program.js";
-import { stoppedOutcome, stoppingText, untilStopped } from "../serve/stopping.js";
+import { addDrainOption, DEFAULT_DRAIN, stoppedOutcome, stoppingText, untilStopped } from "../serve/stopping.js";
 import { addressOf, addTemporalOption, type TemporalFlags } from "../temporal.js";
 
 interface Flags extends StateFlags, TemporalFlags {
@@ -32,18 +32,14 @@ export function defineWorker(program: Command, act: Act): void {
     .command("worker")
     .description("run the steps that are submitted to Temporal, until stopped")
     .option("--labels <labels>", "also serve the jobs that need these, separated by commas", toNames)
-    .option("--concurrency <steps>", "the most steps at once (default: 4)", toCount)
-    .option(
-      "--drain <duration>",
-      "on stopping, how long steps may go on before they are handed over (default: 10m)",
-      toDuration,
-    );
+    .option("--concurrency <steps>", "the most steps at once (default: 4)", toCount);
+  addDrainOption(command, "steps may go on before they are handed over");
   act(addStateOptions(addTemporalOption(command, "where Temporal is")), work);
 }
 
 async function work(flags: Flags, context: Context): Promise<Outcome> {
   const { signal, terminal } = context;
-  const { labels, concurrency, drain } = flags;
+  const { labels, concurrency, drain = DEFAULT_DRAIN } = flags;
   if (flags.param)
     throw invalidUsage("A worker takes no --param: each run brings its own.", "Give it to run or serve.");
   const pipeline = await loadPipeline(flags, context);
