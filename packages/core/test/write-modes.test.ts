@@ -404,3 +404,30 @@ it.each([
   await built(after).run({ ...place, fullRefresh: true, yes: true });
   expect(await built(after).read("rows", place)).toEqual([{ id: 1 }]);
 });
+
+it("history sees a change in a JSON number's last digit, and none in the spacing", async () => {
+  const place = inMemory();
+  const built = (json: string) =>
+    pipeline("p").model("m", (m) =>
+      m
+        .schema({ id: t.int32(), doc: t.json() })
+        .history({ key: ["id"] })
+        .sql(`select 1 as id, '${json}' as doc`),
+    );
+  const fraction = `0.1${"0".repeat(20)}`;
+  for (const json of [`{"a":${fraction}1}`, `{ "a": ${fraction}1 }`, `{"a":${fraction}2}`])
+    await built(json).run(place);
+  const docs = (await built("{}").read("m", place)).map(({ doc }) => JSON.stringify(doc));
+  expect(docs.sort()).toEqual([1, 2].map((digit) => `{"a":"${fraction}${digit}"}`));
+});
+
+it("a view whose input has lost a column is stale, and works again once it is run", async () => {
+  const place = { ...inMemory(), partitions: "stale" } as const;
+  const built = (more: object) =>
+    pipeline("p")
+      .source("rows", (s) => s.schema({ id: t.int32(), ...more }).rows(() => [{ id: 1 }]))
+      .model("ids", (m) => m.from("rows").view().schema({ id: t.int32() }).sql("select id from rows"));
+  await built({ unused: t.string() }).run(place);
+  await built({}).run(place);
+  expect(await built({}).read("ids", place)).toEqual([{ id: 1 }]);
+});

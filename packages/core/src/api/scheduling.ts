@@ -84,7 +84,7 @@ export async function setPaused(
 ): Promise<void> {
   const project = validProjectOf(definition, options);
   if (!project.graph.schedules.has(name)) throw unknownName("schedule", name, project.graph.schedules.keys());
-  await new ScheduleFiles(folderOf(project, options), name).setPaused(paused);
+  new ScheduleFiles(folderOf(project, options), name).setPaused(paused);
 }
 
 export async function serve(definition: PipelineDefinition, given: ServeOptions): Promise<Serving> {

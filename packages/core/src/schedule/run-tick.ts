@@ -35,14 +35,21 @@ export async function runTick(server: Server, served: Served, log: TickLog, at: 
   const { schedule, files } = served;
   let tick: Tick = { at: isoOf(at), status: "running", runId: null };
   const save = () => files.saveLog({ ...log, through: Math.max(at, log.through), ticks: [tick, ...log.ticks] });
-  await save();
+  save();
 
-  let saving = Promise.resolve();
+  function saveOrWarn(): void {
+    try {
+      save();
+    } catch (error) {
+      server.warn(problemOf(error));
+    }
+  }
+
   function begun({ type, runId }: RunEvent): void {
     if (type !== "run.started") return;
     tick = { ...tick, runId };
     server.onTick(schedule, tick);
-    saving = save().catch(server.warn);
+    saveOrWarn();
   }
   try {
     await server.run(schedule.job, partitionsAt(server.project, schedule, at), begun);
@@ -55,7 +62,7 @@ export async function runTick(server: Server, served: Served, log: TickLog, at: 
     tick = { ...tick, status: isCancelled ? "cancelled" : "failed", ...(problem && { error: problem }) };
   }
   tick = { ...tick, endedAt: isoOf(Date.now()) };
-  await saving.then(save).catch(server.warn);
+  saveOrWarn();
   await report(server, served, tick);
 }
 
@@ -65,7 +72,7 @@ export async function recoverTick(server: Server, served: Served): Promise<void>
   const [last, ...earlier] = log?.ticks ?? [];
   if (!log || last?.status !== "running") return;
   const tick: Tick = { ...last, status: "crashed", error: cutShort(served.schedule, last) };
-  await served.files.saveLog({ ...log, ticks: [tick, ...earlier] });
+  served.files.saveLog({ ...log, ticks: [tick, ...earlier] });
   await report(server, served, tick);
 }
 

@@ -65,7 +65,7 @@ export class Scheduler {
       const runs = at <= now && elsewhere?.has(schedule.job) === false;
       if (!runs && !isChanged) continue;
       const work = async () => {
-        if (isChanged) await files.saveLog(log);
+        if (isChanged) files.saveLog(log);
         if (missed) this.server.onTick(schedule, missed);
         if (runs) await runTick(this.server, served, log, at);
       };

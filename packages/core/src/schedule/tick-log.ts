@@ -56,16 +56,16 @@ export class ScheduleFiles {
     return read(this.#ticks);
   }
 
-  saveLog(log: TickLog): Promise<void> {
-    return write(this.#ticks, { ...log, ticks: log.ticks.slice(0, KEPT_TICKS) });
+  saveLog(log: TickLog): void {
+    write(this.#ticks, { ...log, ticks: log.ticks.slice(0, KEPT_TICKS) });
   }
 
   pause(): Pause {
     return read(this.#pause) ?? { paused: false, at: 0 };
   }
 
-  async setPaused(paused: boolean): Promise<void> {
-    if (this.pause().paused !== paused) await write(this.#pause, { paused, at: Date.now() });
+  setPaused(paused: boolean): void {
+    if (this.pause().paused !== paused) write(this.#pause, { paused, at: Date.now() });
   }
 }
 
@@ -86,7 +86,7 @@ function read<Content>(file: string): Content | undefined {
   }
 }
 
-async function write(file: string, content: object): Promise<void> {
+function write(file: string, content: object): void {
   try {
     writeStateFile(file, FORMAT, content);
   } catch (error) {

@@ -1,22 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { consecutiveRuns, describeKeys } from "@segmentstream/partitions/internal";
-import { PipelineError, toMilliseconds } from "@segmentstream/schema";
-import { messageOf, preview } from "@segmentstream/schema/internal";
+import { consecutiveRuns } from "@segmentstream/partitions/internal";
+import { PipelineError } from "@segmentstream/schema";
 import { scopeKey, untilAborted, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import type { Log } from "../../define/context.js";
-import { type AssetDefinition, labelOf } from "../../define/definitions.js";
-import { inContext } from "../../errors.js";
 import { watchedParams } from "../../plan/params.js";
 import type { Step } from "../../plan/steps/step.js";
 import type { Failure } from "../decide/retry.js";
-
 import { PartlyDelivered } from "../export/partly-delivered.js";
-
 import type { StepEnding } from "../record/run-recorder.js";
-
 import { reuseResult } from "../task/run-task.js";
 import { runStep } from "./run-step.js";
 import type { RunContext, StepContext, Tally } from "./step-context.js";
+import { judged, located } from "./step-failure.js";
 
 type Keys = readonly string[] | undefined;
 
@@ -128,53 +123,6 @@ async function stragglers(lingering: readonly (() => unknown)[]): Promise<void> 
   const stopped = Promise.allSettled(lingering.map(async (stop) => stop()));
   await Promise.race([stopped, sleep(GRACE_MS, undefined, { signal: done.signal })]);
   done.abort();
-}
-
-/** A `PipelineError` that names the asset and its keys. What the asset's own code threw may pass if it is tried again. */
-function located(
-  asset: AssetDefinition,
-  { each }: Step,
-  keys: readonly string[] | undefined,
-  cause: unknown,
-): PipelineError {
-  const partition = keys && describeKeys(keys);
-  const subject = { asset: asset.name, ...(partition && { partition }), ...(each !== undefined && { each }) };
-  const place = [partition, each === undefined ? undefined : preview(each)].filter(Boolean).join(", ");
-  const label = labelOf(asset) + (place && ` (${place})`);
-  if (PipelineError.is(cause)) return cause.subject.input === asset.name ? cause : inContext(cause, label, subject);
-  // Node's fetch says only "fetch failed", and keeps the reason in its cause.
-  const inner = (cause as Error | undefined)?.cause;
-  const message = `${label} threw: ${messageOf(cause)}${inner === undefined ? "" : ` (${messageOf(inner)})`}`;
-  const remedy = `Correct the cause and run it again.${"schema" in asset ? " What it had not published is not in the table." : ""}`;
-  return new PipelineError({ code: `${asset.kind}_failed`, subject, message, remedy, cause, transient: true });
-}
-
-/** Asks the asset's classifier. One that throws or gives nonsense fails the step, so that it hides nothing. */
-function judged(
-  asset: AssetDefinition,
-  error: PipelineError,
-  cause: unknown,
-  { number, signal }: Attempt,
-  log: Log,
-): Outcome {
-  const failure = (advice?: Failure["advice"]) => ({ error, failure: { transient: error.transient, advice } });
-  if (signal.aborted && error.code !== "timeout") return failure();
-  try {
-    const decision = asset.retry?.classify?.(cause, { attempt: number });
-    if (decision === undefined) return failure();
-    const { action, delay } = decision as { action: "retry"; delay?: number };
-    const delayMs = typeof delay === "string" ? toMilliseconds(delay) : delay;
-    if (
-      ["retry", "fail", "open-circuit"].includes(action) &&
-      (delayMs === undefined || (Number.isFinite(delayMs) && delayMs >= 0))
-    ) {
-      return failure({ action, delayMs });
-    }
-    log.warn(`The classifier returned ${preview(decision)}, which is not a decision, so the step fails.`);
-  } catch (thrown) {
-    log.warn(`The classifier threw, so the step fails: ${messageOf(thrown)}`);
-  }
-  return failure({ action: "fail" });
 }
 
 export function timedOut(timeoutMs: number): PipelineError {
