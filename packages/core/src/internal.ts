@@ -1,6 +1,6 @@
 // For sibling packages only: no compatibility promise.
 export { stateDirOf } from "./api/options.js";
-export { definitionOf } from "./api/pipeline.js";
+export { definitionOf, fromDefinition } from "./api/pipeline.js";
 export { projectOf, runnableProjectOf, validProjectOf } from "./api/place.js";
 export { isTable } from "./define/definitions.js";
 export { invalidOption } from "./errors.js";

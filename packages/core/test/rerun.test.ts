@@ -1,8 +1,8 @@
-import { appendFileSync } from "node:fs";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { daily } from "@segmentstream/partitions";
 import { expect, test } from "vitest";
-import { pipeline, type RunEvent, t } from "../src/index.js";
+import { type Destination, pipeline, type RunEvent, t } from "../src/index.js";
 import { failedRun, inMemory, statuses } from "./support.js";
 
 const days = daily("2024-03-01").until("2024-03-03");
@@ -66,6 +66,69 @@ test("a rerun has the run's parameters exactly, and the results of its tasks", a
   expect(seen[1]).toEqual(seen[0]);
   expect(seen[1]).toMatchObject({ id: big, any: { big }, token: 7 });
 });
+
+test("a rerun adds nothing twice, though no run's file says that its steps committed", async () => {
+  const n = { n: t.int32() };
+  const shop = pipeline()
+    .source("visits", (s) =>
+      s
+        .schema(n)
+        .append()
+        .rows(() => [{ n: 1 }]),
+    )
+    .source("sites", (s) =>
+      s
+        .schema(n)
+        .each("n", [1, 2])
+        .append()
+        .rows(({ each }) => [{ n: each }]),
+    )
+    .model("marks", (m) => m.schema(n).append().sql("select 1 as n"))
+    .model("counted", (m) => m.schema(n).mergeOn("n").sql("select count(*) as n from previous"));
+  const place = inMemory();
+  const counts = () =>
+    Promise.all(
+      (["visits", "sites", "marks", "counted"] as const).map(async (name) => (await shop.read(name, place)).length),
+    );
+  function asCrashed({ runId }: { runId: string }): string {
+    const file = join(place.stateDir, "runs", `${runId}.jsonl`);
+    const started = JSON.parse(readFileSync(file, "utf8").split("\n")[0] as string);
+    writeFileSync(file, `${JSON.stringify({ ...started, pid: 2 ** 30 })}\n`);
+    return runId;
+  }
+  const again = asCrashed(await shop.rerun(asCrashed(await shop.run(place)), place));
+  expect(await counts()).toEqual([1, 2, 1, 1]);
+  await shop.run(place);
+  await shop.rerun(again, place);
+  expect(await counts()).toEqual([2, 4, 2, 2]);
+});
+
+test.each([all, "stale"] as const)(
+  "a rerun sends the dead letters of a step that had committed, for %o",
+  async (partitions) => {
+    let isDown = true;
+    const sent: number[] = [];
+    const to: Destination = {
+      describe: () => ({ kind: "list" }),
+      async open() {
+        if (isDown) throw new Error("down");
+        return { write: async ({ count }) => void sent.push(count), commit: async () => {}, abort: async () => {} };
+      },
+    };
+    const shop = pipeline().source("orders", (s) =>
+      s
+        .schema({ day: t.date(), n: t.int8() })
+        .partitionBy("day", days)
+        .deadLetters({ to })
+        .rows(({ partition }) => [{ day: partition.first, n: 300 }]),
+    );
+    const place = inMemory();
+    const { runId } = await failedRun(shop.run({ ...place, partitions }));
+    isDown = false;
+    await shop.rerun(runId, place);
+    expect(sent.at(-1)).toBe(3);
+  },
+);
 
 test("a full refresh is not rerun as an ordinary run", async () => {
   const shop = pipeline().source("orders", (s) =>

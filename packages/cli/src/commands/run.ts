@@ -6,20 +6,24 @@ import type { Context, Outcome } from "../outcome.js";
 import type { Act } from "../program.js";
 import { addRunOptions, callWith, type RunFlags, runOptionsOf } from "../run-options.js";
 import { addExecutorOptions, executorOf, type TemporalFlags } from "../temporal.js";
+import { addChaosOptions, type ChaosFlags, runChaos } from "./run-chaos.js";
 
 export function defineRun(program: Command, act: Act): void {
   const command = addRunOptions(
     program.command("run").description("build, check and publish a job, some assets or all"),
   );
-  act(addExecutorOptions(command).option("--detach", "with --temporal, print the run's id and leave it running"), run);
+  addExecutorOptions(command).option("--detach", "with --temporal, print the run's id and leave it running");
+  act(addChaosOptions(command), run);
 }
 
 async function run(
-  flags: RunFlags & TemporalFlags & { detach?: boolean },
+  flags: RunFlags & TemporalFlags & ChaosFlags & { detach?: boolean },
   context: Context,
   job?: string,
 ): Promise<Outcome> {
   requireCompanion(flags, "temporal", ["detach"]);
+  requireCompanion(flags, "chaos", ["scratch", "kills", "seed", "oldParam", "allowTask"]);
+  if (flags.chaos) return runChaos(flags, context, job);
   const options = { executor: await executorOf(flags), ...runOptionsOf(job, flags, context) };
   const pipeline = await loadPipeline(flags, context);
   if (flags.detach) {

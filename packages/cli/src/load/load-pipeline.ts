@@ -16,7 +16,7 @@ const EXTENSIONS = [".ts", ".mts", ".js", ".mjs"];
 const PIPELINE = Symbol.for("segmentstream.pipeline");
 
 /** The file's default export. From here on the working directory is the file's folder, and its `.env` is loaded. */
-export async function loadPipeline(flags: GlobalFlags, { signal }: Context): Promise<Pipeline> {
+export async function loadPipeline(flags: GlobalFlags, { signal }: Pick<Context, "signal">): Promise<Pipeline> {
   const file = findFile(flags.file ?? process.cwd());
   try {
     process.chdir(dirname(file));

@@ -55,7 +55,7 @@ export function pipeline(name = "default"): Pipeline {
   return fromDefinition({ name, definitions: [], connections: [], unmet: [] });
 }
 
-function fromDefinition(definition: PipelineDefinition): Pipeline {
+export function fromDefinition(definition: PipelineDefinition): Pipeline {
   const declaring = (drafts: { named(name: string): Draft<Definition> }) => (name: string, build: unknown) =>
     fromDefinition(declare(definition, drafts.named(name), build));
   const setter =

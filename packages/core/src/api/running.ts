@@ -131,7 +131,7 @@ export async function rerun(definition: PipelineDefinition, runId: string, given
   if (undone[0]?.action === "replay")
     return replay(definition, { ...options, select: undone.map(({ asset }) => asset) });
   const project = runnableProjectOf(definition, options);
-  const steps = stepsToFinish(project, planned, undone, new Date());
+  const steps = stepsToFinish(project, { runId: earlier.runId, planned }, undone, new Date());
   const request = { ...requestOf(project, earlier.job, options), defer: deferralOf(project, options) };
   return carryOut(project, { ...request, steps, leftOut: [] }, options);
 }

@@ -1,5 +1,6 @@
 import { PipelineError } from "@segmentstream/schema";
 import { messageOf } from "@segmentstream/schema/internal";
+import { sweepTemporaryFolders } from "@segmentstream/warehouse/internal";
 import * as Cause from "effect/Cause";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
@@ -23,6 +24,7 @@ import { createStepWorker } from "./step/step-worker.js";
 
 export async function executeRun(project: Project, request: RunRequest): Promise<RunResult> {
   const recorder = new RunRecorder(request);
+  sweepTemporaryFolders();
   const cancelling = new AbortController();
   const { signal } = cancelling;
   const forward = () => cancelling.abort(request.signal?.reason);

@@ -1,10 +1,9 @@
-import { copyFileSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { copyFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { ReaderContext } from "@segmentstream/core";
 import type { Schema } from "@segmentstream/schema";
 import { listNames } from "@segmentstream/schema/internal";
-import { type LocalEngine, openLocalEngine } from "@segmentstream/warehouse/internal";
+import { type LocalEngine, makeTemporaryFolder, openLocalEngine } from "@segmentstream/warehouse/internal";
 import type { FileStore } from "./file-store.js";
 import { type Hint, type Letter, rejectionOf } from "./letters/letter.js";
 import type { LocalFile } from "./local-file.js";
@@ -72,7 +71,7 @@ export class Reading {
   }
 
   scratchPath(): string {
-    this.#folder ??= mkdtempSync(join(tmpdir(), "segmentstream-files-"));
+    this.#folder ??= makeTemporaryFolder();
     return join(this.#folder, String(this.#scratchFiles++));
   }
 

@@ -8,6 +8,7 @@ import { type Attempt, waitForHolder } from "../load/wait-for-holder.js";
 import { Database } from "./database.js";
 import { IN_MEMORY, type InstanceOptions } from "./engine.js";
 import { isFresh, leaveNote, removeNote, reserverOf } from "./file-notes.js";
+import { createWhole, sweepNewFiles } from "./new-file.js";
 import { leasesOn, lockedOut, openFiles, realPathOf } from "./open-files.js";
 
 export interface Borrowed {
@@ -92,7 +93,10 @@ export async function makeWay(file: string, release: () => Promise<void>, option
   try {
     reserve();
     await release();
-    for (let waited = 0; waited < WAY_MS && isFresh(file, "wanted"); waited += WAY_POLL_MS) await sleep(WAY_POLL_MS);
+    for (let waited = 0; waited < WAY_MS && isFresh(file, "wanted"); waited += WAY_POLL_MS) {
+      reserve();
+      await sleep(WAY_POLL_MS);
+    }
     return await waitForHolder(`The warehouse ${file}`, { ...options, waitMs: Infinity, onWait: undefined }, () => {
       reserve();
       return tryToBorrow(file, options);
@@ -131,9 +135,11 @@ async function tryToBorrow(path: string, { access, holder }: OpenOptions): Promi
 }
 
 async function open(path: string, access: Access, holder: string): Promise<Database> {
+  if (access === "write") await createWhole(path);
   const database = await Database.open(path, SETTINGS[access], leasesOn(path));
   if (access === "write") {
     sweepSpill(path);
+    sweepNewFiles(path);
     leaveNote(path, "holder", holder);
   }
   return database;

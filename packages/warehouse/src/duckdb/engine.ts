@@ -1,6 +1,5 @@
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type * as Api from "@duckdb/node-api";
+import { temporaryPath } from "../load/temporary-folders.js";
 
 // DuckDB is loaded on first use, so that defining and inspecting a pipeline never pays for it.
 let driver: typeof import("./driver.js");
@@ -22,16 +21,20 @@ const HOST_PROOF = "set global TimeZone = 'UTC'; set global Calendar = 'gregoria
 const SEAL =
   "set autoload_known_extensions = false; set enable_external_access = false; set lock_configuration = true;";
 
+export async function createEmptyFile(path: string): Promise<void> {
+  driver ??= await import("./driver.js");
+  (await api().DuckDBInstance.create(path, { threads: "1" })).closeSync();
+}
+
 export async function createInstance(
   path: string,
   { readOnly, sealed }: InstanceOptions = {},
 ): Promise<Api.DuckDBInstance> {
   driver ??= await import("./driver.js");
-  const spill = join(tmpdir(), `segmentstream-${process.pid}-${Math.random().toString(36).slice(2)}`);
   const instance = await api().DuckDBInstance.create(path, {
     autoinstall_known_extensions: "false",
     ...(readOnly && { access_mode: "READ_ONLY" }),
-    ...(path === IN_MEMORY && { temp_directory: spill }),
+    ...(path === IN_MEMORY && { temp_directory: temporaryPath() }),
   });
   const connection = await instance.connect();
   (await connection.run(sealed ? HOST_PROOF + SEAL : HOST_PROOF)).closeSync();

@@ -1,5 +1,6 @@
 import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { isRunning } from "../load/temporary-folders.js";
 
 /**
  * What processes tell each other about a database file, in small files beside it:
@@ -11,6 +12,8 @@ type Note = "holder" | "wanted" | "reserved";
 
 /** Whoever waits writes its note again at each attempt, so one that a dead process left soon counts for nothing. */
 const FRESH_MS = { wanted: 1000, reserved: 10_000 };
+/** For a reservation whose process is not to be seen: it has died, or is in another container and writes again. */
+const UNSEEN_FRESH_MS = 1000;
 
 const pathOf = (file: string, note: Note): string => join(dirname(file), `.${basename(file)}.${note}`);
 
@@ -31,9 +34,9 @@ export function removeNote(file: string, note: Note): void {
   attempt(() => rmSync(pathOf(file, note), { force: true }));
 }
 
-export function isFresh(file: string, note: keyof typeof FRESH_MS): boolean {
+export function isFresh(file: string, note: keyof typeof FRESH_MS, freshMs: number = FRESH_MS[note]): boolean {
   const written = attempt(() => statSync(pathOf(file, note), { throwIfNoEntry: false })?.mtimeMs);
-  return written !== undefined && Math.abs(Date.now() - written) < FRESH_MS[note];
+  return written !== undefined && Math.abs(Date.now() - written) < freshMs;
 }
 
 function read(file: string, note: Note): { pid?: string | undefined; holder?: string | undefined } {
@@ -55,6 +58,7 @@ export function holderOf(file: string, pid: string | undefined): string {
 export function reserverOf(file: string): string | undefined {
   if (!isFresh(file, "reserved")) return undefined;
   const { pid, holder } = read(file, "reserved");
+  if (!(pid && isRunning(Number(pid))) && !isFresh(file, "reserved", UNSEEN_FRESH_MS)) return undefined;
   // A note that is being written again is empty for an instant.
   return pid === String(process.pid) ? undefined : pid === undefined ? "another run" : `${holder} (process ${pid})`;
 }

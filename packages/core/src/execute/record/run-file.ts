@@ -20,20 +20,24 @@ export function newRunId(now: Date): string {
 export class RunFile {
   #descriptor: number | undefined;
 
-  /** `isCopy`: the run is recorded elsewhere, and an earlier copy is replaced. */
-  constructor(stateDir: string, runId: string, isCopy: boolean) {
+  /**
+   * A run whose `first` event cannot be written must not begin, since nothing could tell what it left undone.
+   * `isCopy`: the run is recorded elsewhere, and an earlier copy is replaced.
+   */
+  constructor(stateDir: string, first: RunEvent, isCopy: boolean) {
     try {
       mkdirSync(runsFolder(stateDir), { recursive: true });
-      const path = join(runsFolder(stateDir), runId + RUN_EXTENSION);
+      const path = join(runsFolder(stateDir), first.runId + RUN_EXTENSION);
       // Whoever may still be writing the earlier one must not write into this.
       if (isCopy) rmSync(path, { force: true });
       this.#descriptor = openSync(path, "wx");
+      this.append(first);
     } catch (cause) {
       throw new PipelineError({
         code: "state_unwritable",
         subject: { file: stateDir },
         message: `The state folder ${stateDir} cannot be written: ${messageOf(cause)}`,
-        remedy: "Make it writable, or choose another with stateDir or SEGMENTSTREAM_STATE_DIR.",
+        remedy: "Make it writable, free some of its disk, or choose another with stateDir or SEGMENTSTREAM_STATE_DIR.",
         cause,
       });
     }

@@ -62,10 +62,9 @@ export class RunRecorder {
     this.#start = this.#clock();
     this.startedAt = this.#now();
     this.runId = elsewhere?.runId ?? newRunId(this.startedAt);
-    this.#file = new RunFile(run.stateDir, this.runId, elsewhere !== undefined);
     const { pipeline, job, target } = run;
     const steps = run.steps.map(({ dependsOn, follows, reason, ...outline }) => outline);
-    this.#emit({
+    const started = this.#numbered({
       type: "run.started",
       format: RUN_FORMAT,
       pipeline,
@@ -78,6 +77,8 @@ export class RunRecorder {
       defer: run.defer?.target ?? null,
       steps,
     });
+    this.#file = new RunFile(run.stateDir, started, elsewhere !== undefined);
+    this.#deliver("onEvent", () => run.onEvent?.(started));
   }
 
   /** A log for the run, or for one of its steps. */
@@ -159,11 +160,15 @@ export class RunRecorder {
     return this.#elsewhere?.now() ?? performance.now();
   }
 
+  #numbered(body: RunEventBody): RunEvent {
+    return { sequence: ++this.#sequence, time: this.#now().toISOString(), runId: this.runId, ...body };
+  }
+
   #emit(body: RunEventBody): void {
     // Code that ignored its signal may still be logging.
     if (this.#finished) return;
     this.#finished = body.type === "run.finished";
-    const event = { sequence: ++this.#sequence, time: this.#now().toISOString(), runId: this.runId, ...body };
+    const event = this.#numbered(body);
     this.#deliver("Writing the run's file", () => this.#file.append(event));
     this.#deliver("onEvent", () => this.#run.onEvent?.(event));
   }

@@ -4,11 +4,11 @@ import type { AssetDefinition } from "../../define/definitions.js";
 import { UNFINISHED } from "../../plan/freshness/freshness.js";
 import type { StepContext } from "./step-context.js";
 
-export function authorshipOf(asset: AssetDefinition, { project, runId, commitId }: StepContext): Authorship {
+export function authorshipOf(asset: AssetDefinition, { project, step, runId, commitId }: StepContext): Authorship {
   const table = project.tableOf(asset);
   return {
     commitId,
-    runId,
+    runId: step.commitsAs ?? runId,
     pipeline: project.name,
     asset: asset.name,
     table,

@@ -58,7 +58,7 @@ export function createStepWorker(run: RunContext, logOf: (step: Step) => Log): S
       ...run,
       step,
       keys,
-      commitId: `${run.runId}/${step.id}${isWhole ? "" : `/${keys?.[0]}`}`,
+      commitId: `${step.commitsAs ?? run.runId}/${step.id}${isWhole ? "" : `/${keys?.[0]}`}`,
       attempt: number,
       signal,
       log: logOf(step),

@@ -19,6 +19,8 @@ export interface Step {
   readonly only?: "stale" | "cached";
   /** It builds into a draft, which the asset's swap puts in the table's place. */
   readonly draft?: boolean;
+  /** An earlier run that may have made its commit. It commits as that run, so that its rows are not added twice. */
+  readonly commitsAs?: string;
 }
 
 /** What a run's file keeps of a step. */

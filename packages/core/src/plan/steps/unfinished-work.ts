@@ -1,8 +1,10 @@
 import { scopeKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
+import type { AssetDefinition } from "../../define/definitions.js";
 import { invalidOption } from "../../errors.js";
 import type { Project } from "../project.js";
 import { requireAsset } from "../select-assets.js";
 import { selectKeys } from "../select-keys.js";
+import { hasPrevious } from "../tables.js";
 import { makeSteps } from "./make-steps.js";
 import type { Step, StepOutline } from "./step.js";
 import { addPrerequisites, type Work } from "./work.js";
@@ -10,7 +12,7 @@ import { addPrerequisites, type Work } from "./work.js";
 /** Steps that do what an earlier run left undone, and no more. `planned` is all that it set out to do. */
 export function stepsToFinish(
   project: Project,
-  planned: readonly StepOutline[],
+  { runId, planned }: { runId: string; planned: readonly StepOutline[] },
   undone: readonly StepOutline[],
   now: Date,
 ): Step[] {
@@ -30,10 +32,22 @@ export function stepsToFinish(
     }
   }
   addPrerequisites(project, work, order, { now, isStale: false });
-  return makeSteps(project, work, order, false);
+  const authors = new Map(undone.map(({ id, commitsAs = runId }) => [id, commitsAs]));
+  return makeSteps(project, work, order, false).map((step) =>
+    authors.has(step.id) && countsEachCommit(graph.asset(step.asset))
+      ? { ...step, commitsAs: authors.get(step.id) }
+      : step,
+  );
 }
 
-function add(project: Project, work: Work, { asset: name, keys, each, only }: StepOutline, now: Date): void {
+/** Whether a second commit of one step would change it again. A merging model can read its `previous` rows. */
+const countsEachCommit = (asset: AssetDefinition): boolean =>
+  asset.kind === "model"
+    ? hasPrevious(asset)
+    : asset.kind === "source" && asset.write?.kind === "append" && !asset.incremental;
+
+function add(project: Project, work: Work, step: StepOutline, now: Date): void {
+  const { asset: name, keys, each } = step;
   const asset = requireAsset(project.graph, name);
   const set = project.graph.partitioningOf(asset);
   const scope = project.scopeOf(asset, each);
@@ -42,6 +56,8 @@ function add(project: Project, work: Work, { asset: name, keys, each, only }: St
     const message = `The partitions of "${name}" have changed since that run.`;
     throw invalidOption(message, "Start a new run of it.", { asset: name });
   }
+  // Its rows may be fresh, and its dead letters not yet sent.
+  const only = asset.kind === "source" && asset.deadLetters?.to ? undefined : step.only;
   const chores = work.get(name) ?? new Map();
   work.set(name, chores);
   for (const key of (set && keys && selectKeys([set], { keys }, now).get(set.domain)) ?? [WHOLE_TABLE]) {

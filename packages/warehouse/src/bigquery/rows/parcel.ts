@@ -1,6 +1,5 @@
 import { createReadStream } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { type ColumnType, type Schema, t } from "@segmentstream/schema";
@@ -8,6 +7,7 @@ import type { Data, WriteOptions } from "../../contract/change.js";
 import { stagedLocally } from "../../duckdb/local-engine.js";
 import type { WriterOptions } from "../../duckdb/publish/table-writer.js";
 import * as local from "../../duckdb/sql/spelling.js";
+import { makeTemporaryFolder } from "../../load/temporary-folders.js";
 import { DELETED } from "../../publish/write-modes.js";
 
 /** In staged rows, a number that grows in the order that they came. */
@@ -40,7 +40,7 @@ export class Parcel {
 
   /** Numbers its rows from `first`. */
   async add(data: Exclude<Data, { warehouseSql: string }>, options: WriteOptions = {}, first = 0n): Promise<void> {
-    this.#folder ??= await mkdtemp(join(tmpdir(), "segmentstream-load-"));
+    this.#folder ??= makeTemporaryFolder();
     const file = join(this.#folder, `${this.#files.length}.jsonl`);
     const columns = Object.entries(mapScalars(this.schema, () => t.string())).map(([name, type]) => {
       const value = name === ORDER ? `rowid + ${first}` : local.identifier(name);

@@ -1,6 +1,5 @@
 import { createReadStream } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Schema } from "@segmentstream/schema";
 import type { Data, Days, RowStream, WriteOptions } from "../../contract/change.js";
@@ -8,6 +7,7 @@ import { deletedKey, deletion } from "../../contract/deletion.js";
 import { stagedLocally } from "../../duckdb/local-engine.js";
 import { literal as localLiteral } from "../../duckdb/sql/spelling.js";
 import { drainRows, rejecting, strayDeletion } from "../../load/drain-rows.js";
+import { makeTemporaryFolder } from "../../load/temporary-folders.js";
 import { columnList, DELETED } from "../../publish/write-modes.js";
 import type { Session } from "../session.js";
 import { rowEncoder } from "./encode.js";
@@ -63,7 +63,7 @@ export function copyThroughLocal(
       };
       return copyRows(session, table, rows(), { schema, key, signal });
     }
-    const folder = await mkdtemp(join(tmpdir(), "segmentstream-"));
+    const folder = makeTemporaryFolder();
     try {
       const file = join(folder, "rows.csv");
       await engine.run(`copy ${staged} to ${localLiteral(file)} (format csv, header false, force_quote *)`);

@@ -1,0 +1,112 @@
+import type { Destination, RunEvent } from "@segmentstream/core";
+import type { Warehouse, WarehouseHandle } from "@segmentstream/warehouse";
+import { tableLabel } from "@segmentstream/warehouse/internal";
+
+// The moments between the phases of a run. They are seen from outside, through the contracts that any warehouse,
+// destination and listener has, so a run holds no code for them.
+
+export interface Boundary {
+  /** The same in every run that gets there, such as `orders[2024-03-01]: verified`. */
+  readonly name: string;
+  readonly asset?: string | undefined;
+  /** Whether readers can see something new. */
+  readonly publishes?: boolean;
+}
+
+/** The run waits for it. */
+export type OnBoundary = (boundary: Boundary, handle?: WarehouseHandle) => void | Promise<void>;
+
+const withoutRun = (commitId: string): string => commitId.slice(commitId.indexOf("/") + 1);
+
+export function boundaryOf(event: RunEvent): Boundary | undefined {
+  if (event.type === "run.started") return { name: "the run: started" };
+  if (event.type === "step.started") return { name: `${event.step}: started`, asset: event.asset };
+  if (event.type === "step.finished") return { name: `${event.step}: finished`, asset: event.asset };
+  return undefined;
+}
+
+export function withBoundaries(warehouse: Warehouse, reach: OnBoundary): Warehouse {
+  return {
+    ...warehouse,
+    async open(options) {
+      const handle = await warehouse.open(options);
+      if (options.access !== "write") return handle;
+      await reach({ name: "the run: opened the warehouse" });
+      return watched(handle, reach);
+    },
+  };
+}
+
+function watched(handle: WarehouseHandle, reach: OnBoundary): WarehouseHandle {
+  const assets = new Map<string, string>();
+  let scratchTables = 0;
+  return {
+    ...handle,
+    async lease(tables, options) {
+      const lease = await handle.lease(tables, options);
+      await reach({ name: "the run: took its lease" });
+      return lease;
+    },
+    async scratch(data, options) {
+      const table = await handle.scratch(data, options);
+      await reach({ name: `the run: made scratch table ${++scratchTables}` });
+      return table;
+    },
+    async publish(change, token, signal) {
+      const { asset, commitId, table, draft } = change;
+      assets.set(tableLabel(table), asset);
+      const name = (phase: string) => `${withoutRun(commitId)}: ${phase}`;
+      const receipt = await handle.publish(
+        {
+          ...change,
+          async stage(stage) {
+            await change.stage(stage);
+            await reach({ name: name("staged"), asset });
+          },
+          async verify(staged) {
+            await change.verify?.(staged);
+            await reach({ name: name("verified"), asset });
+          },
+        },
+        token,
+        signal,
+      );
+      await reach({ name: name("committed"), asset, publishes: !draft }, handle);
+      return receipt;
+    },
+    async promote(promotion, token, signal) {
+      await handle.promote(promotion, token, signal);
+      const asset = assets.get(tableLabel(promotion.table));
+      await reach({ name: `${asset}: swapped`, asset, publishes: true }, handle);
+    },
+    async close() {
+      await reach({ name: "the run: gave up its lease" });
+      await handle.close();
+    },
+  };
+}
+
+export function withDeliveryBoundaries(
+  destination: Destination,
+  { asset, route }: { asset: string; route: number },
+  reach: OnBoundary,
+): Destination {
+  return {
+    ...destination,
+    async open(context) {
+      const delivery = await destination.open(context);
+      const name = (phase: string) => `${withoutRun(context.commitId)}: ${phase} route ${route}`;
+      return {
+        async write(data) {
+          await delivery.write(data);
+          await reach({ name: name("wrote"), asset });
+        },
+        async commit() {
+          await delivery.commit();
+          await reach({ name: name("committed"), asset, publishes: true });
+        },
+        abort: () => delivery.abort(),
+      };
+    },
+  };
+}

@@ -1,0 +1,146 @@
+import { hash } from "node:crypto";
+import { bytesText } from "../output/text.js";
+
+/** A moment in a run that does not depend on the machine's speed: once it has passed so many boundaries. */
+interface Timed {
+  readonly after: number;
+}
+
+export type Fault =
+  /** Kills the process at the first of these that it reaches. */
+  | { readonly kind: "boundary"; readonly names: readonly string[] }
+  /** Kills it from outside, wherever it then is. */
+  | (Timed & { readonly kind: "time"; readonly delayMs: number })
+  /** No file can grow beyond this size. */
+  | { readonly kind: "disk"; readonly bytes: number }
+  /** Cuts a connection, or all, once a message has left on it and before the answer comes. */
+  | (Timed & { readonly kind: "connection"; readonly at: "commit" | number; readonly all: boolean })
+  /** Starts a second run, and perhaps kills the first once that waits. */
+  | (Timed & { readonly kind: "overlap"; readonly kills: boolean });
+
+export type FaultKind = Fault["kind"];
+export type FaultCounts = Record<FaultKind, number>;
+
+export const noFaults = (): FaultCounts => ({ boundary: 0, time: 0, disk: 0, connection: 0, overlap: 0 });
+
+/** One run, hurt again each time that it is taken up, until the faults are spent and it may end. */
+export interface Round {
+  readonly turn: "first" | "second";
+  /** Whether it is taken up by giving the same command again, and not by `rerun`. */
+  readonly repeats: boolean;
+  readonly faults: readonly Fault[];
+}
+
+/** What the clean run of a turn tells about where faults can land. */
+export interface Terrain {
+  readonly turn: Round["turn"];
+  readonly boundaries: readonly string[];
+  readonly durationMs: number;
+  readonly largestFile: number;
+  readonly recoveries: readonly ("repeat" | "rerun")[];
+}
+
+/** The faults that a turn is still to get. */
+export type Wanted = Omit<FaultCounts, "boundary"> & { boundaries: string[] };
+
+/** `ulimit` counts in these. */
+export const BLOCK_BYTES = 512;
+
+export class Dice {
+  #thrown = 0;
+
+  constructor(private readonly seed: number) {}
+
+  fraction(): number {
+    return Number.parseInt(hash("sha256", `${this.seed} ${this.#thrown++}`).slice(0, 12), 16) / 2 ** 48;
+  }
+
+  below(limit: number): number {
+    return Math.floor(this.fraction() * limit);
+  }
+
+  shuffled<Item>(items: readonly Item[]): Item[] {
+    const placed = items.map((item) => ({ item, place: this.fraction() }));
+    return placed.sort((a, b) => a.place - b.place).map(({ item }) => item);
+  }
+}
+
+/**
+ * Shares out the kills. Up to two thirds go to the boundaries of the second run, which has old rows to spoil, and up to a
+ * third of the rest to those of the first. For every 20 kills, the disk fills and a connection drops once. Runs overlap half as often.
+ */
+export function shareOut(
+  kills: number,
+  [first, second]: readonly [Terrain, Terrain],
+  can: { readonly disk: boolean; readonly connection: boolean },
+  dice: Dice,
+): Record<Round["turn"], Wanted> {
+  const late = dice.shuffled(second.boundaries).slice(0, Math.ceil((kills * 2) / 3));
+  const early = dice.shuffled(first.boundaries).slice(0, Math.floor((kills - late.length) / 3));
+  const [time, others] = [kills - late.length - early.length, Math.ceil(kills / 20)];
+  const share = (round: (half: number) => number) => ({
+    time: round(time / 2),
+    disk: can.disk ? round(others / 2) : 0,
+    connection: can.connection ? round(others / 2) : 0,
+  });
+  return {
+    first: { ...share(Math.floor), boundaries: early, overlap: 0 },
+    second: { ...share(Math.ceil), boundaries: late, overlap: Math.ceil(others / 2) },
+  };
+}
+
+/** Rounds of up to `size` faults, with all that are wanted. */
+export function roundsFor(wanted: Wanted, terrain: Terrain, size: number, dice: Dice): Round[] {
+  const { turn, boundaries, durationMs, largestFile, recoveries } = terrain;
+  const groups = <Item>(items: readonly Item[], most = size) =>
+    Array.from({ length: Math.ceil(items.length / most) }, (_, at) => items.slice(at * most, (at + 1) * most));
+  const slots = (count: number) => Array.from({ length: Math.max(0, count) });
+  const mixed = dice.shuffled(
+    (["time", "disk", "connection"] as const).flatMap((kind) => slots(wanted[kind]).map(() => kind)),
+  );
+
+  function faultOf(kind: (typeof mixed)[number], after: number): Fault {
+    if (kind === "time") return { kind, after, delayMs: dice.fraction() * 3 * (durationMs / boundaries.length) };
+    if (kind === "connection")
+      return { kind, after, at: dice.below(2) ? "commit" : dice.below(8), all: dice.below(2) === 0 };
+    return { kind, bytes: BLOCK_BYTES * Math.floor(Math.max(1, largestFile / BLOCK_BYTES) ** dice.fraction()) };
+  }
+
+  function round(faultsOf: (repeats: boolean) => Fault[]): Round {
+    const repeats = recoveries[dice.below(recoveries.length)] === "repeat";
+    return { turn, repeats, faults: faultsOf(repeats) };
+  }
+
+  return dice.shuffled([
+    ...groups(dice.shuffled(wanted.boundaries)).map((names) =>
+      round(() => names.map(() => ({ kind: "boundary", names }))),
+    ),
+    ...groups(mixed).map((kinds) =>
+      round((repeats) => {
+        const moments = kinds.map(() => dice.below(boundaries.length)).sort((a, b) => a - b);
+        // A rerun begins about where the run before it ended.
+        return kinds.map((kind, at) => faultOf(kind, (moments[at] as number) - (repeats ? 0 : (moments[at - 1] ?? 0))));
+      }),
+    ),
+    ...slots(wanted.overlap).map(() =>
+      round((repeats) => [{ kind: "overlap", after: dice.below(boundaries.length / 2), kills: repeats }]),
+    ),
+  ]);
+}
+
+/** `reached` is the last boundary that the run passed. */
+export function faultText(fault: Fault, reached: string | undefined): string {
+  const moment = reached === undefined ? "as it began" : `after ${reached}`;
+  switch (fault.kind) {
+    case "boundary":
+      return `killed at ${reached}`;
+    case "time":
+      return `killed ${moment}`;
+    case "disk":
+      return `no file could grow past ${bytesText(fault.bytes)}`;
+    case "connection":
+      return `lost ${fault.all ? "every connection" : "a connection"} ${fault.at === "commit" ? "at a commit " : ""}${moment}`;
+    case "overlap":
+      return `a second run began${fault.kills ? ", and the first was killed" : ""}`;
+  }
+}

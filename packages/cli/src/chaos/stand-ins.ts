@@ -1,0 +1,76 @@
+import { join } from "node:path";
+import type { Destination, Pipeline, Reader } from "@segmentstream/core";
+import { definitionOf, fromDefinition } from "@segmentstream/core/internal";
+import { toFiles } from "@segmentstream/io/files";
+import { type OnBoundary, withDeliveryBoundaries } from "./boundaries.js";
+import { recorded, recordedRows } from "./recordings.js";
+import { pathIn, type Setup } from "./setup.js";
+
+type Definition = ReturnType<typeof definitionOf>["definitions"][number];
+
+/** The pipeline with a harmless stand-in for each part that reaches beyond the warehouse. */
+export function withStandIns(pipeline: Pipeline, setup: Setup, onBoundary: OnBoundary = () => {}): Pipeline {
+  const definition = definitionOf(pipeline);
+
+  function standIn(part: Definition): Definition {
+    const recorder = { folder: pathIn(setup, "recordings"), asset: part.name };
+    const filesFor = (real: Destination<string>, route: number) =>
+      withDeliveryBoundaries(
+        filesLike(real, join(pathIn(setup, "exports"), part.name, String(route))),
+        { asset: part.name, route },
+        onBoundary,
+      );
+    switch (part.kind) {
+      case "task": {
+        const real = (context: never) => recorded(recorder, context, () => part.body(context));
+        return { ...part, cache: undefined, body: setup.tasks.includes(part.name) ? real : () => undefined };
+      }
+      case "export": {
+        const routes = part.routes.map((route, at) => ({ ...route, destination: filesFor(route.destination, at + 1) }));
+        return { ...part, routes };
+      }
+      case "source": {
+        const { body, deadLetters, shape, schema } = part;
+        return {
+          ...part,
+          deadLetters: deadLetters?.to ? { ...deadLetters, to: filesFor(deadLetters.to, 1) } : deadLetters,
+          body:
+            "reader" in body
+              ? { reader: unacknowledging(body.reader) }
+              : { rows: recordedRows(recorder, body.rows as never, shape ? undefined : Object.keys(schema)) as never },
+        };
+      }
+      default:
+        return part;
+    }
+  }
+
+  return fromDefinition({ ...definition, definitions: definition.definitions.map(standIn) });
+}
+
+/** JSON Lines in `folder`, cut into files by the same columns as the real destination's. */
+function filesLike(real: Destination<string>, folder: string): Destination {
+  const { path } = Object(real.describe());
+  const placeholders = [...String(path).matchAll(/\{([^{}]+)\}/g)].map(([, name]) => name as string);
+  return {
+    describe: () => real.describe(),
+    open(context) {
+      const columns = placeholders.filter((name) => Object.hasOwn(context.schema, name));
+      const cuts = new Set([...(context.partition ? ["day"] : []), ...columns]);
+      return toFiles(join(folder, ...[...cuts].map((name) => `{${name}}`), "rows.jsonl")).open(context);
+    },
+  };
+}
+
+/** Told of a commit, a reader may have its origin discard rows that only the scratch warehouse has. */
+const unacknowledging = (reader: Reader): Reader =>
+  Object.create(reader, {
+    ...Object.fromEntries(
+      (["describe", "problems", "reads"] as const).map((name) => [name, { value: reader[name]?.bind(reader) }]),
+    ),
+    open: {
+      async *value(context: Parameters<Reader["open"]>[0]) {
+        for await (const piece of reader.open(context)) yield { ...piece, committed: undefined };
+      },
+    },
+  });

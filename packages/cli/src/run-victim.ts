@@ -1,0 +1,48 @@
+// The process that `run --chaos` starts, to do one run and come to harm.
+import { once } from "node:events";
+import type { RunEvent } from "@segmentstream/core";
+import { type Boundary, boundaryOf, withBoundaries } from "./chaos/boundaries.js";
+import { cutConnections } from "./chaos/cut-connections.js";
+import { warehouseAt } from "./chaos/scratch-warehouse.js";
+import { firstErrorOf, startRun } from "./chaos/setup.js";
+import { withStandIns } from "./chaos/stand-ins.js";
+import type { News, Orders } from "./chaos/victim.js";
+import { loadPipeline } from "./load/load-pipeline.js";
+import { explain } from "./output/report.js";
+
+const tell = (news: News, then?: () => void) => process.send?.(news, undefined, undefined, then);
+// Ctrl-C reaches this process too, and must not pass for a crash of the run.
+process.on("SIGINT", () => {});
+process.on("disconnect", () => process.exit(1));
+
+const [{ setup, start, fault }] = (await once(process, "message")) as [Orders];
+let passed = 0;
+
+function reach({ name, asset }: Boundary): void {
+  passed++;
+  const isFatal = fault?.kind === "boundary" && fault.names.includes(name);
+  tell({ type: "boundary", name, asset });
+  if (isFatal) process.kill(process.pid, "SIGKILL");
+}
+
+function onEvent(event: RunEvent): void {
+  if (event.type === "run.started") tell({ type: "started", runId: event.runId });
+  if (event.type === "log" && event.message.startsWith("Waiting for run ")) tell({ type: "waiting" });
+  const boundary = boundaryOf(event);
+  if (boundary) reach(boundary);
+}
+
+const pipeline = withStandIns(await loadPipeline(setup, { signal: new AbortController().signal }), setup, reach);
+const warehouse = withBoundaries(warehouseAt(setup.scratch), reach);
+if (fault?.kind === "connection") {
+  const port = Number(/:(\d+)(\/[^:]*)?$/.exec(warehouse.location)?.[1]);
+  cutConnections(port, fault, { isDue: () => passed >= fault.after, onCut: () => tell({ type: "cut" }) });
+}
+
+tell({ type: "ready" });
+await once(process, "message");
+const error = await startRun(pipeline, setup, start, { warehouse, onEvent, wait: "1h" }).then(
+  () => undefined,
+  (thrown) => explain(firstErrorOf(thrown)),
+);
+tell({ type: "ended", error }, () => process.exit(0));
