@@ -25,6 +25,8 @@ function reach({ name, asset }: Boundary): void {
   if (isFatal) process.kill(process.pid, "SIGKILL");
 }
 
+const onWait = (holder: string) => holder.startsWith("run ") && tell({ type: "waiting" });
+
 function onEvent(event: RunEvent): void {
   if (event.type === "run.started") tell({ type: "started", runId: event.runId });
   if (event.type === "log" && event.message.startsWith("Waiting for run ")) tell({ type: "waiting" });
@@ -32,8 +34,19 @@ function onEvent(event: RunEvent): void {
   if (boundary) reach(boundary);
 }
 
+let hasPaused = false;
+
+/** So that a second run meets this one, however short it is. */
+async function reachAndPause(boundary: Boundary): Promise<void> {
+  reach(boundary);
+  if (fault?.kind !== "overlap" || hasPaused || passed < fault.after || boundary.asset === undefined) return;
+  hasPaused = true;
+  tell({ type: "paused" });
+  await once(process, "message");
+}
+
 const pipeline = withStandIns(await loadPipeline(setup, { signal: new AbortController().signal }), setup, reach);
-const warehouse = withBoundaries(warehouseAt(setup.scratch), reach);
+const warehouse = withBoundaries(warehouseAt(setup.scratch), reachAndPause);
 if (fault?.kind === "connection") {
   const port = Number(/:(\d+)(\/[^:]*)?$/.exec(warehouse.location)?.[1]);
   cutConnections(port, fault, { isDue: () => passed >= fault.after, onCut: () => tell({ type: "cut" }) });
@@ -41,7 +54,7 @@ if (fault?.kind === "connection") {
 
 tell({ type: "ready" });
 await once(process, "message");
-const error = await startRun(pipeline, setup, start, { warehouse, onEvent, wait: "1h" }).then(
+const error = await startRun(pipeline, setup, start, { warehouse, onEvent, onWait, wait: "1h" }).then(
   () => undefined,
   (thrown) => explain(firstErrorOf(thrown)),
 );

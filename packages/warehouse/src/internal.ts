@@ -3,6 +3,7 @@ export { deletedKey } from "./contract/deletion.js";
 export {
   followedTable,
   following,
+  LEDGER_SCHEMA,
   scopeKey,
   tableKey,
   tableLabel,

@@ -42,10 +42,12 @@ export class CleanRuns {
   }
 
   get unsteady(): Unsteady[] {
-    return [...this.#unsteady].flatMap(([asset, facts]): Unsteady[] => {
-      const columns = [...facts].flatMap((fact) => columnOf(fact) ?? []).sort();
-      return facts.has(ROW_COUNT) ? [{ asset, columns: null }] : columns.length > 0 ? [{ asset, columns }] : [];
-    });
+    return [...this.#unsteady]
+      .sort(([a], [b]) => (a < b ? -1 : 1))
+      .flatMap(([asset, facts]): Unsteady[] => {
+        const columns = [...facts].flatMap((fact) => columnOf(fact) ?? []).sort();
+        return facts.has(ROW_COUNT) ? [{ asset, columns: null }] : columns.length > 0 ? [{ asset, columns }] : [];
+      });
   }
 
   /** Whether running it again changes nothing, which an `append` would. */

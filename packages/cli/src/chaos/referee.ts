@@ -178,16 +178,24 @@ export class Referee {
 
 /** Begins the run, and sees to those faults that come from outside its process. */
 function arm(fault: Fault, victim: Victim, rival: Victim | undefined): void {
-  victim.begin();
-  if (fault.kind !== "time" && fault.kind !== "overlap") return;
-  const act = fault.kind === "time" ? () => setTimeout(() => victim.kill(), fault.delayMs) : () => rival?.begin();
-  victim.when(({ passed }) => passed >= fault.after, act);
-  victim.exited.then(() => rival?.begin());
-  if (fault.kind === "overlap" && fault.kills)
-    rival?.when(
-      ({ hasWaited }) => hasWaited,
-      () => victim.kill(),
+  victim.go();
+  if (fault.kind === "time")
+    victim.when(
+      ({ passed }) => passed >= fault.after,
+      () => setTimeout(() => victim.kill(), fault.delayMs),
     );
+  if (fault.kind !== "overlap" || !rival) return;
+  victim.when(
+    ({ hasPaused }) => hasPaused,
+    () => rival.go(),
+  );
+  rival.when(
+    ({ hasWaited }) => hasWaited,
+    () => (fault.kills ? victim.kill() : victim.go()),
+  );
+  // Neither may wait for one that has ended.
+  victim.exited.then(() => rival.go());
+  rival.exited.then(() => victim.go());
 }
 
 function misconductOf({ ending, wasKilled, stderr }: Victim, mayFail: boolean): string | undefined {

@@ -12,7 +12,7 @@ export interface Orders {
 }
 
 export type News =
-  | { readonly type: "ready" | "waiting" | "cut" }
+  | { readonly type: "ready" | "paused" | "waiting" | "cut" }
   | { readonly type: "started"; readonly runId: string }
   | { readonly type: "boundary"; readonly name: string; readonly asset: string | undefined }
   | { readonly type: "ended"; readonly error: Problem | undefined };
@@ -32,6 +32,7 @@ export class Victim {
   cut: { readonly reached: string | undefined } | undefined;
   /** All that it has been at. */
   readonly assets: Set<string> = new Set();
+  hasPaused = false;
   hasWaited = false;
   /** Set if its run came to an end. */
   ending: { readonly error: Problem | undefined } | undefined;
@@ -62,7 +63,8 @@ export class Victim {
     return this.#child.signalCode === "SIGKILL" && !this.ending;
   }
 
-  begin(): void {
+  /** Begins the run, or ends its pause. */
+  go(): void {
     this.#send({});
   }
 
@@ -88,6 +90,7 @@ export class Victim {
 
   #hear(news: News): void {
     if (news.type === "started") this.runId = news.runId;
+    else if (news.type === "paused") this.hasPaused = true;
     else if (news.type === "waiting") this.hasWaited = true;
     else if (news.type === "cut") this.cut = { reached: this.reached };
     else if (news.type === "ended") this.ending = news;
