@@ -29,7 +29,10 @@ export async function summary(run: Omit<RunSummary, "assets">, steps: readonly S
   const time = durationText(run.durationMs);
   const ending = { succeeded: `succeeded in ${time}`, running: "is running", cancelled: `was cancelled after ${time}` };
   const verdict = ending[run.status as keyof typeof ending] ?? `${run.status} after ${time}`;
-  const published = steps.reduce((total, step) => total + (step.rows ?? 0), 0);
+  const unswapped = new Set(steps.flatMap(({ asset, status }) => (status === "succeeded" ? [] : asset)));
+  const published = steps
+    .filter(({ asset, draft }) => !(draft && unswapped.has(asset)))
+    .reduce((total, step) => total + (step.rows ?? 0), 0);
   return [
     ...(rows.length > 0 ? [...(await table(header, rows)), ""] : []),
     `Run ${run.runId}${onTarget(run.target)} ${verdict}: ${tally(steps) || "no steps"}; ${plural(published, "row")} published.`,

@@ -30,7 +30,7 @@ export interface Elsewhere {
 type Optional<Fields> = { readonly [Name in keyof Fields]?: Fields[Name] | undefined };
 
 export type StepEnding = Pick<StepResult, "status"> &
-  Optional<Omit<StepResult, "id" | "asset" | "keys" | "status" | "durationMs" | "attempts">>;
+  Optional<Omit<StepResult, "id" | "asset" | "keys" | "draft" | "status" | "durationMs" | "attempts">>;
 
 /** Without the fields that are undefined, as it would come back from the run's file. */
 const defined = <Fields extends object>(fields: Fields): Fields =>
@@ -112,13 +112,14 @@ export class RunRecorder {
     this.#emit({ type: "attempt.finished", step: id, asset, attempt, ...defined(ending) });
   }
 
-  finishStep({ id, asset, keys }: Step, { status, rows = 0, checks = [], output, ...more }: StepEnding): void {
+  finishStep({ id, asset, keys, draft }: Step, { status, rows = 0, checks = [], output, ...more }: StepEnding): void {
     const started = this.#started.get(id);
     const durationMs = started ? Math.round(this.#clock() - started.at) : 0;
     const result = defined({
       id,
       asset,
       keys,
+      draft,
       status,
       rows,
       durationMs,

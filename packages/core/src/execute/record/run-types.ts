@@ -28,6 +28,8 @@ export interface StepResult {
   readonly status: StepStatus;
   /** How many rows it published or exported. A source with checkpoints may have published some before it failed. */
   readonly rows: number;
+  /** Its rows went into a full refresh's draft, and are published only if the asset's swap succeeds. */
+  readonly draft?: boolean;
   /** How many records it set aside, if the source keeps dead letters. In a replay, how many still do not fit. */
   readonly deadLetters?: number;
   /** A task's result. It is in neither the events nor the run's file. */
