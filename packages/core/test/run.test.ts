@@ -95,7 +95,7 @@ describe("publishing", () => {
     }).run(place);
     await started.opened;
     const refused = await stepError(one.run({ ...place, wait: "60ms" }));
-    const second = one.run({ ...place, onEvent: (event) => event.type === "log" && finish.open() });
+    const second = one.run({ ...place, onEvent: (event) => event.type === "run.waiting" && finish.open() });
     expect(refused).toMatchObject({ code: "warehouse_busy", message: expect.stringContaining((await first).runId) });
     await second;
     expect(await one.read("numbers", place)).toEqual([{ n: 1 }]);

@@ -23,7 +23,7 @@ export interface PlaceOptions<Params = Readonly<Record<string, unknown>>> {
 export interface AccessOptions<Params = Readonly<Record<string, unknown>>> extends PlaceOptions<Params> {
   /** How long to wait for another holder of the warehouse. Default: `"30s"`. */
   readonly wait?: Duration;
-  /** Called when that wait begins, with who holds it. Once a run has begun, it logs this instead. */
+  /** Called when that wait begins, with who holds it. Once a run has begun, it has the event `run.waiting` instead. */
   readonly onWait?: (holder: string) => void;
   readonly signal?: AbortSignal;
 }
