@@ -1,7 +1,7 @@
 import { t } from "@segmentstream/core";
 import { describe, expect, it } from "vitest";
 import { KeyScan } from "../../src/files/json/key-scan.js";
-import { plainJson } from "../../src/files/values/plain-json.js";
+import { plainJson } from "../../src/files/values/plain.js";
 import type { FromFilesOptions } from "../../src/files.js";
 import { failureOf, file, rowsOf } from "./support.js";
 

@@ -8,23 +8,30 @@ import { MAX_RECORD_BYTES, recordTooLong, type Text } from "../text/read-text.js
 import { csvRecords, stretches, Unfinished, unclosedQuote } from "./csv-records.js";
 import type { Header } from "./find-header.js";
 import { countLines } from "./layout.js";
+import { PlainCells } from "./plain-cells.js";
+
+export interface CsvInput extends Input {
+  readonly plain: PlainCells;
+}
 
 /** Readies a CSV file for DuckDB: as it is if it can be, and otherwise as a tidied copy that starts at the header. */
-export async function csvInput(text: Text, header: Header, reading: Reading): Promise<Input> {
+export async function csvInput(text: Text, header: Header, reading: Reading): Promise<CsvInput> {
+  const plain = new PlainCells(header, reading);
   return {
     file: text.file,
+    plain,
     ...(reading.sifts
       ? await siftText(text, syntaxOf(text, header), reading)
-      : { path: await tidyPath(text, header, reading) }),
+      : { path: await tidyPath(text, header, plain, reading) }),
     placeOf: async (wanted) => ({ line: (await findRecord(text, header, ({ record }) => record === wanted))?.line }),
     parseError: (error) => parseError(error, text, header),
   };
 }
 
-async function tidyPath(text: Text, header: Header, reading: Reading): Promise<string> {
+async function tidyPath(text: Text, header: Header, plain: PlainCells, reading: Reading): Promise<string> {
   try {
-    const inPlace = text.isVerbatim && header.offset === 0 && (await isTidy(text, header));
-    return inPlace ? reading.literalPath(text.file) : await text.copy(tidied(text, header));
+    const inPlace = text.isVerbatim && header.offset === 0 && (await isTidy(text, header, plain));
+    return inPlace ? reading.literalPath(text.file) : await text.copy(tidied(text, header, plain));
   } catch (error) {
     // Reading record by record meets the same one, and knows its line.
     if (error instanceof Unfinished) await findRecord(text, header, () => false);
@@ -32,24 +39,32 @@ async function tidyPath(text: Text, header: Header, reading: Reading): Promise<s
   }
 }
 
-async function isTidy(text: Text, header: Header): Promise<boolean> {
-  for await (const stretch of stretches(text, header)) {
-    stretch.used = header.layout.endOfTidy(stretch.text, 0);
+/** The stretches from the end of the header's line on. */
+const below = (text: Text, header: Header) => stretches(text, header.layout, header.offset + header.text.length);
+
+async function isTidy(text: Text, header: Header, plain: PlainCells): Promise<boolean> {
+  if (header.layout.tidy(header.text) !== header.text) return false;
+  for await (const stretch of below(text, header)) {
+    stretch.used = plain.endOfTidy(stretch.text, 0);
     if (header.layout.recordAt(stretch.text, stretch.used)) return false;
   }
   return true;
 }
 
-async function* tidied(text: Text, header: Header): AsyncGenerator<string> {
+async function* tidied(text: Text, header: Header, plain: PlainCells): AsyncGenerator<string> {
   const { layout } = header;
-  for await (const stretch of stretches(text, header)) {
+  yield layout.tidy(header.text);
+  for await (const stretch of below(text, header)) {
     let done = "";
     for (;;) {
-      const end = layout.endOfTidy(stretch.text, stretch.used);
+      const end = plain.endOfTidy(stretch.text, stretch.used);
       const record = layout.recordAt(stretch.text, end);
-      done += stretch.text.slice(stretch.used, end) + (record ? layout.tidy(record.text) + layout.lineEnd : "");
+      done += stretch.text.slice(stretch.used, end);
       stretch.used = record?.end ?? end;
       if (!record) break;
+      const tidy = layout.tidy(record.text);
+      plain.add(tidy);
+      done += tidy + layout.lineEnd;
     }
     yield done;
   }
@@ -81,11 +96,13 @@ const STRAY_QUOTE = {
 
 /** Why DuckDB cannot parse a tidy record. */
 function flawOf(record: string, { layout, names }: Header): typeof STRAY_QUOTE | undefined {
-  const cells = layout.countCells(record, names.length);
-  if (cells === undefined) return STRAY_QUOTE;
-  if (cells === names.length) return undefined;
+  const cells = layout.cellsOf(record);
+  if (!cells) return STRAY_QUOTE;
+  // Empty cells may follow the last.
+  const isLonger = cells.findLastIndex(Boolean) >= names.length;
+  if (!isLonger && cells.length >= names.length) return undefined;
   return {
-    what: `has ${cells > names.length ? "more" : "fewer"} cells than the header, which has ${plural(names.length, "cell")}`,
+    what: `has ${isLonger ? "more" : "fewer"} cells than the header, which has ${plural(names.length, "cell")}`,
     remedy: "Quote each cell that holds the separator, and remove rows that are not data, such as totals and notes.",
   };
 }

@@ -1,8 +1,8 @@
 import { fileError } from "../file-error.js";
 import type { FileRecord } from "../letters/letter.js";
-import { MAX_RECORD_BYTES, recordTooLong, type Text } from "../text/read-text.js";
+import { MAX_RECORD_BYTES, recordTooLong, SLICE_BYTES, type Text } from "../text/read-text.js";
 import type { Header } from "./find-header.js";
-import { countLines } from "./layout.js";
+import { countLines, type Layout } from "./layout.js";
 
 interface Stretch {
   readonly text: string;
@@ -16,12 +16,12 @@ export class Unfinished extends Error {
 }
 
 /**
- * Offers the text from the header on, with a byte in each character, in stretches that start at a record. The reader
+ * Offers the text from a byte on, with a byte in each character, in stretches that start at a record. The reader
  * sets `used` to the end of its last whole record, and is offered the rest again with more.
  */
-export async function* stretches(text: Text, { offset, layout }: Header): AsyncGenerator<Stretch> {
+export async function* stretches(text: Text, layout: Layout, offset: number): AsyncGenerator<Stretch> {
   let [skip, rest, wanted] = [offset, "", 0];
-  for await (const block of text.blocks()) {
+  for await (const block of slicesOf(text)) {
     rest += block.toString("latin1", Math.min(skip, block.length));
     skip = Math.max(0, skip - block.length);
     if (rest.length <= wanted) continue;
@@ -38,6 +38,16 @@ export async function* stretches(text: Text, { offset, layout }: Header): AsyncG
   if (last.used < last.text.length) throw new Unfinished(false);
 }
 
+/** Each ends with a line, where it can, so that it need not be joined to the next. */
+async function* slicesOf(text: Text): AsyncGenerator<Buffer> {
+  for await (const block of text.blocks()) {
+    for (let [at, end] = [0, 0]; at < block.length; at = end) {
+      end = block.indexOf("\n", at + SLICE_BYTES) + 1 || block.length;
+      yield block.subarray(at, end);
+    }
+  }
+}
+
 /**
  * The rows that are not blank, with a byte in each character. The header is record 0. Throws at one that never ends.
  */
@@ -45,7 +55,7 @@ export async function* csvRecords(text: Text, header: Header): AsyncGenerator<Fi
   const { layout } = header;
   let [line, record] = [header.line, 0];
   try {
-    for await (const stretch of stretches(text, header)) {
+    for await (const stretch of stretches(text, layout, header.offset)) {
       const records: FileRecord[] = [];
       const next = () => layout.recordAt(stretch.text, stretch.used);
       for (let found = next(); found; found = next()) {

@@ -1,5 +1,5 @@
 import type { ColumnType } from "@segmentstream/schema";
-import { literal } from "@segmentstream/warehouse/internal";
+import { literal, sqlType } from "@segmentstream/warehouse/internal";
 import { structureSql, undeclaredIn } from "../json/shapes.js";
 import type { LocalFile } from "../local-file.js";
 import { unmatched } from "../match-columns.js";
@@ -7,8 +7,8 @@ import type { Reading } from "../reading.js";
 import { type Input, PATH, pathsSql, runsOf, type Scan, unionOf, WITH_PATH } from "../scan.js";
 import { MAX_RECORD_BYTES, Text } from "../text/read-text.js";
 import { cellValue } from "../values/json-value.js";
-import { accept } from "../values/rule.js";
-import { csvInput } from "./csv-input.js";
+import { accept, type Rule } from "../values/rule.js";
+import { type CsvInput, csvInput } from "./csv-input.js";
 import { findHeader } from "./find-header.js";
 
 const SAMPLE_ROWS = 10_000;
@@ -24,7 +24,7 @@ interface Table {
 }
 
 export async function csvScans(files: readonly LocalFile[], reading: Reading): Promise<Scan[]> {
-  const tables = new Map<Input, Table>();
+  const tables = new Map<CsvInput, Table>();
   for (const file of files) {
     const text = new Text(file, reading);
     const header = await findHeader(text, reading);
@@ -44,14 +44,18 @@ export async function csvScans(files: readonly LocalFile[], reading: Reading): P
   return runs.map((run) => scanOf(new Map(run), run[0][1].delimiter, reading));
 }
 
-function scanOf(tables: ReadonlyMap<Input, Table>, delimiter: string, reading: Reading): Scan {
+function scanOf(tables: ReadonlyMap<CsvInput, Table>, delimiter: string, reading: Reading): Scan {
   const options = { ...reading.options, delimiter };
-  const rules = Object.entries(reading.schema).map(
-    ([column, type], index) =>
-      [column, reading.raw ? accept("_ss_cell0") : cellValue(`_ss_cell${index}`, { column, type, options })] as const,
-  );
+  const inputs = [...tables.keys()];
+  const rules = Object.entries(reading.schema).map(([column, type], index): [string, Rule] => {
+    const cell = `_ss_cell${index}`;
+    const rule = reading.raw ? accept(cell) : cellValue(cell, { column, type, options });
+    // The cast still fails on a 30th of February, and then the rule's fault says so.
+    const isPlain = inputs.every(({ plain }) => plain.has(column));
+    return [column, isPlain ? { ...rule, value: `cast(${cell} as ${sqlType(type)})` } : rule];
+  });
   const scan: Scan = {
-    inputs: [...tables.keys()],
+    inputs,
     cells: unionOf(tables, cellsSql),
     rules: new Map(rules),
     loaded: () => logUndeclaredFields(scan, reading),

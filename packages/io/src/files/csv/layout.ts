@@ -13,6 +13,8 @@ export class Layout {
   readonly #doubtful: RegExp;
   readonly #quoted = new RegExp(QUOTED, "y");
   readonly #mayBePadded: RegExp;
+  readonly #comma: string;
+  readonly #tidyCell: string;
 
   constructor(
     readonly delimiter: string,
@@ -24,7 +26,8 @@ export class Layout {
     const cell = `(?:${pad}*${QUOTED}|(?!${pad}*"))${rest}`;
     const tidyCell = `(?:[^"${pads}${comma}\r\n]${rest}(?<!${pad})|${QUOTED}|)`;
     this.#record = new RegExp(`(${cell}(?:${comma}${cell})*)(\r\n?|\n)`, "y");
-    this.#tidyRecords = new RegExp(`(?:(?!${comma}+[\r\n])${tidyCell}(?:${comma}${tidyCell})*${lineEnd}){0,256}`, "y");
+    [this.#comma, this.#tidyCell] = [comma, tidyCell];
+    this.#tidyRecords = this.#runOf(`${tidyCell}(?:${comma}${tidyCell})*`);
     this.#padding = new RegExp(
       `(?<=^|${comma})(?:${pad}*(${QUOTED})${pad}*|${pad}+)|(?<!${pad})${pad}+(?=${comma}|$)`,
       "g",
@@ -43,12 +46,13 @@ export class Layout {
 
   /** Where the whole records from `from` on that need no tidying end. */
   endOfTidy(text: string, from: number): number {
-    if (from === 0 && this.#isPlain(text)) return text.lastIndexOf("\n") + 1;
-    for (let end = from; ; end = this.#tidyRecords.lastIndex) {
-      this.#tidyRecords.lastIndex = end;
-      this.#tidyRecords.test(text);
-      if (this.#tidyRecords.lastIndex === end) return end;
-    }
+    if (from === 0 && this.#isBare(text)) return text.lastIndexOf("\n") + 1;
+    return endOfRun(this.#tidyRecords, text, from);
+  }
+
+  /** For `endOfRun`: empty lines, and tidy records of just these cells. Any cell fits where there is no pattern. */
+  tidyRecordsOf(cells: readonly (string | undefined)[]): RegExp {
+    return this.#runOf(`(?:${cells.map((cell) => cell ?? this.#tidyCell).join(this.#comma)})?`);
   }
 
   /** A record without the padding around its cells. A blank row becomes an empty line, which DuckDB skips. */
@@ -57,29 +61,42 @@ export class Layout {
     return this.#mayBePadded.test(record) ? record.replace(this.#padding, "$1") : record;
   }
 
-  /** How many cells a tidy record has, leaving out empty ones past `width`. Undefined if text follows a closing quote. */
-  countCells(record: string, width: number): number | undefined {
-    let counted = 0;
-    for (let [at, cells] = [0, 1]; at <= record.length; cells++) {
+  /** A tidy record's cells, with their quotes. Undefined if text follows a closing quote. */
+  cellsOf(record: string): string[] | undefined {
+    const cells: string[] = [];
+    for (let at = 0; at <= record.length; ) {
       let end = record.indexOf(this.delimiter, at);
       if (record[at] === '"') {
         this.#quoted.lastIndex = at;
         end = this.#quoted.test(record) ? this.#quoted.lastIndex : at;
         if (end < record.length && record[end] !== this.delimiter) return undefined;
       } else if (end < 0) end = record.length;
-      if (cells <= width || end > at) counted = cells;
+      cells.push(record.slice(at, end));
       at = end + 1;
     }
-    return counted;
+    return cells;
   }
 
   isBlank(record: string): boolean {
     return this.#blank.test(record);
   }
 
-  #isPlain(text: string): boolean {
+  #runOf(record: string): RegExp {
+    return new RegExp(`(?:(?!${this.#comma}+[\r\n])${record}${this.lineEnd}){0,256}`, "y");
+  }
+
+  #isBare(text: string): boolean {
     const hasAny = ['"', " ", "\t", "\r"].some((mark) => mark !== this.delimiter && text.includes(mark));
     return this.lineEnd === "\n" && !hasAny && !text.startsWith(this.delimiter) && !this.#doubtful.test(text);
+  }
+}
+
+/** Where the matches of a sticky pattern end, one after another. One match of them all would overflow the stack. */
+export function endOfRun(pattern: RegExp, text: string, from: number): number {
+  for (let end = from; ; end = pattern.lastIndex) {
+    pattern.lastIndex = end;
+    pattern.test(text);
+    if (pattern.lastIndex === end) return end;
   }
 }
 

@@ -4,7 +4,7 @@ import { headerFor } from "../match-columns.js";
 import type { Reading } from "../reading.js";
 import type { Input } from "../scan.js";
 import { MAX_RECORD_BYTES, Text } from "../text/read-text.js";
-import { plainJson } from "../values/plain-json.js";
+import { plainJson } from "../values/plain.js";
 import { Census } from "./census.js";
 import { intruderIn, parseError } from "./json-errors.js";
 import { KeyScan } from "./key-scan.js";

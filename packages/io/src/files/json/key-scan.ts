@@ -1,7 +1,6 @@
 import { loosely } from "../match-columns.js";
+import { SLICE_BYTES } from "../text/read-text.js";
 
-/** Short enough for its string to be cheap to allocate and collect. */
-const SLICE_BYTES = 32 * 1024;
 const LONGEST_KEY = 4096;
 /** How many keys one pattern passes over. Any others are looked at each time they occur. */
 const SKIPPED_KEYS = 500;

@@ -9,6 +9,8 @@ import type { LocalFile } from "../local-file.js";
 import type { Reading } from "../reading.js";
 
 const CHUNK_BYTES = 256 * 1024;
+/** Short enough for its string to be cheap to allocate and collect. */
+export const SLICE_BYTES: number = 32 * 1024;
 const BYTE_ORDER_MARK = Buffer.from("\ufeff");
 export const MAX_RECORD_BYTES = 16 * 2 ** 20;
 

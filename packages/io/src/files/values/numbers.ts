@@ -24,19 +24,23 @@ export const isNumeric = ({ kind }: ColumnType): boolean =>
 
 const decimalMark = ({ decimal, thousands }: Marks): string => decimal ?? (thousands === "." ? "," : ".");
 
+/** How many digits are sure to fit, before the decimal mark and after it. */
+function digitsOf(type: ColumnType): readonly [whole: number | undefined, places: number] {
+  if (type.kind === "decimal") return [type.precision - type.scale, type.scale];
+  return type.kind === "float64" ? [FLOAT_DIGITS, 30] : [INTEGER_DIGITS[type.kind], 0];
+}
+
+function sureToFit(type: ColumnType, mark: string): string {
+  const [whole, places] = digitsOf(type);
+  return `-?${whole === 0 ? "0" : `\\d{1,${whole}}`}${places === 0 ? "" : `(?:[${mark}]\\d{1,${places}})?`}`;
+}
+
 /** The value of plain digits that are sure to fit, and otherwise null. */
 export function quickNumber(text: string, type: ColumnType, marks: Marks): string {
-  const [whole, places] =
-    type.kind === "decimal"
-      ? [type.precision - type.scale, type.scale]
-      : type.kind === "float64"
-        ? [FLOAT_DIGITS, 30]
-        : [INTEGER_DIGITS[type.kind], 0];
-  const mark = decimalMark(marks);
-  const pattern = `-?${whole === 0 ? "0" : `\\d{1,${whole}}`}${places === 0 ? "" : `([${mark}]\\d{1,${places}})?`}`;
+  const [[, places], mark] = [digitsOf(type), decimalMark(marks)];
   const plain = mark === "." || places === 0 ? text : `replace(${text}, ',', '.')`;
   const isClear = places >= 3 && mayGroupByPoint(marks) ? ` and not ${matches(text, oneGroup("[.]"))}` : "";
-  return `case when ${matches(text, pattern)}${isClear} then cast(${plain} as ${sqlType(type)}) end`;
+  return `case when ${matches(text, sureToFit(type, mark))}${isClear} then cast(${plain} as ${sqlType(type)}) end`;
 }
 
 /** The same for JSON text as DuckDB writes it, whose grammar leaves less to check. */
@@ -55,6 +59,13 @@ export function quickJsonNumber(json: string, type: ColumnType): string {
 export function plainJsonNumber({ kind }: ColumnType): string | undefined {
   if (kind in INTEGER_DIGITS) return String.raw`-?\d{1,${INTEGER_DIGITS.int64}}`;
   return kind === "float64" ? String.raw`-?\d{1,${FLOAT_DIGITS}}(?:\.\d{1,30})?(?:[eE][+-]?\d\d?)?` : undefined;
+}
+
+/** The same for text, and for a decimal too. Undefined where a point may not be the decimal mark. */
+export function plainNumberText(type: ColumnType, marks: Marks): string | undefined {
+  const isPointInDoubt = decimalMark(marks) !== "." || mayGroupByPoint(marks);
+  if (isPointInDoubt && !(type.kind in INTEGER_DIGITS)) return undefined;
+  return plainJsonNumber(type) ?? sureToFit(type, ".");
 }
 
 /** A number as a person or a spreadsheet wrote it, or where the condition `isPlain` holds, as JSON does. */

@@ -4,7 +4,7 @@ import { castMatching, ISO_DATE, readsIso, strictStrptime, writtenDay } from "./
 import { accept, bind, firstOf, matches, type Refuser, type Rule } from "./rule.js";
 
 // DuckDB's cast cuts nanoseconds and takes 24:00, +99:99 and a missing offset, so the text is checked first.
-const ISO_LOCAL = String.raw`${ISO_DATE}[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6}0*)?`;
+const ISO_LOCAL = String.raw`${ISO_DATE}[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6}0*)?`;
 const OFFSET = String.raw`[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?`;
 const WRITTEN = String.raw`(?i)^(.+?)(?:(?:T|,? +)([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?[ \x{202f}]?([AP]M)? ?(Z|UTC|GMT)?(${OFFSET})?)?$`;
 const PARTS = ["day", "hour", "minute", "second", "fraction", "half", "utc", "shift"];
@@ -13,7 +13,7 @@ const DAY_MICROS = 86_400_000_000;
 /** A pattern of the text that DuckDB's cast reads exactly, unless a format gives it another meaning. */
 export function isoTimestamp({ timestampFormat, dateFormat, timezone }: FileOptions): string | undefined {
   if (!readsIso(timestampFormat) || !readsIso(dateFormat)) return undefined;
-  return `${ISO_LOCAL}(Z|${OFFSET})${timezone === "UTC" ? "?" : ""}`;
+  return `${ISO_LOCAL}(?:Z|${OFFSET})${timezone === "UTC" ? "?" : ""}`;
 }
 
 export function quickTimestamp(text: string, options: FileOptions, form?: "is JSON"): string | undefined {
