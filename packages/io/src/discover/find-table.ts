@@ -1,4 +1,5 @@
-import { DELIMITERS, headOf, headRows, UNIT_SEPARATOR } from "../files/csv/head.js";
+import { DELIMITERS, type HeadRow, headRows, UNIT_SEPARATOR } from "../files/csv/head.js";
+import { ADD_HEADER, isValue, looksLikeData } from "../files/csv/headless.js";
 import type { Text } from "../files/text/read-text.js";
 import { nothingToSample } from "./sample.js";
 
@@ -21,24 +22,36 @@ interface Row {
   readonly line: number;
 }
 
-const isValue = (cell: string): boolean => /^[-+(\p{Sc} ]*\d[\d\s.,:/'TZ+%)\p{Sc}-]*$/u.test(cell);
 const isWordy = ({ cells }: Row): boolean => !cells.some(isValue);
 
 /** With no declared names to look for, the header is the first row that the rows below it fit. */
-export async function findTable(text: Text, stated: string | undefined): Promise<Table> {
-  const head = await headOf(text);
+export async function findTable(
+  text: Text,
+  stated: string | undefined,
+): Promise<Table & { readonly mayBeData: boolean }> {
+  const head = await text.head();
   // UTF-16 without a byte-order mark can pass for UTF-8.
   if (/^.*\0/.test(head)) throw text.encodingError();
-  const [best] = (stated === undefined ? DELIMITERS : [stated])
+  const delimiters = stated === undefined ? DELIMITERS : [stated];
+  const [best] = delimiters
     .flatMap((delimiter) => tableIn(rowsOf(head, delimiter), delimiter, stated !== undefined) ?? [])
     .sort((a, b) => b.fit - a.fit || b.headers.length - a.headers.length);
-  const [first] = rowsOf(head, stated ?? UNIT_SEPARATOR);
-  const table = best ?? (first && { delimiter: stated, headers: first.cells, line: first.line, titles: 0 });
+  const table = best ?? tableAtTop(head, stated ?? delimiters.find((delimiter) => isRagged(rowsOf(head, delimiter))));
   if (!table) throw nothingToSample(text, "it has no header.", "Check that the file was saved whole.");
   if (table.headers.every((cell) => cell === "" || isValue(cell)))
-    throw nothingToSample(text, "its first row holds values, not names.", "Add a header row.");
-  return table;
+    throw nothingToSample(text, "its first row holds values, not names.", ADD_HEADER);
+  const row = [...headRows(head, table.delimiter ?? UNIT_SEPARATOR)].find(({ line }) => line === table.line);
+  return { ...table, mayBeData: looksLikeData(head, row as HeadRow) };
 }
+
+function tableAtTop(head: string, delimiter: string | undefined): Table | undefined {
+  const [first] = rowsOf(head, delimiter ?? UNIT_SEPARATOR);
+  return first && { delimiter, headers: first.cells, line: first.line, titles: 0 };
+}
+
+/** Rows of several cells that fit no header are not one column. The reader then names the first that does not fit. */
+const isRagged = (rows: readonly Row[]): boolean =>
+  (rows[0]?.used ?? 0) > 1 && 2 * rows.filter(({ used }) => used > 1).length > rows.length;
 
 function tableIn(rows: readonly Row[], delimiter: string, isStated: boolean): (Table & { fit: number }) | undefined {
   for (const [titles, header] of rows.slice(0, MOST_TITLES).entries()) {

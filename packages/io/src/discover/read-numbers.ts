@@ -1,9 +1,8 @@
 import { type ColumnType, t } from "@segmentstream/schema";
 import { NOT_FINITE, numberType, PLAIN_NUMBER, preview } from "@segmentstream/schema/internal";
 import type { FileOptions } from "../files/options.js";
+import { decimalMark, groupingOf, isUnstated, type Marks, oneGroup } from "../files/values/marks.js";
 import type { TextColumn, Verdicts } from "./read-texts.js";
-
-type Marks = Pick<FileOptions, "decimal" | "thousands">;
 
 /** The simplest come first. */
 const MARKS: readonly Marks[] = [
@@ -16,18 +15,16 @@ const MARKS: readonly Marks[] = [
   { thousands: "'" },
   { decimal: ",", thousands: "'" },
 ];
-const GROUPERS: Record<string, string> = { " ": "[ \u00a0\u202f]", "'": "['’]" };
+const ONE_POINT = new RegExp(`^${oneGroup("[.]")}$`);
 
 /** The numbers that the texts are under these marks, as programs write them. Undefined if any is none. */
-function readAs(texts: readonly string[], { thousands, decimal = thousands === "." ? "," : "." }: Marks) {
-  const grouper = thousands && (GROUPERS[thousands] ?? `[${thousands}]`);
-  const grouped = grouper
-    ? new RegExp(`^-?[1-9]\\d{0,2}(${grouper}\\d{2,3})*${grouper}\\d{3}([${decimal}]\\d+)?$`)
-    : undefined;
+function readAs(texts: readonly string[], marks: Marks) {
+  const [decimal, grouping] = [decimalMark(marks), groupingOf(marks)];
+  const [grouped, grouper] = grouping ? [new RegExp(`^${grouping.grouped}$`), new RegExp(grouping.grouper, "g")] : [];
   const numbers: string[] = [];
   for (const text of texts) {
     const signed = text.replace("−", "-");
-    const bare = grouper && grouped?.test(signed) ? signed.replace(new RegExp(grouper, "g"), "") : signed;
+    const bare = grouper && grouped?.test(signed) ? signed.replace(grouper, "") : signed;
     const number = decimal === "." ? bare : bare.replace(/[.,]/g, (mark) => (mark === "," ? "." : ","));
     if (!PLAIN_NUMBER.test(number) && !NOT_FINITE.test(number)) return undefined;
     numbers.push(number);
@@ -42,9 +39,8 @@ export const areNumbers = (texts: readonly string[]): boolean => MARKS.some((mar
  * number only if they all agree on its values.
  */
 export function readNumbers(columns: readonly TextColumn[], given: FileOptions): Verdicts {
-  const isStated = given.decimal !== undefined || given.thousands !== undefined;
   const allowed = MARKS.filter(({ decimal = "." }) => decimal === given.decimal);
-  const possible = !isStated ? MARKS : given.thousands === undefined ? allowed : [given];
+  const possible = isUnstated(given) ? MARKS : given.thousands === undefined ? allowed : [given];
   const readings = possible.map((marks) => ({ marks, read: columns.map(({ texts }) => readAs(texts, marks)) }));
   const score = ({ read }: (typeof readings)[number]) => read.filter(Boolean).length;
   const best = readings.filter((reading) => score(reading) === Math.max(...readings.map(score)));
@@ -74,5 +70,4 @@ export function readNumbers(columns: readonly TextColumn[], given: FileOptions):
   return { types, options: marks === MARKS[0] ? { decimal: "." } : marks, notes };
 }
 
-const mayBeGrouped = (text: string, { delimiter }: FileOptions): boolean =>
-  delimiter === ";" && /^-?[1-9]\d{0,2}\.\d{3}$/.test(text);
+const mayBeGrouped = (text: string, { delimiter }: FileOptions): boolean => delimiter === ";" && ONE_POINT.test(text);

@@ -10,7 +10,7 @@ const RESPELT = [String.raw`^\s*(\+|-?0\d)`, String.raw`^[-\d.\s]+[eE][-+\d\s]+$
 
 export async function sampleCsv({ text, reading, trial, limit }: Sampling): Promise<Sample> {
   const given = reading.options;
-  const { delimiter, headers: all, line, titles } = await findTable(text, given.delimiter);
+  const { delimiter, headers: all, line, titles, mayBeData } = await findTable(text, given.delimiter);
   const naming = nameColumns(all.slice(0, all.findLastIndex(Boolean) + 1), given);
   const names = [...naming.headers.keys()];
   if (names.length === 0) throw nothingToSample(text, "its headers are all alike.", "Give each column its own.");
@@ -27,11 +27,15 @@ export async function sampleCsv({ text, reading, trial, limit }: Sampling): Prom
   }
 
   const skipped = `The header is taken to be line ${line}, below ${plural(titles, "row")} that will be skipped.`;
+  const doubt = `Line ${line} is taken for the header, but looks like data. If it is, add a header and discover again.`;
   return {
     columns: new Map(names.map((name) => [name, evidenceOf(rows.map((row) => (row[name] as string | null)?.trim()))])),
     isAllText: true,
     options,
-    notes: [...(titles > 0 ? [{ message: skipped }] : []), ...naming.notes],
+    notes: [
+      ...[titles > 0 && skipped, mayBeData && doubt].flatMap((message) => (message ? { message } : [])),
+      ...naming.notes,
+    ],
   };
 }
 

@@ -1,5 +1,4 @@
 import { Evidence, listNames, preview } from "@segmentstream/schema/internal";
-import { headOf } from "../files/csv/head.js";
 import { fileError } from "../files/file-error.js";
 import type { FileOptions } from "../files/options.js";
 import { nameColumns } from "./name-columns.js";
@@ -35,7 +34,7 @@ export async function sampleJson({ text, format, reading, trial, limit }: Sampli
   let { seen, count } = await recordsOf(given);
   const notes: Note[] = [];
   let records: string | undefined;
-  if (format === "json" && given.records === undefined && /^\s*\{/.test(await headOf(text))) {
+  if (format === "json" && given.records === undefined && /^\s*\{/.test(await text.head())) {
     const arrays = [...arraysOfObjects(seen, [])];
     const usual = arrays.filter((path) => USUAL_WRAPPER.test(path));
     // What has an id of its own is a record, whatever it holds.

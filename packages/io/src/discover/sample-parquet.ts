@@ -2,16 +2,16 @@ import { type ColumnType, t } from "@segmentstream/schema";
 import { Evidence } from "@segmentstream/schema/internal";
 import { literal, resultColumns } from "@segmentstream/warehouse/internal";
 import { unreadable } from "../files/file-error.js";
+import { isLocalTimestamp } from "../files/parquet/parquet-scans.js";
 import { nameColumns } from "./name-columns.js";
 import type { Note, Sample, Sampling } from "./sample.js";
 
 /** A Parquet file states its types, so no row is sampled. */
 export async function sampleParquet({ text: { file }, reading }: Sampling): Promise<Sample> {
-  const select = `select * from read_parquet(${literal(reading.literalPath(file))}, hive_partitioning = false)`;
-  const found = await (await reading.engine()).columnsOf(select).catch((error) => {
-    reading.signal.throwIfAborted();
-    throw unreadable(file, error);
-  });
+  const select = `select * from read_parquet(${literal(reading.scratch.literalPath(file))}, hive_partitioning = false)`;
+  const found = await (await reading.engine())
+    .columnsOf(select)
+    .catch(reading.failing((error) => unreadable(file, error)));
   const columns = new Map(resultColumns(found).map((column) => [column.name, column]));
   const naming = nameColumns([...columns.keys()], reading.options);
   const notes: Note[] = [...naming.notes];
@@ -20,7 +20,7 @@ export async function sampleParquet({ text: { file }, reading }: Sampling): Prom
     const { type, sqlType } = columns.get(header) ?? {};
     if (sqlType === "UBIGINT") return t.decimal(20, 0);
     if (type) return type;
-    const isLocal = /^TIMESTAMP(_[MN]?S)?$/.test(String(sqlType));
+    const isLocal = isLocalTimestamp(sqlType);
     if (isLocal && reading.options.timezone !== undefined) return t.timestamp();
     const message = isLocal
       ? "Its times have no zone, so they are kept as JSON text. For a timestamp, set timezone."

@@ -1,15 +1,13 @@
 import type { Log } from "@segmentstream/core";
 import type { Schema } from "@segmentstream/schema";
-import { duckdb } from "@segmentstream/warehouse/duckdb";
-import { conform, type LocalEngine } from "@segmentstream/warehouse/internal";
+import type { LocalEngine } from "@segmentstream/warehouse/internal";
 import type { FileStore } from "../files/file-store.js";
 import { openFiles } from "../files/open-files.js";
 import type { FileOptions } from "../files/options.js";
+import { typedSql } from "../files/scan.js";
 import type { DiscoverContext } from "./discover-files.js";
 
 type Row = Record<string, unknown>;
-
-const STRICT = { rounds: false, fillsMissing: false, onUndeclared: () => {} };
 
 export const logTo = (say: (message: string) => void): Log =>
   Object.assign((message: string) => say(message), { info: say, warn: say });
@@ -43,7 +41,7 @@ export class Trial {
   async load(schema: Schema, options: FileOptions): Promise<string[]> {
     const logs: string[] = [];
     await this.#each(schema, options, logs, async (sql) => {
-      const conformed = conform(sql, await this.engine.columnsOf(sql), schema, STRICT);
+      const conformed = await typedSql(sql, schema, this.engine);
       await this.engine.all(`select max(hash(columns(*))) from (${conformed})`);
       return true;
     });
@@ -58,19 +56,11 @@ export class Trial {
   ): Promise<void> {
     const pieces = openFiles(this.store, this.pattern, options, {
       ...this.context,
-      ...{ raw: wanted === "raw", schema: wanted === "raw" ? { record: { kind: "json", nullable: true } } : wanted },
-      ...{
-        owner: "discover",
-        target: null,
-        roles: { key: [], partition: undefined, cursor: undefined, each: undefined },
-        stored: async () => [],
-        connections: {},
-        dialect: duckdb().dialect,
-        cursor: undefined,
-        incremental: false,
-        state: undefined,
-        reject: undefined,
-      },
+      raw: wanted === "raw",
+      schema: wanted === "raw" ? { record: { kind: "json", nullable: true } } : wanted,
+      incremental: false,
+      state: undefined,
+      reject: undefined,
       log: logTo((message) => logs.push(message)),
     });
     for await (const { data, explain, startOver } of pieces) {

@@ -2,7 +2,7 @@ import { isOpenDatabase } from "@segmentstream/warehouse/internal";
 import { csvScans } from "./csv/csv-scans.js";
 import { fileError } from "./file-error.js";
 import { jsonScans } from "./json/json-scans.js";
-import { formatOf, type LocalFile } from "./local-file.js";
+import type { LocalFile } from "./local-file.js";
 import type { FileFormat, FileOptions } from "./options.js";
 import { parquetScans } from "./parquet/parquet-scans.js";
 import type { Reading } from "./reading.js";
@@ -15,6 +15,21 @@ export const SCANS: Record<FileFormat, (files: readonly LocalFile[], reading: Re
   jsonl: (files, reading) => jsonScans(files, "newline_delimited", reading),
   parquet: parquetScans,
 };
+
+const FORMATS = new Map<string, FileFormat>([
+  ["csv", "csv"],
+  ["tsv", "csv"],
+  ["psv", "csv"],
+  ["txt", "csv"],
+  ["json", "json"],
+  ["jsonl", "jsonl"],
+  ["ndjson", "jsonl"],
+  ["parquet", "parquet"],
+]);
+
+function formatOf({ name }: LocalFile): FileFormat | undefined {
+  return FORMATS.get(/\.(\w+?)(?:\.gz)?$/.exec(name.toLowerCase())?.[1] ?? "");
+}
 
 export function readableFormat(file: LocalFile, options: FileOptions): FileFormat {
   if (isOpenDatabase(file.path)) {

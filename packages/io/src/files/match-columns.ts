@@ -18,6 +18,9 @@ export function headerFor(column: string, { options: { columns = {} } }: Reading
   return Object.hasOwn(columns, column) ? (columns[column] as string) : column;
 }
 
+export const headersOf = (reading: Reading): string[] =>
+  Object.keys(reading.schema).map((column) => headerFor(column, reading));
+
 /** An exact name wins, and no other column can then take its header. */
 export function matchColumns(headers: readonly string[], reading: Reading): Matches {
   const wanted = new Map(Object.keys(reading.schema).map((column) => [column, headerFor(column, reading)]));

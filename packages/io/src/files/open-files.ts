@@ -4,6 +4,7 @@ import type { LocalFile } from "./local-file.js";
 import type { FileOptions } from "./options.js";
 import { pathOfStep, placeholdersIn } from "./placeholders.js";
 import { readFiles } from "./read-files.js";
+import type { ReadingContext } from "./reading.js";
 import { withReading } from "./with-reading.js";
 
 /** The pieces of the files that a path names for one step. */
@@ -11,7 +12,7 @@ export async function* openFiles(
   store: FileStore,
   pattern: string,
   options: FileOptions,
-  context: ReaderContext,
+  context: ReadingContext & Pick<ReaderContext, "partition" | "params" | "each" | "incremental" | "state">,
 ): AsyncGenerator<Piece> {
   const { partition, log } = context;
   const isByDay = partition !== undefined && placeholdersIn(pattern).includes("day");

@@ -32,7 +32,7 @@ export async function* readFiles(
         const scans = await SCANS[readableFormat(batch[0] as LocalFile, reading.options)](batch, reading);
         for (const scan of scans) yield* scanPieces(scan, reading, labels);
       } finally {
-        reading.clearScratch();
+        reading.scratch.clear();
       }
       if (!isCareful) clean++;
     }

@@ -1,13 +1,12 @@
-import { copyFileSync, rmSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
 import type { ReaderContext } from "@segmentstream/core";
 import type { Schema } from "@segmentstream/schema";
 import { listNames } from "@segmentstream/schema/internal";
-import { type LocalEngine, makeTemporaryFolder, openLocalEngine } from "@segmentstream/warehouse/internal";
+import { type LocalEngine, openLocalEngine } from "@segmentstream/warehouse/internal";
 import type { FileStore } from "./file-store.js";
 import { type Hint, type Letter, rejectionOf } from "./letters/letter.js";
 import type { LocalFile } from "./local-file.js";
 import type { FileOptions } from "./options.js";
+import { Scratch } from "./scratch.js";
 
 export type ReadingContext = Pick<ReaderContext, "schema" | "log" | "signal"> &
   Partial<Pick<ReaderContext, "raw" | "reject">> & { readonly store?: FileStore };
@@ -16,6 +15,7 @@ export type ReadingContext = Pick<ReaderContext, "schema" | "log" | "signal"> &
 export class Reading {
   readonly schema: Schema;
   readonly signal: AbortSignal;
+  readonly scratch: Scratch = new Scratch();
   /** Whether each record is wanted whole. */
   readonly raw: boolean;
   /** Whether the source keeps dead letters. */
@@ -34,8 +34,6 @@ export class Reading {
   readonly #found = new Map<string, boolean>();
   #engine: Promise<LocalEngine> | undefined;
   #spareEngine: Promise<LocalEngine> | undefined;
-  #folder: string | undefined;
-  #scratchFiles = 0;
 
   constructor(
     readonly options: FileOptions,
@@ -70,22 +68,16 @@ export class Reading {
     this.#reject?.(rejectionOf(name, hint, letter));
   }
 
-  scratchPath(): string {
-    this.#folder ??= makeTemporaryFolder();
-    return join(this.#folder, String(this.#scratchFiles++));
+  /** A handler that puts a failure in the user's terms, unless the step was cancelled. */
+  failing(explain: (error: unknown) => Error | Promise<Error>): (error: unknown) => Promise<never> {
+    return async (error) => {
+      this.signal.throwIfAborted();
+      throw await explain(error);
+    };
   }
 
-  /** A path to the file that DuckDB will not take for a glob. */
-  literalPath({ path }: LocalFile): string {
-    if (!/[*?[]/.test(path)) return path;
-    const alias = this.scratchPath();
-    (process.platform === "win32" ? copyFileSync : symlinkSync)(path, alias);
-    return alias;
-  }
-
-  clearScratch(): void {
-    if (this.#folder) rmSync(this.#folder, { recursive: true, force: true });
-    this.#folder = undefined;
+  warn(message: string): void {
+    this.#log.warn(message);
   }
 
   /** Logs those of a file's undeclared columns that no earlier file had. */
@@ -104,13 +96,12 @@ export class Reading {
 
   warnOfAbsentFields(): void {
     const absent = [...this.#found].filter(([, found]) => !found).map(([column]) => column);
-    if (absent.length > 0)
-      this.#log.warn(`Declared, but in no record, and so null in every row: ${listNames(absent, 50)}.`);
+    if (absent.length > 0) this.warn(`Declared, but in no record, and so null in every row: ${listNames(absent, 50)}.`);
   }
 
   async close(): Promise<void> {
     this.hurries = false;
-    this.clearScratch();
+    this.scratch.clear();
     for (const engine of [this.#engine, this.#spareEngine]) await (await engine?.catch(() => undefined))?.close();
   }
 }

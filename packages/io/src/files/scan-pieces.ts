@@ -35,7 +35,7 @@ export async function* scanPieces(scan: Scan, reading: Reading, labels?: Labels)
 
 /** Planning the rules costs far more than reading a small file, so one statement converts them all to a scratch file. */
 async function convertTogether(scan: Scan, reading: Reading): Promise<(input: Input) => string> {
-  const path = literal(reading.scratchPath());
+  const path = literal(reading.scratch.newPath());
   const rows = rowsSql(scan, { skipsMisfits: reading.sifts, withPath: true });
   try {
     await (await reading.engine()).run(`copy (${rows}) to ${path} (format parquet, row_group_size 16384)`);

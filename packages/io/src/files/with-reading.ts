@@ -32,12 +32,13 @@ async function checkAgainstEngine(reading: Reading): Promise<void> {
       option === "timezone"
         ? [`timezone(${literal(value)}, now())`, 'Give a zone such as "Europe/Berlin" or "UTC".']
         : [`try_strptime('', ${literal(value)})`, 'Give a strptime format, such as "%d/%m/%Y".'];
-    await (await reading.engine()).run(`select ${trial}`).catch((error) => {
-      reading.signal.throwIfAborted();
-      const why = messageOf(error).replace(/^[\w ]+ Error: |\n.*/gs, "");
-      throw new PipelineError(
-        invalidOption(option, `The option ${option} cannot be ${preview(value)}: ${why}`, remedy),
-      );
-    });
+    await (await reading.engine()).run(`select ${trial}`).catch(
+      reading.failing((error) => {
+        const why = messageOf(error).replace(/^[\w ]+ Error: |\n.*/gs, "");
+        return new PipelineError(
+          invalidOption(option, `The option ${option} cannot be ${preview(value)}: ${why}`, remedy),
+        );
+      }),
+    );
   }
 }

@@ -159,3 +159,16 @@ it.each<[string, string | Buffer, string, RegExp]>([
     message: expect.stringMatching(message),
   });
 });
+
+it("says so where a file may have no header", async () => {
+  const { notes } = await discover(file("a.csv", "1,Ann\n2,Bob\n"));
+  expect(notes).toEqual([{ message: expect.stringContaining("looks like data") }]);
+  expect((await discover(file("a.csv", "country,2023,2024\nDE,1,2\n"))).notes).toEqual([]);
+});
+
+it.each([
+  ["more", "id,name\n1,Ann,x\n2,Bob,y\n"],
+  ["fewer", "id;name;note\n1;Ann\n2;Bob\n"],
+])("does not take rows that all have %s cells than the header for one column", (amount, text) =>
+  expect(discover(file("a.csv", text))).rejects.toThrow(new RegExp(`line 2: .* has ${amount} cells`)),
+);

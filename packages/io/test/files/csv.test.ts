@@ -116,6 +116,19 @@ describe("headers", () => {
     expect(error.message).toContain('Did you mean "ordr_id"?');
   });
 
+  it.each(["1,Ann\n2,Bob\n", "\n1;Ann\n2;Bob", "1\tAnn", "7\n8\n", '"2024-03-14",Ann\n2024-03-15,Bob'])(
+    "%j is said to have none",
+    async (content) => {
+      const error = await failureOf(csv(content), schema);
+      expect(error).toMatchObject({ code: "missing_column", message: expect.stringContaining("no header") });
+    },
+  );
+
+  it.each(["id,person\n1,Ann\n", "country,2023,2024\nDE,1,2\n", "country,2024-03-14\nDE,1\n"])(
+    "%j is not said to have none",
+    async (content) => expect((await failureOf(csv(content), schema)).message).toContain('no column "order_id"'),
+  );
+
   it("two that could be one column are refused, unless one is exact", async () => {
     expect((await failureOf(csv("Order ID,OrderID,name\n1,2,a\n"), schema)).code).toBe("ambiguous_column");
     expect((await failureOf(csv("order_id,name,name\n1,a,b\n"), schema)).code).toBe("ambiguous_column");

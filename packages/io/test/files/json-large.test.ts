@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { KeyScan } from "../../src/files/json/key-scan.js";
 import { plainJson } from "../../src/files/values/plain.js";
 import type { FromFilesOptions } from "../../src/files.js";
-import { failureOf, file, rowsOf } from "./support.js";
+import { failureOf, file, load, rowsOf } from "./support.js";
 
 /** Makes a file large with few records, so that what follows is checked only while it is loaded. */
 const padded = (fields: string) => `{${fields},"pad":"${"x".repeat(2000)}"}\n`.repeat(1000);
@@ -94,6 +94,24 @@ describe("a large file that is loaded while it is checked", () => {
   ])("is still exact with %s at its end", async (_, last, total) => {
     const rows = await rowsOf(file("a.jsonl", usual + last), columns);
     expect([rows.length, rows.at(-1)]).toEqual([1000 + last.split("\r").length, { id: 2, total }]);
+  });
+
+  it.each([
+    ["broken", "{oops}\n", "invalid_file"],
+    ["never closed", '{"id":[\n', "invalid_file"],
+    ["too deep", `{"id":1,"x":${"[".repeat(200)}${"]".repeat(200)}}\n`, "limit_exceeded"],
+  ])("is refused for a sampled record that is %s", async (_, record, code) => {
+    const error = await failureOf(file("a.jsonl", `{"id":1,"total":1}\n${record}${usual}`), columns);
+    expect(error).toMatchObject({ code, subject: { line: 2 } });
+  });
+
+  it("logs the undeclared fields of its sample, in an array too", async () => {
+    const records = `${usual}{"id":2,"lines":[null,{"n":1},{"sku":"a"}]}`.split("\n");
+    const { logs } = await load(file("a.json", `[${records}]`), {
+      ...columns,
+      lines: t.array(t.struct({ n: t.int8() })),
+    });
+    expect(logs).toEqual([expect.stringMatching(/"pad".*"lines\[\].sku"/)]);
   });
 
   it("is still refused for a stray byte there", async () => {

@@ -35,6 +35,12 @@ it.each([
   expect((await shaped(file("a.csv", text)).failure()).code).toBe(code),
 );
 
+it("warns where the row that it takes for the header looks like data", async () => {
+  const source = shaped(file("a.csv", "1,Ann\n2,Bob\n"));
+  await source.run();
+  expect(source.logs).toEqual([expect.stringContaining("line 1 is taken for the header, but looks like data")]);
+});
+
 const RECORD = '{"id":9007199254740993,"cost":{"net":1234567890.123456789012}}';
 it.each<[string, () => string | Promise<string>, FromFilesOptions?]>([
   ["JSON Lines", () => file("a.jsonl", RECORD)],

@@ -1,13 +1,13 @@
 import { messageOf, plural, preview } from "@segmentstream/schema/internal";
 import { fileError, unreadable } from "../file-error.js";
 import type { FileRecord } from "../letters/letter.js";
-import { fromBytes, type Syntax, siftText, type Verdict } from "../letters/sift-text.js";
+import { type Syntax, siftText, type Verdict } from "../letters/sift-text.js";
 import type { Reading } from "../reading.js";
 import type { Input } from "../scan.js";
+import { countLines, fromBytes } from "../text/bytes.js";
 import { MAX_RECORD_BYTES, recordTooLong, type Text } from "../text/read-text.js";
 import { csvRecords, stretches, Unfinished, unclosedQuote } from "./csv-records.js";
 import type { Header } from "./find-header.js";
-import { countLines } from "./layout.js";
 import { PlainCells } from "./plain-cells.js";
 
 export interface CsvInput extends Input {
@@ -31,7 +31,7 @@ export async function csvInput(text: Text, header: Header, reading: Reading): Pr
 async function tidyPath(text: Text, header: Header, plain: PlainCells, reading: Reading): Promise<string> {
   try {
     const inPlace = text.isVerbatim && header.offset === 0 && (await isTidy(text, header, plain));
-    return inPlace ? reading.literalPath(text.file) : await text.copy(tidied(text, header, plain));
+    return inPlace ? reading.scratch.literalPath(text.file) : await reading.scratch.write(tidied(text, header, plain));
   } catch (error) {
     // Reading record by record meets the same one, and knows its line.
     if (error instanceof Unfinished) await findRecord(text, header, () => false);

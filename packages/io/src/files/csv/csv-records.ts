@@ -1,8 +1,9 @@
 import { fileError } from "../file-error.js";
 import type { FileRecord } from "../letters/letter.js";
-import { MAX_RECORD_BYTES, recordTooLong, SLICE_BYTES, type Text } from "../text/read-text.js";
+import { countLines, SLICE_BYTES } from "../text/bytes.js";
+import { MAX_RECORD_BYTES, recordTooLong, type Text } from "../text/read-text.js";
 import type { Header } from "./find-header.js";
-import { countLines, type Layout } from "./layout.js";
+import type { Layout } from "./layout.js";
 
 interface Stretch {
   readonly text: string;

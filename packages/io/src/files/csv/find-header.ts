@@ -2,8 +2,9 @@ import { listNames, preview } from "@segmentstream/schema/internal";
 import { fileError } from "../file-error.js";
 import { type Matches, matchColumns, refuseAmbiguous, refuseMissing } from "../match-columns.js";
 import type { Reading } from "../reading.js";
-import type { Text } from "../text/read-text.js";
-import { DELIMITERS, HEAD_BYTES, HEAD_RECORDS, type HeadRow, headOf, headRows, UNIT_SEPARATOR } from "./head.js";
+import { HEAD_BYTES, type Text } from "../text/read-text.js";
+import { DELIMITERS, HEAD_RECORDS, type HeadRow, headRows, UNIT_SEPARATOR } from "./head.js";
+import { ADD_HEADER, looksLikeData } from "./headless.js";
 import { layoutOf } from "./layout.js";
 
 export interface Header extends HeadRow {
@@ -12,7 +13,7 @@ export interface Header extends HeadRow {
 
 /** The first row that has every declared name, under whichever separator gives them. For raw records, the first row. */
 export async function findHeader(text: Text, reading: Reading): Promise<Header> {
-  const head = await headOf(text);
+  const head = await text.head();
   const best = reading.raw ? firstRow(head, text, reading) : bestMatch(head, reading);
   if (!best) {
     throw fileError(text.file, {
@@ -24,13 +25,28 @@ export async function findHeader(text: Text, reading: Reading): Promise<Header> 
       remedy: "Check that the file was saved whole, and that its header closes every quote that it opens.",
     });
   }
-  // UTF-16 without a byte-order mark can pass for UTF-8.
+  // UTF-16 without a byte-order mark, whose first character has no zero byte.
   if (best.score < 2 && head.includes("\0")) throw text.encodingError();
-  if (reading.raw) return best;
+  if (reading.raw) {
+    if (looksLikeData(head, best))
+      reading.warn(
+        `${text.file.name}, line ${best.line} is taken for the header, but looks like data. If it is, add a header.`,
+      );
+    return best;
+  }
+  if (best.score < 2 && looksLikeData(head, best)) throw noHeader(text, best);
   refuseMissing(text.file, best.names, best.matches, reading, { line: best.line });
   refuseAmbiguous(text.file, best.names, best.matches, { line: best.line });
   return best;
 }
+
+const noHeader = ({ file }: Text, { line, names }: Header): Error =>
+  fileError(file, {
+    code: "missing_column",
+    line,
+    what: `it seems to have no header: no row has a declared name, and the first holds ${listNames(names.map((name) => name.slice(0, 60)))}.`,
+    remedy: `${ADD_HEADER} If that row does, say which header to read for each in columns.`,
+  });
 
 type Scored = Header & { readonly score: number };
 

@@ -1,11 +1,10 @@
 import { parse } from "csv-parse/sync";
-import type { Text } from "../text/read-text.js";
-import { countLines, type Layout, layoutOf } from "./layout.js";
+import { countLines } from "../text/bytes.js";
+import { type Layout, layoutOf } from "./layout.js";
 
 export const DELIMITERS: readonly string[] = [",", "\t", ";", "|"];
 /** Stands in where a file has one column, so that `Smith, John` stays whole. */
 export const UNIT_SEPARATOR = "\x1f";
-export const HEAD_BYTES = 200_000;
 export const HEAD_RECORDS = 100;
 
 /** A row that may be the header. */
@@ -17,16 +16,6 @@ export interface HeadRow {
   /** How many bytes of text come before it. */
   readonly offset: number;
   readonly line: number;
-}
-
-/** The beginning of a file, with a byte in each character. */
-export async function headOf(text: Text): Promise<string> {
-  let head = "";
-  for await (const block of text.blocks()) {
-    head += block.toString("latin1");
-    if (head.length > HEAD_BYTES) return head;
-  }
-  return `${head}\n`;
 }
 
 export function* headRows(head: string, delimiter: string): Generator<HeadRow, undefined> {

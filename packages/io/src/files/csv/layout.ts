@@ -107,5 +107,3 @@ export function layoutOf(delimiter: string, lineEnd: "\n" | "\r\n" = "\n"): Layo
   layouts.set(delimiter + lineEnd, layout);
   return layout;
 }
-
-export const countLines = (text: string): number => text.match(/\r\n?|\n/g)?.length ?? 0;

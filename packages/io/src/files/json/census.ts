@@ -33,8 +33,6 @@ export class Census {
     while (!pause()) {
       const next = await this.#blocks.next();
       if (next.done) return true;
-      if (this.first === undefined && next.value.subarray(0, 2).includes(0))
-        await this.#blocks.throw(this.text.encodingError());
       this.#add(next.value);
     }
     return false;

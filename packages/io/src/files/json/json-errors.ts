@@ -1,9 +1,10 @@
 import { messageOf, preview } from "@segmentstream/schema/internal";
 import { fileError, unreadable } from "../file-error.js";
+import { JSON_CHARACTERS } from "../text/bytes.js";
 import { recordTooLong, type Text } from "../text/read-text.js";
 import type { JsonInput } from "./json-input.js";
 
-const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
+const STRINGS = new RegExp(`"${JSON_CHARACTERS}"`, "g");
 /** What people and chat tools put in JSON files. */
 const INTRUDERS = [
   {

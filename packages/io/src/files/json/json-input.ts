@@ -1,6 +1,6 @@
 import { fileError, type Place } from "../file-error.js";
 import type { LocalFile } from "../local-file.js";
-import { headerFor } from "../match-columns.js";
+import { headerFor, headersOf } from "../match-columns.js";
 import type { Reading } from "../reading.js";
 import type { Input } from "../scan.js";
 import { MAX_RECORD_BYTES, Text } from "../text/read-text.js";
@@ -39,7 +39,7 @@ export async function jsonInput(
   { isCopy = false } = {},
 ): Promise<JsonInput> {
   const text = new Text(file, reading, isCopy ? "utf-8" : reading.options.encoding);
-  const names = Object.keys(reading.schema).map((column) => headerFor(column, reading));
+  const names = headersOf(reading);
   const keys =
     file.size > SURVEYED_BYTES && !reading.raw
       ? new KeyScan(names, reading.options.flatten ?? false, plainPatterns(reading))
@@ -76,7 +76,7 @@ export async function jsonInput(
       ? { line: await text.findLine((line) => /[^ \t]/.test(line) && ++seen === record) }
       : { record };
   }
-  const path = isPlain ? reading.literalPath(file) : await text.copy(tidied());
+  const path = isPlain ? reading.scratch.literalPath(file) : await reading.scratch.write(tidied());
   const input: JsonInput = {
     file,
     path,

@@ -1,6 +1,5 @@
-import { countLines } from "../csv/layout.js";
 import type { FileRecord } from "../letters/letter.js";
-import { fromBytes } from "../letters/sift-text.js";
+import { countLines, fromBytes, JSON_CHARACTERS } from "../text/bytes.js";
 import { MAX_RECORD_BYTES, recordTooLong, type Text } from "../text/read-text.js";
 
 // Each gives a file's records as they are written, with a byte in each character.
@@ -21,15 +20,17 @@ export async function* jsonLines(text: Text): AsyncGenerator<FileRecord[]> {
   }
 }
 
+type Blocks = Pick<Text, "blocks">;
+
 /** The way from the top of a file to its records: a key, or null for any item of an array. */
 export type Route = readonly (string | null)[];
 
-const STRING = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
+const STRING = `"${JSON_CHARACTERS}"`;
 const TOKEN = new RegExp(String.raw`\s*(${STRING}|[[\]{},:]|[^\s"[\]{},:]+(?=[\s"[\]{},:]))`, "y");
 const UNTIL_BRACKET = new RegExp(String.raw`(?:[^"[\]{}]+|${STRING}){0,1024}`, "y");
 
 /** The values at the end of a route. It only finds where they start and end, so the text must be known to be JSON. */
-export async function* jsonItems(text: Text, route: Route): AsyncGenerator<FileRecord[]> {
+export async function* jsonItems(text: Blocks, route: Route): AsyncGenerator<FileRecord[]> {
   const place: (string | null)[] = [];
   let [rest, line, record, last, wanted] = ["", 1, 0, "", 0];
   for await (const block of ended(text)) {
@@ -77,7 +78,7 @@ function endOfContainer(text: string, from: number): number | undefined {
   return at;
 }
 
-async function* ended(text: Text): AsyncGenerator<string> {
+async function* ended(text: Blocks): AsyncGenerator<string> {
   for await (const block of text.blocks()) yield block.toString("latin1");
   yield "\n";
 }

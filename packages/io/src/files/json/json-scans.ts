@@ -1,23 +1,16 @@
-import { isRecord, listNames, preview } from "@segmentstream/schema/internal";
 import { identifier, literal, sqlType } from "@segmentstream/warehouse/internal";
-import { candidateFields, type Field, undeclaredFields } from "../fields.js";
-import { fileError } from "../file-error.js";
 import type { LocalFile } from "../local-file.js";
-import { headerFor } from "../match-columns.js";
+import { headersOf } from "../match-columns.js";
 import type { Reading } from "../reading.js";
 import { type Input, PATH, pathsSql, type Scan, unionOf, WITH_PATH } from "../scan.js";
 import { jsonValue, nestedText } from "../values/json-value.js";
 import { accept, firstOf, type Rule } from "../values/rule.js";
 import { missing } from "../values/text-value.js";
 import { type Framing, type JsonInput, jsonInput, jsonSettings } from "./json-input.js";
-import { recordsHint, undeclaredIn } from "./shapes.js";
+import { locate, type Paths } from "./locate.js";
 import { siftJson } from "./sift-json.js";
-import { spellingsOf } from "./spellings.js";
 import { surveyShapes } from "./survey.js";
 import { unwrap } from "./unwrap.js";
-
-/** For each declared column, in the schema's order, the places in a record where it may be. */
-type Paths = readonly (readonly Field["path"][])[];
 
 interface Layout {
   readonly framing: Framing;
@@ -56,7 +49,7 @@ async function plainInput(file: LocalFile, usual: Framing, reading: Reading): Pr
 }
 
 async function layoutsOf(inputs: readonly JsonInput[], reading: Reading): Promise<Map<Input, Layout>> {
-  const declared = Object.keys(reading.schema).map((column) => [[headerFor(column, reading)]]);
+  const declared = headersOf(reading).map((name) => [[name]]);
   const layouts = new Map<Input, Layout>();
   for (const framing of new Set(inputs.map((input) => input.framing))) {
     const alike = inputs.filter((input) => input.framing === framing);
@@ -73,46 +66,6 @@ function plainTypes({ plainKeys }: JsonInput, paths: Paths, { schema }: Reading)
   return Object.values(schema).map((type, index) => {
     const [key, ...others] = paths[index]?.flat() ?? [];
     return others.length === 0 && plainKeys.has(key as string) ? sqlType(type) : undefined;
-  });
-}
-
-async function locate(input: JsonInput, shape: unknown, reading: Reading): Promise<Paths> {
-  const found = new Map<string, readonly Field[]>();
-  for (const [column, candidates] of candidateFields(shape, reading))
-    found.set(column, await spellingsOf(column, candidates, input, reading));
-  const read = [...found.values()].flat();
-  // An empty object's shape is "JSON". Loading refuses records of other shapes, and names the first.
-  const hasObjects = isRecord(shape) || shape === "JSON" || shape === "NULL";
-  if (read.length === 0 && hasObjects) throw noDeclaredField(input.file, shape, reading);
-
-  const nested = Object.entries(reading.schema).flatMap(([column, type]) =>
-    (found.get(column) ?? []).flatMap((field) => [...undeclaredIn(field.shape, type, column)]),
-  );
-  reading.ignore([...undeclaredFields(shape, read, reading), ...nested], input.file);
-  for (const [column, fields] of found) reading.searched(column, fields.length > 0);
-  return [...found].map(([column, fields]) =>
-    fields.length > 0 ? fields.map(({ path }) => path) : [[headerFor(column, reading)]],
-  );
-}
-
-function noDeclaredField(file: LocalFile, shape: unknown, reading: Reading): Error {
-  const wanted = Object.keys(reading.schema).map((column) => headerFor(column, reading));
-  const names = Object.keys(isRecord(shape) ? shape : {}).map((name) => name.slice(0, 60));
-  const what = `no record has any of the declared fields (${listNames(wanted)}). The file has ${listNames(names)}.`;
-  const wrapped = reading.options.records === undefined ? recordsHint(shape) : undefined;
-  return fileError(file, {
-    code: "missing_column",
-    ...(wrapped === undefined
-      ? {
-          what,
-          remedy:
-            "Check that the file is not an error reply. Otherwise correct the schema, or name the fields in columns.",
-        }
-      : {
-          what: `${what} ${preview(wrapped)} holds an array of objects.`,
-          remedy: `To read that array, set records: ${JSON.stringify(wrapped)}.`,
-          option: "records",
-        }),
   });
 }
 

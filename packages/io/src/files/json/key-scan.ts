@@ -1,12 +1,11 @@
 import { loosely } from "../match-columns.js";
-import { SLICE_BYTES } from "../text/read-text.js";
+import { fromBytes, JSON_CHARACTERS, SLICE_BYTES } from "../text/bytes.js";
 
 const LONGEST_KEY = 4096;
 /** How many keys one pattern passes over. Any others are looked at each time they occur. */
 const SKIPPED_KEYS = 500;
 const LONGEST_PLAIN_VALUE = 256;
-const CHARACTERS = String.raw`[^"\\]*(?:\\[^][^"\\]*)*`;
-const NEXT_STRING = new RegExp(String.raw`[^"]*"(${CHARACTERS})(\\?$|"\s*(:|$)?)`, "y");
+const NEXT_STRING = new RegExp(String.raw`[^"]*"(${JSON_CHARACTERS})(\\?$|"\s*(:|$)?)`, "y");
 
 /**
  * Finds every key in JSON text that could be one of the wanted names or, if names may be `nested`, a part of one. It
@@ -118,12 +117,12 @@ function skipPattern(keys: readonly string[], watched: ReadonlyMap<string, RegEx
     return `${key.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}"${value}`;
   };
   const known = keys.map(patternOf).join("|") || "(?!)";
-  return new RegExp(String.raw`(?:[^"]*"(?:${known}|${CHARACTERS}"\s*[,\]}])){1,512}`, "y");
+  return new RegExp(String.raw`(?:[^"]*"(?:${known}|${JSON_CHARACTERS}"\s*[,\]}])){1,512}`, "y");
 }
 
 function decoded(written: string): string {
   try {
-    return JSON.parse(`"${Buffer.from(written, "latin1")}"`);
+    return JSON.parse(`"${fromBytes(written)}"`);
   } catch {
     // DuckDB reports this, with its place.
     return "";

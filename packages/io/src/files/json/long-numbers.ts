@@ -1,4 +1,4 @@
-import { byteSet } from "../text/read-text.js";
+import { byteSet, JSON_CHARACTERS } from "../text/bytes.js";
 import { NUMBER_MARK } from "../values/json-text.js";
 
 /** A float holds any 15 digits. */
@@ -8,7 +8,7 @@ const IN_TOKEN = byteSet(/[\d.eE+-]/);
 const BEFORE_NUMBER = [...Buffer.from(":,[ \t\r\n")];
 const MARK_BYTES = Buffer.from(NUMBER_MARK).toString("latin1");
 const TINY = /[eE]-\d{3}/;
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*("|$)|-?\d[\d.eE+-]*/gs;
+const STRING_OR_NUMBER = new RegExp(String.raw`"${JSON_CHARACTERS}("|$)|-?\d[\d.eE+-]*`, "g");
 const FRACTION = /^-?(?:0|[1-9]\d*)(?=[.eE])(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 
 /** DuckDB keeps whole numbers of any length, and a float's own shortest spelling. */

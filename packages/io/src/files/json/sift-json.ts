@@ -2,11 +2,12 @@ import { statSync } from "node:fs";
 import { t } from "@segmentstream/schema";
 import { MAX_JSON_DEPTH, preview } from "@segmentstream/schema/internal";
 import type { FileRecord } from "../letters/letter.js";
-import { fromBytes, type Syntax, siftText, type Verdict } from "../letters/sift-text.js";
+import { type Syntax, siftText, type Verdict } from "../letters/sift-text.js";
 import type { LocalFile } from "../local-file.js";
-import { headerFor, loosely } from "../match-columns.js";
+import { headersOf, loosely } from "../match-columns.js";
 import type { Reading } from "../reading.js";
 import { pathsSql } from "../scan.js";
+import { fromBytes } from "../text/bytes.js";
 import { Text } from "../text/read-text.js";
 import { isTooDeep } from "../values/json-text.js";
 import { type Framing, type JsonInput, jsonInput, jsonSettings } from "./json-input.js";
@@ -36,7 +37,6 @@ export async function siftJson(file: LocalFile, usual: Framing, reading: Reading
 async function hasLines(text: Text, usual: Framing): Promise<boolean> {
   if (usual !== "newline_delimited") return false;
   for await (const block of text.blocks()) {
-    if (block.subarray(0, 2).includes(0)) throw text.encodingError();
     const start = block.toString("latin1").trimStart();
     if (start !== "") return !start.startsWith("[") || /^.*\][ \t]*[\r\n]\s*[^\s,\]}]/.test(start);
   }
@@ -49,10 +49,7 @@ async function validDocuments(file: LocalFile, usual: Framing, reading: Reading)
   if (records !== undefined) await unwrap(input, records, reading);
   else {
     const sql = `select count(json) from read_json_objects(${pathsSql([input])}, ${jsonSettings(input.framing)})`;
-    await (await reading.engine()).all(sql).catch(async (error) => {
-      reading.signal.throwIfAborted();
-      throw await input.parseError(error);
-    });
+    await (await reading.engine()).all(sql).catch(reading.failing(input.parseError));
   }
   return input;
 }
@@ -80,7 +77,7 @@ async function judge(records: readonly FileRecord[], reading: Reading): Promise<
 /** A field that is never read may repeat. */
 function repeatedField(keys: readonly string[], reading: Reading): string | undefined {
   if (reading.raw) return undefined;
-  const wanted = Object.keys(reading.schema).map((column) => loosely(headerFor(column, reading)));
+  const wanted = headersOf(reading).map(loosely);
   const isRead = (key: string) =>
     wanted.some((name) => (reading.options.flatten ? name.startsWith(key) : name === key));
   const twice = keys.find((key, index) => isRead(loosely(key)) && keys.indexOf(key) !== index);

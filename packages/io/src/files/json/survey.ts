@@ -7,9 +7,8 @@ import type { Reading } from "../reading.js";
 import { type Input, pathsSql } from "../scan.js";
 import { isTooDeep } from "../values/json-text.js";
 import { type Framing, type JsonInput, jsonSettings } from "./json-input.js";
+import { sampleShape } from "./sample-shape.js";
 import { mergeShapes, structureSql } from "./shapes.js";
-
-const SAMPLE_RECORDS = 2000;
 
 /**
  * One shape for all the records of each file that has any. A large file's sample is enough if it has each declared
@@ -23,7 +22,7 @@ export async function surveyShapes(
   const surveyed = new Map<Input, unknown>();
   const whole: Input[] = [];
   for (const input of inputs) {
-    const sample = input.keys && (await shapesOf([input], framing, reading, SAMPLE_RECORDS)).get(input.path);
+    const sample = input.keys && (await sampleShape(input, reading));
     const isSettled = ([column, fields]: [string, Field[]]) =>
       fields.length > 0 && !input.keys?.hasSeveralSpellings(headerFor(column, reading));
     if (sample && [...candidateFields(sample, reading)].every(isSettled)) surveyed.set(input, sample);
@@ -36,15 +35,10 @@ export async function surveyShapes(
   return surveyed;
 }
 
-async function shapesOf(
-  inputs: readonly Input[],
-  framing: Framing,
-  reading: Reading,
-  limit?: number,
-): Promise<Map<string, unknown>> {
+async function shapesOf(inputs: readonly Input[], framing: Framing, reading: Reading): Promise<Map<string, unknown>> {
   const cells = (some: readonly Input[]) =>
     `select filename, cast(json as varchar) as json from read_json_objects(${pathsSql(some)}, ${jsonSettings(framing)}, filename = true)`;
-  const sql = `select distinct filename, ${structureSql("json")} as shape from (${cells(inputs)}${limit ? ` limit ${limit}` : ""})`;
+  const sql = `select distinct filename, ${structureSql("json")} as shape from (${cells(inputs)})`;
   const shapes = new Map<string, unknown>();
   try {
     for await (const page of (await reading.engine()).pages(sql)) {

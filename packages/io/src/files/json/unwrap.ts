@@ -31,10 +31,9 @@ export async function unwrap(input: JsonInput, records: string, reading: Reading
       for (const { lines } of page) yield Buffer.from(lines as string);
     }
   }
-  const path = await text.copy(blocks()).catch(async (cause) => {
-    reading.signal.throwIfAborted();
-    throw isTooLong(cause) ? documentTooLong(input) : await input.parseError(cause);
-  });
+  const path = await reading.scratch
+    .write(blocks())
+    .catch(reading.failing((cause) => (isTooLong(cause) ? documentTooLong(input) : input.parseError(cause))));
   if (lacksArray) throw await noArray(input, arrays, records, reading);
 
   const unwrapped: JsonInput = {

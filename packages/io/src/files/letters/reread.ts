@@ -57,7 +57,7 @@ async function rowsOf(alike: readonly Stored[], hint: Hint, reading: Reading): P
   // A file that starts with an array would be taken for one.
   const records = format === "jsonl" ? alike.filter(({ raw }) => /^\s*(\{|null)/.test(raw)) : alike;
   const raws = records.map(({ raw }) => raw);
-  const path = reading.scratchPath();
+  const path = reading.scratch.newPath();
   if (hint.format === "parquet") await writeRecords(raws, hint.types, path, engine);
   else if (hint.format === "csv") writeFileSync(path, [hint.header, ...raws].join("\n"));
   else writeFileSync(path, raws.map((raw) => raw.replace(/[\r\n]/g, " ")).join("\n"));

@@ -1,4 +1,5 @@
 import type { Reading } from "../reading.js";
+import { fromBytes } from "../text/bytes.js";
 import type { Text } from "../text/read-text.js";
 import type { FileRecord, Hint, Letter, RecordFinder, Sifted } from "./letter.js";
 
@@ -16,8 +17,6 @@ export interface Syntax {
 }
 
 export type Verdict = string | { readonly reason: string };
-
-export const fromBytes = (bytes: string): string => Buffer.from(bytes, "latin1").toString();
 
 const decoded = (record: FileRecord): FileRecord => ({ ...record, raw: fromBytes(record.raw) });
 
@@ -48,7 +47,7 @@ export async function siftText(
       yield kept;
     }
   }
-  const path = await text.copy(wellFormed());
+  const path = await reading.scratch.write(wellFormed());
   return { path, sifted: { hint, malformed, finder: () => finderAmong(syntax.records(), leftOut) } };
 }
 

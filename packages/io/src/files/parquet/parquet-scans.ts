@@ -10,7 +10,7 @@ import { type Input, PATH, pathsSql, runsOf, type Scan, WITH_PATH } from "../sca
 import { cellValue, jsonValue } from "../values/json-value.js";
 import { firstOf, type Rule, refuser, seal } from "../values/rule.js";
 import { missing, type Target } from "../values/text-value.js";
-import { localTime, tooFine } from "../values/timestamps.js";
+import { localTime, outsideYears, tooFine } from "../values/timestamps.js";
 import { recordSql, siftedParquet, type Types } from "./parquet-records.js";
 import { typedValue } from "./typed-value.js";
 
@@ -18,7 +18,7 @@ export async function parquetScans(files: readonly LocalFile[], reading: Reading
   const inputs = files.map(
     (file): Input => ({
       file,
-      path: reading.literalPath(file),
+      path: reading.scratch.literalPath(file),
       placeOf: async (record) => ({ record }),
       parseError: async (error) => unreadable(file, error),
     }),
@@ -109,10 +109,9 @@ const fieldSql = (path: readonly string[]): string => ["_ss_file", ...path.map(i
 
 async function typesOf(from: string, file: LocalFile, reading: Reading): Promise<Types> {
   const engine = await reading.engine();
-  const described = await engine.all(`describe select * from ${from}`).catch((error) => {
-    reading.signal.throwIfAborted();
-    throw unreadable(file, error);
-  });
+  const described = await engine
+    .all(`describe select * from ${from}`)
+    .catch(reading.failing((error) => unreadable(file, error)));
   return described.map(({ column_name: name, column_type: type }) => [name as string, type as string]);
 }
 
@@ -127,17 +126,19 @@ async function shapeOf(types: Types, from: string, file: LocalFile, reading: Rea
   return shape;
 }
 
+export const isLocalTimestamp = (sqlType: unknown): boolean => /^TIMESTAMP(_[MN]?S)?$/.test(String(sqlType));
+
 /** Text and local times need the options. Undefined for any other type. */
 function writtenValue(cell: string, found: unknown, target: Target): Rule | undefined {
   const { column, type, options } = target;
   if (found === "VARCHAR") return cellValue(cell, target);
-  if (type.kind !== "timestamp" || !/^TIMESTAMP(_[MN]?S)?$/.test(String(found))) return undefined;
+  if (type.kind !== "timestamp" || !isLocalTimestamp(found)) return undefined;
   const text = `cast(${cell} as varchar)`;
   const refusal = refuser(column, text);
   return firstOf(
     [
       [`${cell} is null`, missing(target, text)],
-      [`not isfinite(${cell})`, refusal("is not a time in the years 0001 to 9999", "Correct the value.")],
+      [`not isfinite(${cell})`, outsideYears(refusal)],
       found === "TIMESTAMP_NS" && [`epoch_ns(${cell}) % 1000 <> 0`, tooFine(refusal)],
     ],
     seal(localTime(`epoch_us(${cell})`, options, refusal)),

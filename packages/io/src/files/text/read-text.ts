@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { appendFileSync, closeSync, createReadStream, openSync, readSync } from "node:fs";
+import { closeSync, createReadStream, openSync, readSync } from "node:fs";
 import { pipeline } from "node:stream";
 import { setImmediate } from "node:timers/promises";
 import { createGunzip } from "node:zlib";
@@ -7,16 +7,12 @@ import type { PipelineError } from "@segmentstream/schema";
 import { fileError, unreadable } from "../file-error.js";
 import type { LocalFile } from "../local-file.js";
 import type { Reading } from "../reading.js";
+import { byteSet } from "./bytes.js";
 
 const CHUNK_BYTES = 256 * 1024;
-/** Short enough for its string to be cheap to allocate and collect. */
-export const SLICE_BYTES: number = 32 * 1024;
 const BYTE_ORDER_MARK = Buffer.from("\ufeff");
+export const HEAD_BYTES = 200_000;
 export const MAX_RECORD_BYTES = 16 * 2 ** 20;
-
-/** A table with 1 for each byte that the pattern matches. */
-export const byteSet = (pattern: RegExp): Uint8Array =>
-  Uint8Array.from({ length: 256 }, (_, byte) => Number(pattern.test(String.fromCharCode(byte))));
 
 /** A block ends only after one of these: never inside a character, a number, an escape or a CRLF. */
 const ENDS_BLOCK = byteSet(/[^\d.eE+\-\\\r\x80-\xff]/);
@@ -51,16 +47,14 @@ export class Text {
     });
   }
 
-  /** Writes blocks, or strings with a byte in each character, to a scratch file. */
-  async copy(blocks: AsyncIterable<Buffer | string>): Promise<string> {
-    const path = this.reading.scratchPath();
-    const descriptor = openSync(path, "w");
-    try {
-      for await (const block of blocks) appendFileSync(descriptor, block, "latin1");
-    } finally {
-      closeSync(descriptor);
+  /** Its beginning, with a byte in each character. If that is all of it, a line end follows. */
+  async head(): Promise<string> {
+    let head = "";
+    for await (const block of this.blocks()) {
+      head += block.toString("latin1");
+      if (head.length > HEAD_BYTES) return head;
     }
-    return path;
+    return `${head}\n`;
   }
 
   /** The number of the first line that passes `test`. It is given at most the first block of a long line. */
@@ -90,6 +84,8 @@ export class Text {
       this.reading.signal.throwIfAborted();
       if (isFirst && chunk.subarray(0, 3).equals(BYTE_ORDER_MARK))
         [chunk, this.isVerbatim] = [chunk.subarray(3), false];
+      // UTF-16 without a byte-order mark can pass for UTF-8.
+      if (isFirst && chunk.subarray(0, 2).includes(0)) throw this.encodingError();
       isFirst = false;
       const end = chunk.findLastIndex(endsBlock) + 1;
       if (end > 0) {

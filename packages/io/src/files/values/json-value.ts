@@ -18,7 +18,7 @@ import {
 } from "./rule.js";
 import { listedAsNull, missing, quick, type Target, textValue, writtenValue } from "./text-value.js";
 
-export const isNested = ({ kind }: ColumnType): boolean => kind === "array" || kind === "struct" || kind === "json";
+const isNested = ({ kind }: ColumnType): boolean => kind === "array" || kind === "struct" || kind === "json";
 
 /** A value from a cell of text, in which arrays, structs and `json` are written as JSON. */
 export function cellValue(text: string, target: Target): Rule {

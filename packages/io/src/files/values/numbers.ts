@@ -1,6 +1,6 @@
 import { type ColumnType, typeName } from "@segmentstream/schema";
 import { literal, sqlType } from "@segmentstream/warehouse/internal";
-import type { FileOptions } from "../options.js";
+import { decimalMark, groupingOf, isUnstated, type Marks, mayGroupByPoint, oneGroup } from "./marks.js";
 import { accept, bind, type Case, firstOf, matches, type Refuser, type Rule } from "./rule.js";
 
 // DuckDB's casts round 1.5 to 2 and read 0x10 and 1_0, so only text that has been checked reaches one.
@@ -9,20 +9,10 @@ import { accept, bind, type Case, firstOf, matches, type Refuser, type Rule } fr
 const INTEGER_DIGITS: Partial<Record<ColumnType["kind"], number>> = { int8: 2, int16: 4, int32: 9, int64: 18 };
 const FLOAT_DIGITS = 15;
 const NUMBER = String.raw`[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?`;
-const GROUPERS: Record<string, string> = { " ": String.raw`[ \x{a0}\x{202f}]`, "'": "['’]" };
 const OTHER_TYPE = "Correct the value, or declare a type that holds it.";
-
-type Marks = Pick<FileOptions, "decimal" | "thousands" | "delimiter">;
-
-const isUnstated = ({ decimal, thousands }: Marks): boolean => decimal === undefined && thousands === undefined;
-/** Semicolons separate cells where the comma is the decimal mark, and there a point groups thousands. */
-const mayGroupByPoint = (marks: Marks): boolean => marks.delimiter === ";" && isUnstated(marks);
-const oneGroup = (mark: string): string => String.raw`[+−-]?[1-9]\d{0,2}${mark}\d{3}`;
 
 export const isNumeric = ({ kind }: ColumnType): boolean =>
   kind in INTEGER_DIGITS || kind === "decimal" || kind === "float64";
-
-const decimalMark = ({ decimal, thousands }: Marks): string => decimal ?? (thousands === "." ? "," : ".");
 
 /** How many digits are sure to fit, before the decimal mark and after it. */
 function digitsOf(type: ColumnType): readonly [whole: number | undefined, places: number] {
@@ -70,11 +60,10 @@ export function plainNumberText(type: ColumnType, marks: Marks): string | undefi
 
 /** A number as a person or a spreadsheet wrote it, or where the condition `isPlain` holds, as JSON does. */
 export function writtenNumber(text: string, type: ColumnType, marks: Marks, refusal: Refuser, isPlain = "false"): Rule {
-  const { thousands } = marks;
+  const grouping = groupingOf(marks);
   let plain = `replace(${text}, '−', '-')`;
-  if (thousands !== undefined) {
-    const grouper = GROUPERS[thousands] ?? `[${thousands}]`;
-    const grouped = String.raw`[+−-]?[1-9]\d{0,2}(${grouper}\d{2,3})*${grouper}\d{3}([${decimalMark(marks)}]\d*)?`;
+  if (grouping) {
+    const { grouper, grouped } = grouping;
     plain = `case when ${matches(text, grouped)} then regexp_replace(${plain}, ${literal(grouper)}, '', 'g') else ${plain} end`;
   }
   // Swapped, so that a stray point cannot pass for the decimal mark.

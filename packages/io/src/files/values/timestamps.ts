@@ -49,6 +49,9 @@ export function writtenTimestamp(text: string, options: FileOptions, refusal: Re
 export const tooFine = (refusal: Refuser): Rule =>
   refusal("is finer than a microsecond", "Round the value, or declare the column as a string.");
 
+export const outsideYears = (refusal: Refuser): Rule =>
+  refusal("is not a time in the years 0001 to 9999", "Correct the value, or declare the column as a string.");
+
 function usualTimestamp(text: string, options: FileOptions, refusal: Refuser, notATime: Rule): Rule {
   const asTimestamp: Refuser = (reason, remedy) =>
     refusal(reason, `${remedy} Or set timestampFormat, such as "%d/%m/%Y %H:%M".`, "timestampFormat");
@@ -78,7 +81,7 @@ function usualTimestamp(text: string, options: FileOptions, refusal: Refuser, no
 function instant(micros: string, refusal: Refuser): Rule {
   return firstOf(
     [[`${micros} between -62135596800000000 and 253402300799999999`, accept(`make_timestamptz(${micros})`)]],
-    refusal("is not a time in the years 0001 to 9999", "Correct the value, or list it in nulls."),
+    outsideYears(refusal),
   );
 }
 

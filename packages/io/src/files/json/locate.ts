@@ -1,0 +1,53 @@
+import { isRecord, listNames, preview } from "@segmentstream/schema/internal";
+import { candidateFields, type Field, undeclaredFields } from "../fields.js";
+import { fileError } from "../file-error.js";
+import type { LocalFile } from "../local-file.js";
+import { headerFor, headersOf } from "../match-columns.js";
+import type { Reading } from "../reading.js";
+import type { JsonInput } from "./json-input.js";
+import { recordsHint, undeclaredIn } from "./shapes.js";
+import { spellingsOf } from "./spellings.js";
+
+/** For each declared column, in the schema's order, the places in a record where it may be. */
+export type Paths = readonly (readonly Field["path"][])[];
+
+/** Finds the declared columns in a file whose records have this shape, and logs what else it has. */
+export async function locate(input: JsonInput, shape: unknown, reading: Reading): Promise<Paths> {
+  const found = new Map<string, readonly Field[]>();
+  for (const [column, candidates] of candidateFields(shape, reading))
+    found.set(column, await spellingsOf(column, candidates, input, reading));
+  const read = [...found.values()].flat();
+  // An empty object's shape is "JSON". Loading refuses records of other shapes, and names the first.
+  const hasObjects = isRecord(shape) || shape === "JSON" || shape === "NULL";
+  if (read.length === 0 && hasObjects) throw noDeclaredField(input.file, shape, reading);
+
+  const nested = Object.entries(reading.schema).flatMap(([column, type]) =>
+    (found.get(column) ?? []).flatMap((field) => [...undeclaredIn(field.shape, type, column)]),
+  );
+  reading.ignore([...undeclaredFields(shape, read, reading), ...nested], input.file);
+  for (const [column, fields] of found) reading.searched(column, fields.length > 0);
+  return [...found].map(([column, fields]) =>
+    fields.length > 0 ? fields.map(({ path }) => path) : [[headerFor(column, reading)]],
+  );
+}
+
+function noDeclaredField(file: LocalFile, shape: unknown, reading: Reading): Error {
+  const wanted = headersOf(reading);
+  const names = Object.keys(isRecord(shape) ? shape : {}).map((name) => name.slice(0, 60));
+  const what = `no record has any of the declared fields (${listNames(wanted)}). The file has ${listNames(names)}.`;
+  const wrapped = reading.options.records === undefined ? recordsHint(shape) : undefined;
+  return fileError(file, {
+    code: "missing_column",
+    ...(wrapped === undefined
+      ? {
+          what,
+          remedy:
+            "Check that the file is not an error reply. Otherwise correct the schema, or name the fields in columns.",
+        }
+      : {
+          what: `${what} ${preview(wrapped)} holds an array of objects.`,
+          remedy: `To read that array, set records: ${JSON.stringify(wrapped)}.`,
+          option: "records",
+        }),
+  });
+}

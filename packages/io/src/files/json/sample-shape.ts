@@ -1,0 +1,47 @@
+import { isRecord, MAX_JSON_DEPTH } from "@segmentstream/schema/internal";
+import type { Reading } from "../reading.js";
+import { fromBytes } from "../text/bytes.js";
+import { Text } from "../text/read-text.js";
+import type { JsonInput } from "./json-input.js";
+import { jsonItems } from "./json-records.js";
+import { mergeShapes } from "./shapes.js";
+
+const SAMPLE_RECORDS = 2000;
+/** Broken JSON could otherwise make one record of a whole file. */
+const SAMPLE_BYTES = 32 * 2 ** 20;
+
+/**
+ * One shape for a file's first records, which takes less time to learn here than a local engine takes to start.
+ * Undefined if one of them is at fault, which is for DuckDB to find and explain.
+ */
+export async function sampleShape({ file, path, framing }: JsonInput, reading: Reading): Promise<unknown> {
+  async function* blocks(): AsyncGenerator<Buffer> {
+    let bytes = 0;
+    for await (const block of new Text({ ...file, path }, reading, "utf-8").blocks()) {
+      yield block;
+      bytes += block.length;
+      if (bytes > SAMPLE_BYTES) return;
+    }
+  }
+  let shape: unknown;
+  try {
+    for await (const records of jsonItems({ blocks }, framing === "array" ? [null] : [])) {
+      for (const { raw, record } of records) {
+        shape = mergeShapes(shape, shapeOf(JSON.parse(fromBytes(raw)), 1));
+        if (record === SAMPLE_RECORDS) return shape;
+      }
+    }
+    return shape;
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}
+
+function shapeOf(value: unknown, depth: number): unknown {
+  if (!Array.isArray(value) && !isRecord(value)) return "JSON";
+  if (depth > MAX_JSON_DEPTH) throw new SyntaxError("It is nested too deeply.");
+  if (Array.isArray(value))
+    return [value.reduce((known, item) => mergeShapes(known, shapeOf(item, depth + 1)), "JSON")];
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, shapeOf(inner, depth + 1)]));
+}
