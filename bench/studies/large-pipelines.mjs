@@ -7,6 +7,8 @@ import { inTurns, median, medianRatio } from "../harness/rounds.mjs";
 const timed = (folder, size, ...args) =>
   measure(command(...args), { BENCH_SIZE: size, SEGMENTSTREAM_STATE_DIR: folder });
 
+const scaled = (sizes, scale) => sizes.map((size) => Math.ceil(size * scale));
+
 const oneRow = (folder) => timed(folder, 1, "hello", "run", "--all");
 
 function againstFirst(sides) {
@@ -22,7 +24,7 @@ const atTwoSizes = (sizes, sidesIn, use) =>
   );
 
 export const status = {
-  run({ rounds }) {
+  run({ rounds, scale }) {
     function sidesIn(folder, size) {
       const side =
         (...args) =>
@@ -35,9 +37,9 @@ export const status = {
         [`plan of every day, ${size} assets`]: side("plan", "--all", "--latest", "1096"),
       };
     }
-    return atTwoSizes([20, 200], sidesIn, (sides) => inTurns({ "one row": oneRow, ...sides }, rounds)).then(
-      againstFirst,
-    );
+    return atTwoSizes(scaled([20, 200], scale), sidesIn, (sides) =>
+      inTurns({ "one row": oneRow, ...sides }, rounds),
+    ).then(againstFirst);
   },
 };
 
@@ -49,22 +51,22 @@ export const validateSql = {
 };
 
 export const merge = {
-  run({ rounds }) {
+  run({ rounds, scale }) {
     let edit = 0;
     function sidesIn(folder, size) {
       const run = (...flags) => timed(folder, size, "merge", "run", "--all", ...flags);
       run();
       return { [`1,000 rows into ${size}`]: () => run("--param", `edit=${++edit}`) };
     }
-    return atTwoSizes([1e6, 1e7], sidesIn, (sides) => inTurns(sides, rounds)).then(againstFirst);
+    return atTwoSizes(scaled([1e6, 1e7], scale), sidesIn, (sides) => inTurns(sides, rounds)).then(againstFirst);
   },
 };
 
 /** A thousand steps' worth of seconds, without the start of the process. */
 export const scheduling = {
   rounds: 3,
-  async run({ rounds }) {
-    const sides = [2, 1000, 10_000, 100_000].map((size) => [
+  async run({ rounds, scale }) {
+    const sides = [2, ...scaled([1000, 10_000, 100_000], scale)].map((size) => [
       size,
       (folder) => timed(folder, size, "steps", "run", "--stale"),
     ]);
