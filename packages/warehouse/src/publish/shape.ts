@@ -44,7 +44,7 @@ export async function canMigrate(
   });
 }
 
-export function obstacleTo({ schema, layout }: Change, stored: Shape | undefined): string | undefined {
+function obstacleTo({ schema, layout }: Change, stored: Shape | undefined): string | undefined {
   if (!stored) return "the pipeline did not create it";
   if (stored.layout !== layout)
     return `it was ${stored.layout || "unpartitioned"} and is now ${layout || "unpartitioned"}`;

@@ -151,7 +151,7 @@ async function requireKeys(
   }
 }
 
-export const nullKey = (column: string, count: number): PipelineError =>
+const nullKey = (column: string, count: number): PipelineError =>
   new PipelineError({
     code: "null_key",
     subject: { column },

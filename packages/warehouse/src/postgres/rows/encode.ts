@@ -23,7 +23,7 @@ import { HOLDS_NUL, isKeptAsJson } from "../sql/spelling.js";
 type Encode = (value: unknown) => string;
 type OnUndeclared = (field: string) => void;
 
-export const NULL = "\\N";
+const NULL = "\\N";
 
 const NEEDS_CARE = /[\0\t\n\r\\\ud800-\udfff]/;
 const ESCAPES: Record<string, string> = { "\t": "\\t", "\n": "\\n", "\r": "\\r", "\\": "\\\\" };

@@ -34,7 +34,7 @@ export interface StandIn extends Backend {
   stop(): Promise<void>;
 }
 
-export async function startStandIn(zeta: ZetaSql): Promise<StandIn> {
+async function startStandIn(zeta: ZetaSql): Promise<StandIn> {
   const faults: { matches(request: Request): boolean; fault: Fault; left: number }[] = [];
   const fresh = () => {
     const storage = new Storage();
