@@ -29,7 +29,7 @@ const onWait = (holder: string) => holder.startsWith("run ") && tell({ type: "wa
 
 function onEvent(event: RunEvent): void {
   if (event.type === "run.started") tell({ type: "started", runId: event.runId });
-  if (event.type === "log" && event.message.startsWith("Waiting for run ")) tell({ type: "waiting" });
+  if (event.type === "run.waiting") onWait(event.holder);
   const boundary = boundaryOf(event);
   if (boundary) reach(boundary);
 }
