@@ -1,4 +1,5 @@
 import { t } from "@segmentstream/core";
+import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { KeyScan } from "../../src/files/json/key-scan.js";
 import { plainJson } from "../../src/files/values/plain.js";
@@ -81,6 +82,28 @@ it("a key is known to be plain, or not, wherever a block ends", () => {
       expect([...keys.plainKeys()]).toEqual(expected);
     }
   }
+});
+
+it("a key is known to be plain, or not, whatever the order, spacing and neighbours of the keys", () => {
+  const patterns = new Map([
+    ["id", plainJson(t.int32(), {}) as string],
+    ["s", plainJson(t.string(), {}) as string],
+  ]);
+  const values = ["1", "null", "1.5", '"id"', '"x"', '"\\"s\\":1,"', '["s"]'];
+  const fits = { id: /^(1|null)$/, s: /^("|null)/ };
+  const field = fc.tuple(fc.constantFrom("id", "s", "x"), fc.constantFrom(":", ": ", " :"), fc.constantFrom(...values));
+  const record = fc.array(field, { maxLength: 3 });
+  const property = fc.property(fc.array(record, { maxLength: 5 }), (records) => {
+    const keys = new KeyScan(["id", "s"], false, patterns);
+    keys.add(Buffer.from('{"id":1,"x":1,"s":"a"}\n'));
+    for (const fields of records)
+      keys.add(Buffer.from(`{${fields.map(([key, colon, value]) => `"${key}"${colon}${value}`)}}\n`));
+    const plain = Object.entries(fits).filter(([name, pattern]) =>
+      records.flat().every(([key, , value]) => key !== name || pattern.test(value)),
+    );
+    expect([...keys.plainKeys()]).toEqual(plain.map(([name]) => name));
+  });
+  fc.assert(property, { seed: 7, numRuns: 500 });
 });
 
 describe("a large file that is loaded while it is checked", () => {

@@ -1,6 +1,6 @@
 import { fileError } from "../file-error.js";
 import type { FileRecord } from "../letters/letter.js";
-import { countLines, SLICE_BYTES } from "../text/bytes.js";
+import { countLines, slicesOf } from "../text/bytes.js";
 import { MAX_RECORD_BYTES, recordTooLong, type Text } from "../text/read-text.js";
 import type { Header } from "./find-header.js";
 import type { Layout } from "./layout.js";
@@ -21,10 +21,9 @@ export class Unfinished extends Error {
  * sets `used` to the end of its last whole record, and is offered the rest again with more.
  */
 export async function* stretches(text: Text, layout: Layout, offset: number): AsyncGenerator<Stretch> {
-  let [skip, rest, wanted] = [offset, "", 0];
-  for await (const block of slicesOf(text)) {
-    rest += block.toString("latin1", Math.min(skip, block.length));
-    skip = Math.max(0, skip - block.length);
+  let [rest, wanted] = ["", 0];
+  for await (const slice of slicesFrom(text, offset)) {
+    rest += slice;
     if (rest.length <= wanted) continue;
     const stretch = { text: rest, used: 0 };
     yield stretch;
@@ -39,13 +38,11 @@ export async function* stretches(text: Text, layout: Layout, offset: number): As
   if (last.used < last.text.length) throw new Unfinished(false);
 }
 
-/** Each ends with a line, where it can, so that it need not be joined to the next. */
-async function* slicesOf(text: Text): AsyncGenerator<Buffer> {
+async function* slicesFrom(text: Text, offset: number): AsyncGenerator<string> {
+  let skip = offset;
   for await (const block of text.blocks()) {
-    for (let [at, end] = [0, 0]; at < block.length; at = end) {
-      end = block.indexOf("\n", at + SLICE_BYTES) + 1 || block.length;
-      yield block.subarray(at, end);
-    }
+    yield* slicesOf(block.subarray(skip));
+    skip = Math.max(0, skip - block.length);
   }
 }
 

@@ -1,9 +1,11 @@
 import { loosely } from "../match-columns.js";
-import { fromBytes, JSON_CHARACTERS, SLICE_BYTES } from "../text/bytes.js";
+import { fromBytes, JSON_CHARACTERS, slicesOf } from "../text/bytes.js";
 
 const LONGEST_KEY = 4096;
 /** How many keys one pattern passes over. Any others are looked at each time they occur. */
 const SKIPPED_KEYS = 500;
+/** How many keys a record's usual order is followed for. */
+const ORDERED_KEYS = 64;
 const LONGEST_PLAIN_VALUE = 256;
 const NEXT_STRING = new RegExp(String.raw`[^"]*"(${JSON_CHARACTERS})(\\?$|"\s*(:|$)?)`, "y");
 
@@ -38,8 +40,7 @@ export class KeyScan {
   }
 
   add(block: Buffer): void {
-    for (let at = 0; at < block.length; at += SLICE_BYTES)
-      this.#read(this.#unfinished + block.toString("latin1", at, at + SLICE_BYTES));
+    for (const slice of slicesOf(block)) this.#read(this.#unfinished + slice);
   }
 
   /** Whether the keys, at any depth, can spell a name in more than one way. */
@@ -116,8 +117,14 @@ function skipPattern(keys: readonly string[], watched: ReadonlyMap<string, RegEx
     const value = watched.has(key) ? String.raw`\s*:${watched.get(key)?.source}` : "";
     return `${key.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}"${value}`;
   };
-  const known = keys.map(patternOf).join("|") || "(?!)";
-  return new RegExp(String.raw`(?:[^"]*"(?:${known}|${JSON_CHARACTERS}"\s*[,\]}])){1,512}`, "y");
+  const stringValue = String.raw`${JSON_CHARACTERS}"\s*[,\]}]`;
+  // Most records have their keys in the order first seen, and following it is quicker than trying each key at each quote.
+  const [first = "(?!)", ...rest] = keys.slice(0, ORDERED_KEYS).map((key) => {
+    const step = patternOf(key).replaceAll(String.raw`\s*`, " ?");
+    return step.endsWith("[,}]") ? step : `${step}(?:(?:: ?)?"${stringValue}|[^"]*)`;
+  });
+  const inOrder = first + rest.map((step) => `(?: ?"${step})?`).join("");
+  return new RegExp(`(?:[^"]*"(?:${[inOrder, ...keys.map(patternOf), stringValue].join("|")})){1,512}`, "y");
 }
 
 function decoded(written: string): string {
