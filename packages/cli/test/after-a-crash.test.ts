@@ -1,9 +1,12 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readdirSync, utimesSync } from "node:fs";
-import { expect, onTestFinished, test } from "vitest";
+import { mkdirSync, readdirSync, statSync, utimesSync } from "node:fs";
+import { expect, onTestFinished } from "vitest";
+import { postgresTest } from "../../warehouse/test/postgres/server.js";
 import { COMMAND, Project } from "./support/project.js";
 
-// Moments too brief for the short form of crashes.test.ts to hit.
+// Faults that the short form of crashes.test.ts would seldom hit, or cannot cause.
+
+const test = postgresTest();
 
 const PIPELINE = `
 import { pipeline, t } from "@segmentstream/core";
@@ -68,4 +71,48 @@ test("the next run removes the temporary folders of a killed one, and no others"
   await ended;
   await project.json(["run", "-s", "nothing"], { env });
   expect(ours()).toEqual(["segmentstream-theirs"]);
+});
+
+test("a Postgres whose disk fills keeps the old rows and no scratch table, and a rerun goes through", async ({
+  database,
+  skip,
+}) => {
+  skip(spawnSync("prlimit", ["--version"]).status !== 0, "prlimit, of util-linux, is not installed");
+  const project = setUp();
+  project.write(
+    "pipeline.ts",
+    `import { pipeline, sql, t } from "@segmentstream/core";
+    import { postgres } from "@segmentstream/warehouse/postgres";
+    const wide = \`select repeat('x', 1000) as text from generate_series(1, \${process.env.ROWS})\`;
+    const schema = { text: t.string() };
+    export default pipeline("p")
+      .warehouse(postgres("${database.url}"))
+      .model("replaced", (m) => m.schema(schema).sql(wide))
+      .model("appended", (m) => m.schema(schema).append().sql(wide))
+      .model("kept", (m) => m.schema(schema).query(async (db, { scratch }) => {
+        const rows = await scratch(db.selectFrom(sql.raw(\`(\${wide})\`).as("wide")).selectAll());
+        return db.selectFrom(rows).selectAll();
+      }));`,
+  );
+  const [server] = await database.sql("select split_part(pg_read_file('postmaster.pid'), E'\\n', 1) as pid");
+  const { uid, gid } = statSync(`/proc/${server?.pid}`);
+  function limitFiles(bytes: number | "unlimited"): void {
+    expect(spawnSync("prlimit", [`--pid=${server?.pid}`, `--fsize=${bytes}:`], { uid, gid }).status).toBe(0);
+  }
+  const counts = async () => {
+    const tables = ["silver.replaced", "silver.appended", "silver.kept", "pg_tables where tablename ~ '^_ss_'"];
+    const [row] = await database.sql(`select array[${tables.map((name) => `(select count(*)::int from ${name})`)}]`);
+    return row?.array;
+  };
+
+  await project.json(["run", "--all"], { env: { ROWS: "1" } });
+  // Room for a segment of its log, without which it would stop.
+  limitFiles(16 * 2 ** 20);
+  const { stdout } = await project.run(["run", "--all", "--json"], { env: { ROWS: "16000" } });
+  limitFiles("unlimited");
+  const full = { error: { code: "warehouse_failed", remedy: expect.stringContaining("free disk") } };
+  expect(JSON.parse(stdout).steps).toMatchObject([full, full, full]);
+  expect(await counts()).toEqual([1, 1, 1, 0]);
+  await project.json(["run", "--all"], { env: { ROWS: "16000" } });
+  expect(await counts()).toEqual([16_000, 16_001, 16_000, 0]);
 });

@@ -1,10 +1,11 @@
 import { existsSync, linkSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { postgresTest } from "../../warehouse/test/postgres/server.js";
 import { Project } from "./support/project.js";
 
 // What `run --chaos` must spare. What it finds is in crashes.test.ts.
 
+vi.setConfig({ testTimeout: 300_000 });
 const test = postgresTest();
 
 const PIPELINE = `

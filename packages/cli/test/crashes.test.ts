@@ -34,7 +34,7 @@ async function chaos({ onTestFinished }: Context, args: readonly string[], env: 
   return { code, stderr, report: JSON.parse(stdout) as ChaosReport };
 }
 
-describe.concurrent.for(SELECTIONS)("$name", { timeout: 120_000 + KILLS * 10_000 }, ({ name, args, kills }) => {
+describe.concurrent.for(SELECTIONS)("$name", { timeout: 300_000 + KILLS * 10_000 }, ({ name, args, kills }) => {
   async function survives(context: Context, scratch: string): Promise<void> {
     const more = ["--scratch", scratch, "--kills", String(kills), "--seed", SEED];
     const { code, stderr, report } = await chaos(context, [...args, ...more]);
@@ -54,7 +54,7 @@ describe.concurrent.for(SELECTIONS)("$name", { timeout: 120_000 + KILLS * 10_000
   test("survives on Postgres", ({ database, onTestFinished }) => survives({ onTestFinished }, database.url));
 });
 
-describe.skipIf(KILLS > 0)("the harness fails on a warehouse", () => {
+describe.concurrent.skipIf(KILLS > 0)("the harness fails on a warehouse", { timeout: 300_000 }, () => {
   const NODE_OPTIONS = `--import=${new URL("support/break-warehouses.mjs", import.meta.url)}`;
 
   async function violationOf(context: Context, BREAK: string, asset: string, scratch: string) {

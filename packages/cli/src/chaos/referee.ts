@@ -66,7 +66,7 @@ export class Referee {
     // Under --stale, a source that has committed gets no other step to send its dead letters.
     const letterFiles = !(this.round.repeats && this.rig.setup.options.partitions === "stale");
     this.#require("rerun_equals_clean", () => this.clean.unlikeEnd(this.#endsAs, end, { letterFiles }));
-    const left = await this.rig.leftovers();
+    const left = await this.rig.leftovers({ letterFiles });
     this.#require("no_scratch_left", () => (left.length > 0 ? `The rerun left ${listNames(left)} behind.` : undefined));
   }
 

@@ -44,7 +44,9 @@ export const takeScratch = (setup: Setup, own: readonly TableName[], ledger: str
 async function takeFile(setup: Setup): Promise<ScratchWarehouse> {
   const { scratch: file, folder } = setup;
   const warehouse = duckdb(file);
-  const found = [file, `${file}.wal`].filter(existsSync).map((path) => ({ path, copy: join(folder, basename(path)) }));
+  const found = [file, `${file}.wal`]
+    .filter(existsSync)
+    .map((path, at) => ({ path, copy: join(folder, `found-${at}`) }));
   for (const { path, copy } of found) copyFileSync(path, copy);
   const notes = ["holder", "wanted", "reserved"].map((note) => join(dirname(file), `.${basename(file)}.${note}`));
   return {
