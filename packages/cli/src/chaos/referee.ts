@@ -70,6 +70,13 @@ export class Referee {
     this.#require("no_scratch_left", () => (left.length > 0 ? `The rerun left ${listNames(left)} behind.` : undefined));
   }
 
+  /** `AbortSignal.any` lets a signal of `AbortSignal.timeout` be collected before it fires. */
+  #withPatience(signal: AbortSignal): AbortSignal {
+    const patience = new AbortController();
+    setTimeout(() => patience.abort(), this.#patienceMs).unref();
+    return AbortSignal.any([signal, patience.signal]);
+  }
+
   #unspent(fault: Fault): Fault {
     if (fault.kind !== "boundary") return fault;
     return { ...fault, names: fault.names.filter((name) => !this.blows.some(({ reached }) => reached === name)) };
@@ -81,7 +88,7 @@ export class Referee {
     const victim = new Victim({ setup, start, fault });
     const rival = fault.kind === "overlap" ? new Victim({ setup, start }) : undefined;
     const victims = rival ? [victim, rival] : [victim];
-    const stop = AbortSignal.any([signal, AbortSignal.timeout(this.#patienceMs)]);
+    const stop = this.#withPatience(signal);
     const killAll = () => victims.map((each) => each.kill());
     stop.addEventListener("abort", killAll);
     const exited = Promise.all(victims.map((each) => each.exited));
@@ -151,7 +158,7 @@ export class Referee {
 
   async #recover(start: Start): Promise<void> {
     const { setup, scratch, signal } = this.rig;
-    const stop = AbortSignal.any([signal, AbortSignal.timeout(this.#patienceMs)]);
+    const stop = this.#withPatience(signal);
     const options = { warehouse: scratch.warehouse, signal: stop, wait: RECOVERY_WAIT } as const;
     await startRun(this.rig.pipeline(), setup, start, options).catch((thrown) => {
       signal.throwIfAborted();
