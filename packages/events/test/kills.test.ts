@@ -52,6 +52,7 @@ test(`${KILLS} kills under load lose no acknowledged event, and leave no duplica
     deliveries += stderr.split("Delivered").length - 1;
   }
 
+  expect((await project.json(["events", "get", "website"])).endpoint).toBe("/v1/streams/website");
   await project.json(["events", "flush"]);
   const rows: { order_id: string }[] = await project.json([
     "query",

@@ -1,5 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { t } from "@segmentstream/schema";
@@ -141,7 +150,20 @@ it("reports an error that arises deep into a streamed result", async () => {
 it("creates no file by looking, and explains one that cannot be a warehouse", async () => {
   expect(await (await open("read")).has(table)).toBe(false);
   expect(existsSync(join(folder, "w.duckdb"))).toBe(false);
-  writeFileSync(join(folder, "notes.duckdb"), "not a database");
-  await expect(open("write", "notes.duckdb")).rejects.toMatchObject({ code: "warehouse_failed" });
+  for (const name of ["notes.duckdb", "notes.csv", "notes.json", "notes.parquet"]) {
+    writeFileSync(join(folder, name), "[1]");
+    for (const access of ["write", "read"] as const)
+      await expect(open(access, name)).rejects.toMatchObject({
+        code: "warehouse_failed",
+        message: expect.stringContaining("not a valid DuckDB database"),
+      });
+  }
   await expect(open("write", "gold.duckdb")).rejects.toMatchObject({ code: "invalid_warehouse" });
+});
+
+it("spills beside its file", async () => {
+  const handle = await open();
+  const rows = [];
+  for await (const page of handle.query("select current_setting('temp_directory') as spill")) rows.push(...page);
+  expect(rows).toEqual([{ spill: join(realpathSync(folder), "w.duckdb.tmp") }]);
 });

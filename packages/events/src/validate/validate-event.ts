@@ -56,9 +56,10 @@ export function eventValidator(
     if (version == null) findings.add("missing_selector", () => "schema_version is missing.", "schema_version");
     else if (versions) {
       const active = [...versions.keys()].join(", ");
+      const hint = typeof version === "string" ? " Send it as a number." : "";
       findings.add(
         "unknown_schema",
-        () => `${preview(version)} is not an active version of "${type}", which has ${active}.`,
+        () => `${preview(version)} is not an active version of "${type}", which has ${active}.${hint}`,
         "schema_version",
       );
     }

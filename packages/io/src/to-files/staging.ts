@@ -1,5 +1,6 @@
 import { lstatSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
+import { isRunning } from "@segmentstream/schema/internal";
 
 const PREFIX = ".segmentstream-staging-";
 const STAGING = /^\.segmentstream-staging-(\d+)-\w{6}$/;
@@ -37,10 +38,5 @@ export class Staging {
 function isAbandoned(name: string): boolean {
   const pid = Number(STAGING.exec(name)?.[1]);
   if (!pid || inUse.has(name)) return false;
-  try {
-    process.kill(pid, 0);
-    return pid === process.pid;
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "ESRCH";
-  }
+  return pid === process.pid || !isRunning(pid);
 }

@@ -31,10 +31,11 @@ export async function createInstance(
   { readOnly, sealed }: InstanceOptions = {},
 ): Promise<Api.DuckDBInstance> {
   driver ??= await import("./driver.js");
-  const instance = await api().DuckDBInstance.create(path, {
+  // Unless told the kind, DuckDB opens a CSV, JSON or Parquet file as a database in memory, which keeps nothing.
+  const instance = await api().DuckDBInstance.create(path === IN_MEMORY ? path : `duckdb:${path}`, {
     autoinstall_known_extensions: "false",
     ...(readOnly && { access_mode: "READ_ONLY" }),
-    ...(path === IN_MEMORY && { temp_directory: temporaryPath() }),
+    temp_directory: path === IN_MEMORY ? temporaryPath() : `${path}.tmp`,
   });
   const connection = await instance.connect();
   (await connection.run(sealed ? HOST_PROOF + SEAL : HOST_PROOF)).closeSync();

@@ -1,6 +1,6 @@
 import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { isRunning } from "../load/temporary-folders.js";
+import { isRunning } from "@segmentstream/schema/internal";
 
 /**
  * What processes tell each other about a database file, in small files beside it:

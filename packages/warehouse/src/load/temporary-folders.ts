@@ -2,6 +2,7 @@ import { hash, randomBytes } from "node:crypto";
 import { lstatSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { hostname, tmpdir } from "node:os";
 import { join } from "node:path";
+import { isRunning } from "@segmentstream/schema/internal";
 
 // A folder's name says whose it is, so that another process can remove what a killed one left.
 
@@ -16,14 +17,6 @@ export function makeTemporaryFolder(): string {
   const path = temporaryPath();
   mkdirSync(path, { mode: 0o700 });
   return path;
-}
-
-export function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
 }
 
 /** Removes the folders of this user's processes that have died. */

@@ -1,4 +1,5 @@
 import { hostname } from "node:os";
+import { isRunning } from "@segmentstream/schema/internal";
 
 /** How often a process that holds something shows that it is alive. */
 export const HEARTBEAT_MS = 5000;
@@ -18,10 +19,5 @@ export function isAlive({ host, pid, heardAt }: Holder): boolean {
   if (host !== hostname()) return Date.now() - heardAt < SILENCE_MS;
   // In a container every start has the same id.
   if (pid === process.pid) return heardAt >= performance.timeOrigin;
-  try {
-    process.kill(pid, 0);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "EPERM") return false;
-  }
-  return Date.now() - heardAt < LOCAL_SILENCE_MS;
+  return isRunning(pid) && Date.now() - heardAt < LOCAL_SILENCE_MS;
 }
