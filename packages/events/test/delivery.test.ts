@@ -9,7 +9,6 @@ import { databaseAt, postgresTest } from "../../warehouse/test/postgres/server.j
 import { eventSchema, eventStream, t, validateStreams } from "../src/index.js";
 import { encodeRecord } from "../src/log/records.js";
 import { newSegmentPath } from "../src/log/segments.js";
-import { makeFolder } from "../src/store/files.js";
 import { purchase, purchaseOf, Rig, website } from "./support/rig.js";
 import { expectTypedViews } from "./support/views.js";
 
@@ -155,9 +154,8 @@ test("DuckDB merges small deliveries, and rewrites nothing for a large one", asy
   await rig.start();
   async function groupsAfter(count: number): Promise<number> {
     const event = { time: Date.now(), id: "e", type: null, version: null, violations: [], payload: null, body: "{}" };
-    makeFolder(rig.path("log"));
     writeFileSync(newSegmentPath(rig.path("log"), event.time), Buffer.concat(Array(count).fill(encodeRecord(event))));
-    await rig.manager.flush("website");
+    await rig.manager.flush();
     return (await rig.query("select distinct row_group_id from pragma_storage_info('bronze.events_website')")).length;
   }
   const groups = [];

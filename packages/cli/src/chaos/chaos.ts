@@ -21,6 +21,8 @@ export interface ChaosOptions {
   /** The real one, if a flag names it. */
   readonly stateDir: string | undefined;
   readonly signal: AbortSignal;
+  /** Called once nothing is left to refuse. */
+  onStart(): void;
   onProgress(report: ChaosReport): void;
 }
 
@@ -53,6 +55,7 @@ export async function chaos(real: Pipeline, given: Omit<Setup, "folder">, option
     for (const name of ["TMPDIR", "TEMP"]) process.env[name] = pathIn(setup, "temp");
     const rig = await rigFor(real, setup, options.signal);
     try {
+      options.onStart();
       return await torment(rig, options);
     } finally {
       await rig.reset().finally(() => rig.scratch.close());

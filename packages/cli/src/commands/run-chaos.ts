@@ -54,7 +54,7 @@ export async function runChaos(flags: RunFlags & ChaosFlags, context: Context, j
   const pipeline = await loadPipeline(flags, context);
   const { chaos } = await import("../chaos/chaos.js");
 
-  terminal.say(`Seed ${seed}. Clean runs come first, then ${plural(kills, "kill")}.`);
+  const onStart = () => terminal.say(`Seed ${seed}. Clean runs come first, then ${plural(kills, "kill")}.`);
   let said = 0;
   let soFar: ChaosReport | undefined;
   function onProgress(report: ChaosReport): void {
@@ -67,7 +67,7 @@ export async function runChaos(flags: RunFlags & ChaosFlags, context: Context, j
     terminal.say(text);
   }
   const setup = { file, job, options, scratch, oldParams: flags.oldParam ?? {}, tasks: flags.allowTask ?? [] };
-  const report = await chaos(pipeline, setup, { kills, seed, stateDir, signal, onProgress }).catch((error) =>
+  const report = await chaos(pipeline, setup, { kills, seed, stateDir, signal, onStart, onProgress }).catch((error) =>
     signal.aborted && soFar ? soFar : Promise.reject(error),
   );
   const error = report.violation ? violationError(report, report.violation) : signal.reason;
@@ -88,7 +88,9 @@ const FAULT_LABELS = {
 
 async function reportText(report: ChaosReport): Promise<string[]> {
   const { warehouse, faults, boundaries, reads, comparisons, unsteady, violation, seed } = report;
-  const rows = Object.entries(FAULT_LABELS).map(([kind, label]) => [label, countText(faults[kind as "time"])]);
+  const rows = Object.entries(FAULT_LABELS)
+    .filter(([kind]) => kind !== "connection" || warehouse !== "duckdb")
+    .map(([kind, label]) => [label, countText(faults[kind as "time"])]);
   return [
     ...(await table(["fault", `on ${warehouse}`], rows)),
     "",
