@@ -151,7 +151,7 @@ test("events are delivered by size, by age, and on shutdown, and the log is then
 test("DuckDB merges small deliveries, and rewrites nothing for a large one", async () => {
   const rig = new Rig();
   rig.warehouse = duckdb(join(rig.stateDir, "events.duckdb"));
-  await rig.start();
+  await rig.manager.flush();
   async function groupsAfter(count: number): Promise<number> {
     const event = { time: Date.now(), id: "e", type: null, version: null, violations: [], payload: null, body: "{}" };
     writeFileSync(newSegmentPath(rig.path("log"), event.time), Buffer.concat(Array(count).fill(encodeRecord(event))));

@@ -167,3 +167,22 @@ it("spills beside its file", async () => {
   for await (const page of handle.query("select current_setting('temp_directory') as spill")) rows.push(...page);
   expect(rows).toEqual([{ spill: join(realpathSync(folder), "w.duckdb.tmp") }]);
 });
+
+it("merges few row groups at a checkpoint, also after a brief writer has merged none", async () => {
+  const handle = await open();
+  async function tasks(): Promise<unknown> {
+    for await (const [row] of handle.query("select current_setting('max_vacuum_tasks')::int as tasks"))
+      return row?.tasks;
+  }
+  const seen = [await tasks()];
+  const brief = await duckdb(join(folder, "w.duckdb")).open({
+    ...waiting,
+    access: "write",
+    brief: true,
+    stateDir: folder,
+  });
+  await (await brief.lease([table], waiting)).release();
+  seen.push(await tasks());
+  await brief.close();
+  expect([...seen, await tasks()]).toEqual([4, 0, 4]);
+});

@@ -1,3 +1,4 @@
+import { VACUUM_TASKS } from "./engine.js";
 import type { Session } from "./session.js";
 
 /** Fewer rows than this are not worth a row group of their own. */
@@ -18,7 +19,7 @@ export class BriefWrites {
 
   /** Closing would checkpoint too, but on the thread that a collector answers on. If it fails, the log has everything. */
   async end(isClosing: boolean): Promise<void> {
-    const statements = ["reset max_vacuum_tasks", ...(isClosing ? ["checkpoint"] : [])];
+    const statements = [`set max_vacuum_tasks = ${VACUUM_TASKS}`, ...(isClosing ? ["checkpoint"] : [])];
     if (this.rows >= ROW_GROUP_WORTH) statements.reverse();
     for (const statement of statements) await this.run(statement).catch(() => {});
   }

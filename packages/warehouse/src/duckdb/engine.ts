@@ -10,6 +10,9 @@ export const bindings = (): typeof driver.bindings => driver.bindings;
 
 export const IN_MEMORY = ":memory:";
 
+/** A checkpoint holds in memory all the row groups that it merges. DuckDB's 100 take gigabytes after `BriefWrites`. */
+export const VACUUM_TASKS = 4;
+
 export interface InstanceOptions {
   readonly readOnly?: boolean;
   /** Nothing can reach a network or another file, and SQL cannot change that. */
@@ -34,6 +37,7 @@ export async function createInstance(
   // Unless told the kind, DuckDB opens a CSV, JSON or Parquet file as a database in memory, which keeps nothing.
   const instance = await api().DuckDBInstance.create(path === IN_MEMORY ? path : `duckdb:${path}`, {
     autoinstall_known_extensions: "false",
+    max_vacuum_tasks: String(VACUUM_TASKS),
     ...(readOnly && { access_mode: "READ_ONLY" }),
     temp_directory: path === IN_MEMORY ? temporaryPath() : `${path}.tmp`,
   });
