@@ -1,8 +1,8 @@
 import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { afterAll, expect, test } from "vitest";
-import { readStateFile, writeStateFile } from "../src/internal/state-files.js";
+import { afterAll, expect, onTestFinished, test } from "vitest";
+import { makeFolder, readStateFile, writeStateFile } from "../src/internal/state-files.js";
 
 const folder = mkdtempSync(join(tmpdir(), "state-files-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -15,6 +15,14 @@ test("a state file is replaced whole, in a folder made for it", () => {
   expect(readStateFile(file, 2)).toEqual({ short: 1 });
   expect(readdirSync(dirname(file))).toEqual(["state.json"]);
   if (process.platform !== "win32") expect(statSync(file).mode & 0o777).toBe(0o600);
+});
+
+test.each(["a/b", "b", "./c/d/", "e/../f/g"])("the relative folder %s is made", (relative) => {
+  const before = process.cwd();
+  process.chdir(folder);
+  onTestFinished(() => process.chdir(before));
+  makeFolder(relative);
+  expect(statSync(join(folder, relative)).isDirectory()).toBe(true);
 });
 
 test("a state file of a later format is refused", () => {

@@ -1,7 +1,7 @@
 // For sibling packages only: no compatibility promise. Apart from `/internal`, which must load without Node.
 import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
 import { requireKnownFormat } from "../stored-format.js";
 import { isRecord } from "../values/json.js";
 
@@ -18,7 +18,8 @@ export function syncFolder(folder: string): void {
   }
 }
 
-export function makeFolder(folder: string): void {
+export function makeFolder(path: string): void {
+  const folder = resolve(path);
   const first = mkdirSync(folder, { recursive: true });
   for (let made = folder; first !== undefined && made.length >= first.length; made = dirname(made))
     syncFolder(dirname(made));
