@@ -22,13 +22,15 @@ export function makeTemporaryFolder(): string {
 /** Removes the folders of this user's processes that have died. */
 export function sweepTemporaryFolders(): void {
   const owned = new RegExp(`^${prefixHere()}(\\d+)-[0-9a-f]{16}$`);
+  // The two differ once the machine has slept or its clock has been set.
+  const startedAt = Math.min(performance.timeOrigin, Date.now() - process.uptime() * 1000);
   try {
     for (const name of readdirSync(tmpdir())) {
       const [pid, path] = [Number(owned.exec(name)?.[1]), join(tmpdir(), name)];
       const stats = pid > 0 && lstatSync(path, { throwIfNoEntry: false });
       if (!stats || stats.uid !== (process.getuid?.() ?? 0)) continue;
       // In a container every start has the same id.
-      const isDead = pid === process.pid ? stats.mtimeMs < Date.now() - process.uptime() * 1000 : !isRunning(pid);
+      const isDead = pid === process.pid ? stats.mtimeMs < startedAt : !isRunning(pid);
       if (isDead) rmSync(path, { recursive: true, force: true });
     }
   } catch {
