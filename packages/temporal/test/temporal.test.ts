@@ -1,14 +1,16 @@
+import { existsSync, mkdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { folderCache, pipeline, t } from "@segmentstream/core";
 import { daily } from "@segmentstream/partitions";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
+import { makeTemporaryFolder } from "@segmentstream/warehouse/internal";
 import { postgres } from "@segmentstream/warehouse/postgres";
 import { expect, onTestFinished, vi } from "vitest";
 import { failedRun, gate, scratchFolder } from "../../core/test/support.js";
 import { settingsOf } from "../src/connect.js";
 import { postgresStore, type StepEvent, startWorker, temporal } from "../src/index.js";
 import { onTemporal } from "./support/places.js";
-import { temporalTest } from "./support/temporal.js";
+import { OTHER_NAMESPACE, startTemporal, temporalTest } from "./support/temporal.js";
 
 const test = temporalTest();
 const ONE = { n: t.int32() };
@@ -103,6 +105,7 @@ test("a stopping worker hands its step over, and a detached run can be shown, an
   const second = await startWorker(built, { ...working, drain: "1m" });
   onTestFinished(second.stop);
   await begun[1]?.opened;
+  const tries = await server.tries(runId);
   // The only worker is draining, and must still hear of the cancellation.
   void second.stop();
   expect(await built.listRuns(place)).toMatchObject([{ runId, status: "running", detached: true }]);
@@ -114,7 +117,44 @@ test("a stopping worker hands its step over, and a detached run can be shown, an
     "call 0",
     "call 1",
   ]);
+  expect(tries).toEqual([1]);
   expect(seen).toEqual(["running", "handed-over", "running", "cancelled"]);
+});
+
+test("a detached run is looked up in its own namespace, and outlives a look at the wrong server", async ({
+  database,
+  server,
+}) => {
+  const [begun, finish] = [gate(), gate()];
+  const built = pipeline("p").source("numbers", (s) =>
+    s.schema({ n: t.int32() }).rows(async () => {
+      begun.open();
+      await finish.opened;
+      return [{ n: 1 }];
+    }),
+  );
+  const there = { namespace: OTHER_NAMESPACE };
+  const place = await onTemporal(built, postgres(database.url), server, there, there);
+  const { runId } = await built.submit(place);
+  await begun.opened;
+  const look = () => built.getRun(runId, { ...place, executor: temporal({ address: server.address }) });
+  expect(await look()).toMatchObject({ status: "running" });
+  const { address, stop } = await startTemporal();
+  onTestFinished(stop);
+  const astray = await built.getRun(runId, { ...place, stateDir: scratchFolder(), executor: temporal({ address }) });
+  expect(astray.error).toMatchObject({ code: "workflow_failed", message: expect.stringContaining(address) });
+  finish.open();
+  await expect.poll(look).toMatchObject({ status: "succeeded", steps: [{ rows: 1 }] });
+});
+
+test("a starting worker removes the temporary folders of a killed one", async ({ database, server }) => {
+  vi.stubEnv("TMPDIR", scratchFolder());
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const own = makeTemporaryFolder();
+  const left = own.replace(`-${process.pid}-`, `-${2 ** 30}-`);
+  mkdirSync(left);
+  await onTemporal(pipeline("p"), postgres(database.url), server);
+  expect([own, left].map(existsSync)).toEqual([true, false]);
 });
 
 test("a schedule's tick runs on the workers", async ({ database, server }) => {

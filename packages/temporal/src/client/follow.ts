@@ -16,7 +16,7 @@ const CANCEL_MS = 15_000;
 const OUTAGE_MS = 120_000;
 
 export async function follow(
-  server: Server,
+  connected: Server,
   sharing: Sharing,
   runId: string,
   executor: string,
@@ -24,6 +24,7 @@ export async function follow(
 ): Promise<RunResult | undefined> {
   const records = new RunRecords(sharing, runId);
   const run = await records.run();
+  const server = await connected.within(run.namespace);
   const replay = new Replay(records, run, await records.steps(run), executor, following);
   let isCancelled = false;
   let cancelledAt: number | undefined;
@@ -53,9 +54,10 @@ export async function follow(
     // It may have ended since the last look at its journal.
     await replay.catchUp();
     if (replay.result) return true;
-    await sharing.release(run.lease);
+    // It may be going on at another server. The lease of a run that Temporal has forgotten ran out long ago.
+    if (standing.state !== "unknown") await sharing.release(run.lease);
     replay.warn("The run has ended without its workers. A step that was under way may have published.");
-    replay.result = replay.recorder.finish(standing.state === "failed" ? stopped(runId, standing.reason) : undefined);
+    replay.result = replay.recorder.finish("reason" in standing ? stopped(runId, standing.reason) : undefined);
     return true;
   }
 

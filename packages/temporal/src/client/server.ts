@@ -12,7 +12,7 @@ const SEEN_MS = 90_000;
 export type Standing =
   | { readonly state: "running"; readonly isWaiting: boolean }
   | { readonly state: "terminated" | "completed" }
-  | { readonly state: "failed"; readonly reason: string };
+  | { readonly state: "failed" | "unknown"; readonly reason: string };
 
 /** What we ask of Temporal. It fails with `PipelineError`s. */
 export class Server {
@@ -30,10 +30,20 @@ export class Server {
     return new Server(new Client({ connection, namespace }), options.address);
   }
 
+  get namespace(): string {
+    return this.client.options.namespace;
+  }
+
+  /** Another namespace, over the same connection. */
+  async within(namespace: string): Promise<Server> {
+    const { Client } = await import("@temporalio/client");
+    return new Server(new Client({ connection: this.client.connection, namespace }), this.address);
+  }
+
   /** A worker that has just started may need a moment. */
   async hasWorkers(queue: string, waitMs: number): Promise<boolean> {
     const request = {
-      namespace: this.client.options.namespace,
+      namespace: this.namespace,
       taskQueue: { name: queue },
       taskQueueType: ACTIVITY_QUEUE,
     };
@@ -62,7 +72,7 @@ export class Server {
     }
     if (status === "TERMINATED" || status === "CANCELLED") return { state: "terminated" };
     if (status === "COMPLETED") return { state: "completed" };
-    if (!found) return { state: "failed", reason: "Temporal has no record of it" };
+    if (!found) return { state: "unknown", reason: `Temporal at ${this.address} has no record of it` };
     const failure = await handle.result().catch((error) => error);
     return { state: "failed", reason: `a worker failed with ${failure?.cause?.cause?.type ?? status}` };
   }

@@ -71,6 +71,7 @@ export async function submit(
   await sharing.forget(KEPT_DAYS);
   await records.put("run", {
     ...{ format: RECORD_FORMAT, pipeline, job, target, params, leftOut, yes, labels, waitMs },
+    namespace: server.namespace,
     startedAt: startedAt.getTime(),
     allParams: paramsAsText(graph, setting.params, setting.params),
     lease: { tables, holder, token: randomBytes(12).toString("hex"), lastsMs: LEASE_MS },

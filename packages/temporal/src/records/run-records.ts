@@ -19,6 +19,8 @@ const KEYS_AT_ONCE = 500;
 export interface StoredRun
   extends Pick<RunRequest, "pipeline" | "job" | "target" | "params" | "leftOut" | "yes" | "labels" | "waitMs"> {
   readonly format: number;
+  /** Of its workflow. In any other the run would seem to have ended. */
+  readonly namespace: string;
   readonly startedAt: number;
   /** Every parameter, so that a worker's environment does not count. */
   readonly allParams: RunRequest["params"];

@@ -4,6 +4,7 @@ import type { Pipeline, PlaceOptions } from "@segmentstream/core";
 import { definitionOf, invalidOption, stateDirOf, validProjectOf } from "@segmentstream/core/internal";
 import { type Duration, toMilliseconds } from "@segmentstream/schema";
 import { messageOf, preview } from "@segmentstream/schema/internal";
+import { sweepTemporaryFolders } from "@segmentstream/warehouse/internal";
 import type * as WorkerSdk from "@temporalio/worker";
 import { fromSdk, settingsOf, type TemporalServer, temporalError } from "../connect.js";
 import { codeHashOf, runQueueOf, stepQueueOf } from "../queues.js";
@@ -60,6 +61,7 @@ export async function startWorker(pipeline: Pipeline, options: WorkerOptions = {
   const served = [[], ...wanted].filter((set) => set.every((label) => labels.includes(label)));
   const stateDir = stateDirOf(place, project.setting.target);
 
+  sweepTemporaryFolders();
   const handle = await openShared(project, stateDir, `a worker of pipeline "${project.name}"`);
   let connection: WorkerSdk.NativeConnection | undefined;
   const close = async () => void (await Promise.allSettled([connection?.close(), handle.close()]));

@@ -5,7 +5,7 @@ import type { Context } from "@temporalio/activity";
 import { workflowIdOf } from "../queues.js";
 import { type Report, reportKey } from "../records/run-records.js";
 import type { Trace } from "../workflow/journal.js";
-import { BEGAN_SIGNAL, type StepActivities, type StepCall } from "../workflow/protocol.js";
+import { BEGAN_SIGNAL, HANDED_OVER, type StepActivities, type StepCall } from "../workflow/protocol.js";
 import type { StepEvent } from "./step-event.js";
 import { StoredLog } from "./stored-log.js";
 import { guarded, type Workplace } from "./workplace.js";
@@ -16,6 +16,17 @@ function statusOf({ error }: Outcome, { cancellationSignal, cancellationDetails 
   return cancellationDetails?.cancelRequested ? "cancelled" : "handed-over";
 }
 
+/** What a stopping worker cuts short goes back to the workflow, since Temporal's own retry would use up a try. */
+function handingOver<Result>(place: Workplace, work: (call: StepCall) => Promise<Result>) {
+  const { Context, ApplicationFailure } = place.sdk;
+  const run = guarded(place, work);
+  return (call: StepCall): Promise<Result> =>
+    run(call).catch((error: unknown) => {
+      if (!Context.current().cancellationDetails?.workerShutdown) throw error;
+      throw ApplicationFailure.nonRetryable("Its worker is stopping.", HANDED_OVER);
+    });
+}
+
 export function stepActivities(place: Workplace): StepActivities {
   const { sdk, runs } = place;
 
@@ -23,25 +34,26 @@ export function stepActivities(place: Workplace): StepActivities {
     const context = sdk.Context.current();
     const { cancellationSignal: signal, info } = context;
     const { records, steps, workerFor } = await runs.get(call.runId);
-    const log = new StoredLog(records, call, info.attempt > 1);
+    const tried = call.triesAbove + info.attempt;
+    const log = new StoredLog(records, call, tried > 1);
 
     async function traceOf({ rows, error, failure, output: _, ...more }: Outcome): Promise<Trace> {
       const logs = await log.close();
-      // The step has not failed, and Temporal gives it to another worker.
+      // The step has not failed, and goes to another worker.
       if (statusOf({ error }, context) === "handed-over") throw signal.reason;
       const report: Report = {
         ...more,
         error: error && { ...error.toJSON(), stack: (error.cause as Error | undefined)?.stack },
       };
       const hasMore = error || more.checks?.length || more.reason || more.deadLetters !== undefined;
-      if (hasMore) await records.put(reportKey(call, info.attempt), report);
-      return { rows, logs: logs || undefined, report: hasMore ? info.attempt : undefined };
+      if (hasMore) await records.put(reportKey(call, tried), report);
+      return { rows, logs: logs || undefined, report: hasMore ? tried : undefined };
     }
     return { step: steps[call.step] as Step, worker: workerFor(log.log), signal, traceOf, context };
   }
 
   return {
-    probeStep: guarded(place, async (call) => {
+    probeStep: handingOver(place, async (call) => {
       const { step, worker, signal, traceOf } = await begin(call);
       const found = await worker.probe(step, call.keys, signal).catch((error: unknown) => {
         // Only the step's own failures name its asset.
@@ -53,7 +65,7 @@ export function stepActivities(place: Workplace): StepActivities {
         ? { ...(await traceOf(found.reused)), found: "reused" }
         : { ...(await traceOf({})), found };
     }),
-    attemptStep: guarded(place, async (call) => {
+    attemptStep: handingOver(place, async (call) => {
       const { step, worker, signal, traceOf, context } = await begin(call);
       const about = { runId: call.runId, step: step.id };
       let told: Promise<unknown> | undefined;

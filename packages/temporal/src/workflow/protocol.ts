@@ -6,6 +6,8 @@ import type { Attempted, Called, Entry, Keys, Probed } from "./journal.js";
 export const PROTOCOL = 1;
 export const WORKFLOW = "segmentstreamRun";
 export const BEGAN_SIGNAL = "began";
+/** The type of the failure with which a stopping worker gives a step back. */
+export const HANDED_OVER = "handed_over";
 
 export interface RunInput {
   readonly runId: string;
@@ -63,6 +65,8 @@ export interface StepCall extends Called {
   readonly keys: Keys;
   /** Whether a rate counts from the moment that the asset's code is called. */
   readonly tellsBeginning: boolean;
+  /** Its tries are numbered from above this, since Temporal counts from 1 again after a hand-over. */
+  readonly triesAbove: number;
 }
 
 export interface StepActivities {

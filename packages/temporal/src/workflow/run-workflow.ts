@@ -12,7 +12,14 @@ import {
   workflowInfo,
 } from "@temporalio/workflow";
 import { type Consequence, type Entry, enact } from "./journal.js";
-import { BEGAN_SIGNAL, policiesIn, type RunInput, type StepActivities, type StepCall } from "./protocol.js";
+import {
+  BEGAN_SIGNAL,
+  HANDED_OVER,
+  policiesIn,
+  type RunInput,
+  type StepActivities,
+  type StepCall,
+} from "./protocol.js";
 import { books, Scribe } from "./scribe.js";
 
 /** How often an activity is begun, if its workers die or lose the warehouse. An asset's own retries are the board's. */
@@ -96,22 +103,38 @@ async function driveSteps(
     if (board.starting.has(step)) tell({ kind: "began", at: Date.now(), step });
   });
 
+  /** A hand-over is no failure, so the step is queued anew with all its tries. */
+  async function untilKept<Result>(
+    activity: (call: StepCall) => Promise<Result>,
+    call: Omit<StepCall, "triesAbove">,
+  ): Promise<Result> {
+    for (let triesAbove = 0; ; triesAbove += TRIES) {
+      try {
+        return await activity({ ...call, triesAbove });
+      } catch (error) {
+        if (state.isCancelled || reasonOf(error) !== HANDED_OVER) throw error;
+      }
+    }
+  }
+
   async function carryOut(order: Exclude<Order, { do: "skip" }>): Promise<void> {
     const { step, keys } = order;
     const resources = board.policies.assets.get(board.steps[step]?.asset as string)?.resources ?? [];
     const tellsBeginning = resources.some((name) => board.policies.resources.get(name)?.perMs);
     const called = { step, attempt: order.do === "probe" ? 0 : order.attempt };
-    const call: StepCall = { runId: input.runId, ...called, keys, tellsBeginning };
+    const call = { runId: input.runId, ...called, keys, tellsBeginning };
     if (order.do === "probe") {
-      const result = await activities
-        .probeStep(call)
-        .catch((error) => ({ found: "failed" as const, lost: reasonOf(error) }));
+      const result = await untilKept(activities.probeStep, call).catch((error) => ({
+        found: "failed" as const,
+        lost: reasonOf(error),
+      }));
       if (!state.isCancelled || result.found === "reused")
         tell({ kind: "probed", at: Date.now(), ...called, ...result });
     } else {
-      const result = await activities
-        .attemptStep(call)
-        .catch((error) => ({ failure: { transient: true }, lost: reasonOf(error) }));
+      const result = await untilKept(activities.attemptStep, call).catch((error) => ({
+        failure: { transient: true },
+        lost: reasonOf(error),
+      }));
       // A commit that was under way when the run was cancelled still counts.
       tell(
         state.isCancelled && result.failure

@@ -10,13 +10,18 @@ import { postgresTest } from "../../../warehouse/test/postgres/server.js";
 const env = { ...process.env, TEMPORAL_VERSION_CHECK_DISABLED: "true" };
 const isInstalled = spawnSync("temporal", ["--version"], { env }).status === 0;
 
+/** The server has it beside `default`. */
+export const OTHER_NAMESPACE = "other";
+
 export interface Temporal {
   readonly address: string;
   /** Of each execution of a run: how many events it has, and all their payloads and failures as text. */
   histories(runId: string): Promise<{ events: number; text: string }[]>;
+  /** For each step under way, which of Temporal's tries it is at. */
+  tries(runId: string): Promise<number[]>;
 }
 
-async function start(): Promise<Temporal & { stop(): Promise<void> }> {
+export async function startTemporal(): Promise<Temporal & { stop(): Promise<void> }> {
   const probe = createServer();
   await once(probe.listen(0, "127.0.0.1"), "listening");
   const { port } = probe.address() as AddressInfo;
@@ -27,6 +32,8 @@ async function start(): Promise<Temporal & { stop(): Promise<void> }> {
     "127.0.0.1",
     "--port",
     String(port),
+    "--namespace",
+    OTHER_NAMESPACE,
     "--dynamic-config-value",
     "frontend.enableServerVersionCheck=false",
   ];
@@ -50,11 +57,16 @@ async function start(): Promise<Temporal & { stop(): Promise<void> }> {
     }
     return found;
   }
+  async function tries(runId: string) {
+    const { raw } = await client.workflow.getHandle(`segmentstream/${runId}`).describe();
+    const steps = raw.pendingActivities?.filter(({ activityType }) => activityType?.name === "attemptStep");
+    return steps?.map(({ attempt }) => Number(attempt)) ?? [];
+  }
   async function stop() {
     await connection.close();
     child.kill("SIGKILL");
   }
-  return { address, histories, stop };
+  return { address, histories, tries, stop };
 }
 
 function textOf(value: unknown): string {
@@ -64,12 +76,12 @@ function textOf(value: unknown): string {
 
 /** A `test` that gets an empty `database` and a real Temporal `server`, which its file shares. It skips where either is missing. */
 export function temporalTest() {
-  let starting: ReturnType<typeof start> | undefined;
+  let starting: ReturnType<typeof startTemporal> | undefined;
   afterAll(async () => (await starting)?.stop());
   return postgresTest().extend<{ server: Temporal }>({
     async server({ skip }, use) {
       skip(!isInstalled, "Temporal is not installed: its command, temporal, must be on the PATH");
-      starting ??= start();
+      starting ??= startTemporal();
       await use(await starting);
     },
   });
