@@ -26,7 +26,10 @@ export interface StepResult {
   /** Those of them that it left out, because something that they depend on failed. */
   readonly skippedKeys?: readonly string[];
   readonly status: StepStatus;
-  /** How many rows it published or exported. A source with checkpoints may have published some before it failed. */
+  /**
+   * How many rows it committed or exported. A merge or a history counts all that it was given, whatever they changed.
+   * A source with checkpoints may have committed some before it failed.
+   */
   readonly rows: number;
   /** Its rows went into a full refresh's draft, and are published only if the asset's swap succeeds. */
   readonly draft?: boolean;
