@@ -124,3 +124,10 @@ describe("records that spell a field differently", () => {
     }
   });
 });
+
+it.each(["$", "[$]", '[{"a":[$]}]'])("a field named __proto__ in %s is a field like any other", async (place) => {
+  const values = ['{"a":1}', '{"__proto__":{"leaked":1}}', '{"b":1}'].map((value) => place.replace("$", value));
+  const path = jsonl(...values.map((value, index) => `{"order_id":${index + 1},"extra":${value}}`));
+  expect(await ids(path)).toEqual([1, 2, 3]);
+  expect({}).not.toHaveProperty("leaked");
+});

@@ -17,9 +17,13 @@ export function* undeclaredIn(shape: unknown, type: ColumnType, path: string): G
   }
 }
 
-/** One shape with the fields of both. It may reuse either. */
+/**
+ * One shape with the fields of both. It may change `known`, which must be an earlier result: those have no prototypes, so
+ * a field may be named `__proto__`.
+ */
 export function mergeShapes(known: unknown, shape: unknown): unknown {
-  if (Array.isArray(known) && Array.isArray(shape)) return [mergeShapes(known[0], shape[0])];
+  if (Array.isArray(shape) && !isRecord(known))
+    return [mergeShapes(Array.isArray(known) ? known[0] : undefined, shape[0])];
   if (!isRecord(shape)) return typeof known === "object" ? known : shape;
   const merged = isRecord(known) ? known : Object.create(null);
   for (const [name, inner] of Object.entries(shape)) merged[name] = mergeShapes(merged[name], inner);
