@@ -45,7 +45,7 @@ export class Versions {
       code: "outdated_rows",
       message: `The tap sent ACTIVATE_VERSION ${version}, which deletes the rows of every other version, and ${isStored ? "the source has" : "it had sent"} some.`,
       remedy: isStored
-        ? "If the tap sends the whole stream each time, drop incremental(). If it has started over once, run with --full-refresh."
+        ? "If the tap sends the whole stream each time, drop incremental() and mergeOn(), so that each run replaces the table. If it has started over once, run with --full-refresh."
         : "Have the tap send one version of the stream in a run.",
     });
   }
