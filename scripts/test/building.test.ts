@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "tsup";
@@ -45,4 +46,16 @@ test("what running the example leaves behind stays out of the starter", () => {
   });
   assembleStarter(root, join(root, "out"));
   expect(readdirSync(join(root, "out")).sort()).toEqual(["docs", "gitignore", "pipeline.ts"]);
+});
+
+test("npx in a clone that is not built says so, and works once it is", () => {
+  const copied = ["package.json", "scripts/build.js", "packages/cli/bin/segmentstream.js"];
+  const clone = new Scratch(
+    Object.fromEntries(copied.map((path) => [path, readFileSync(join(REPOSITORY, path), "utf8")])),
+  );
+  const args = ["--offline", "--cache", join(clone.root, "../cache"), "segmentstream"];
+  const npx = () => spawnSync("npx", args, { cwd: clone.root, encoding: "utf8" });
+  expect(npx()).toMatchObject({ status: 1, stderr: expect.stringContaining("run npm start") });
+  clone.write({ "packages/cli/dist/main.js": 'export const main = () => console.log("built");' });
+  expect(npx()).toMatchObject({ status: 0, stdout: "built\n" });
 });

@@ -3,5 +3,10 @@
 import module from "node:module";
 
 module.enableCompileCache?.();
-const { main } = await import("../dist/main.js");
+const built = new URL("../dist/main.js", import.meta.url).href;
+const { main } = await import(built).catch((error) => {
+  if (error.url !== built) throw error;
+  console.error("The command has not been built. In the clone, run npm start, which installs and builds.");
+  process.exit(1);
+});
 void main(process.argv.slice(2));
