@@ -135,9 +135,23 @@ describe("samples", () => {
     says,
   }));
 
+  /** A source file as a page, whose samples are the examples of its doc comments. */
+  function examplesOf({ path, text }: Page): Page {
+    const scope = readPage("scripts/test/support/example-scope.ts").text;
+    const samples = [...text.matchAll(/@example\n(.*?)\*\//gs)].map(([, comment = ""]) =>
+      block(scope.replace("// The example.", () => comment.replace(/^ *\* ?(export )?/gm, ""))),
+    );
+    return { path, text: samples.join("") };
+  }
+  const commented = find("packages/*/src/**/*.ts")
+    .map(readPage)
+    .filter(({ text }) => text.includes("@example"))
+    .map(examplesOf);
+  const WRONG_EXAMPLE = examplesOf({ path: "wrong.ts", text: '/**\n * @example\n * e.from("none");\n */' });
+
   let faultsOf: (page: Page) => string[];
   beforeAll(() => {
-    faultsOf = compile([...pages, ...FAULTY]);
+    faultsOf = compile([...pages, ...FAULTY, ...commented, WRONG_EXAMPLE]);
   }, 300_000);
 
   test("every one compiles", { timeout: 300_000 }, () => {
@@ -146,6 +160,12 @@ describe("samples", () => {
       readPackages(ROOT).length,
     );
     expect(pages.flatMap(faultsOf)).toEqual([]);
+  });
+
+  test("so does every example of a doc comment", { timeout: 300_000 }, () => {
+    expect(commented.flatMap(samplesOf).length).toBeGreaterThan(40);
+    expect(commented.flatMap(faultsOf)).toEqual([]);
+    expect(faultsOf(WRONG_EXAMPLE)).toEqual([expect.stringContaining("none")]);
   });
 
   test.each(FAULTY)("a page like $path fails", (page) => {

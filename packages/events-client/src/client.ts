@@ -43,7 +43,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
  * A sender to one stream.
  *
  * @example
- * const events = eventsClient<EventOf<typeof website>>({ endpoint, writeKey });
+ * const events = eventsClient<EventOf<typeof website>>({ endpoint, writeKey: key });
  * await events.send({ event_type: "purchase", schema_version: 1, payload: { amount: "12.50" } });
  */
 export function eventsClient<Event extends EventBody = EventBody>(options: EventsClientOptions): EventsClient<Event> {
