@@ -78,7 +78,7 @@ test("it refuses what could do harm, and changes nothing", async () => {
     ["not_scratch", on(".segmentstream/warehouse.duckdb")],
     ["not_scratch", on("copy.duckdb")],
     ["side_effect", on("s.duckdb", "dice,token")],
-    ["side_effect", on("s.duckdb", "captured")],
+    ["side_effect", on("new/s.duckdb", "captured")],
   ] as const;
   expect(await Promise.all(cases.map(([, args]) => refusalOf(project, args)))).toEqual(cases.map(([code]) => code));
   expect(readdirSync(project.folder)).toEqual(before);
@@ -88,7 +88,15 @@ test("it refuses what could do harm, and changes nothing", async () => {
 test("it asks a source once, runs only allowed tasks, sends nothing, and names what it cannot compare", async () => {
   const project = setUp();
   const before = readdirSync(project.folder);
-  const args = ["-s", "token,mail,dice,queue,noise,sent", "--chaos", "--scratch", "s.duckdb", "--allow-task", "token"];
+  const args = [
+    "-s",
+    "token,mail,dice,queue,noise,sent",
+    "--chaos",
+    "--scratch",
+    "new/er/s.duckdb",
+    "--allow-task",
+    "token",
+  ];
   const { unsteady, violation } = await project.json(["run", ...args, "--kills", "2", "--seed", "1"]);
   expect(violation).toBeNull();
   expect(unsteady).toEqual([

@@ -11,7 +11,7 @@ import { isOwn, Observer } from "./observer.js";
 import { Breach, type Invariant, Referee } from "./referee.js";
 import { requireApart, requireHarmless, requireUnused } from "./refusals.js";
 import { Rig } from "./rig.js";
-import { isUrl, takeScratch, warehouseAt } from "./scratch-warehouse.js";
+import { folderSweeperFor, isUrl, takeScratch, warehouseAt } from "./scratch-warehouse.js";
 import { pathIn, placeIn, type Setup } from "./setup.js";
 import { withStandIns } from "./stand-ins.js";
 
@@ -47,6 +47,7 @@ const ROUND_SIZES = [12, 8, 6, 4, 3, 2, 2, 1, 1, 1, 1, 1];
 /** Hurts runs of a pipeline on a scratch warehouse, and stops at the first invariant that does not hold. */
 export async function chaos(real: Pipeline, given: Omit<Setup, "folder">, options: ChaosOptions): Promise<ChaosReport> {
   requireApart(real, given.scratch, [stateDirOf(options, null), stateDirOf({}, null), ".segmentstream"]);
+  const sweepFolders = folderSweeperFor(given.scratch);
   const setup = { ...given, folder: mkdtempSync(join(tmpdir(), "segmentstream-chaos-")) };
   try {
     for (const part of ["temp", "recordings"] as const) mkdirSync(pathIn(setup, part));
@@ -62,6 +63,7 @@ export async function chaos(real: Pipeline, given: Omit<Setup, "folder">, option
     }
   } finally {
     rmSync(setup.folder, { recursive: true, force: true });
+    sweepFolders();
   }
 }
 

@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { TableName, Warehouse, WarehouseHandle } from "@segmentstream/warehouse";
@@ -10,6 +10,17 @@ import { pathIn, type Setup } from "./setup.js";
 export const isUrl = (scratch: string): boolean => /^\w[\w+.-]+:\/\//.test(scratch);
 
 export const warehouseAt = (scratch: string): Warehouse => (isUrl(scratch) ? postgres(scratch) : duckdb(scratch));
+
+/** Opening a DuckDB file makes its folders. Gives a function that removes those that are not there now, if they are empty. */
+export function folderSweeperFor(scratch: string): () => void {
+  const missing: string[] = [];
+  if (!isUrl(scratch))
+    for (let path = dirname(scratch); !existsSync(path) && path !== dirname(path); path = dirname(path))
+      missing.push(path);
+  return () => {
+    for (const path of missing) if (existsSync(path) && readdirSync(path).length === 0) rmdirSync(path);
+  };
+}
 
 /** The warehouse that the faults are aimed at. */
 export interface ScratchWarehouse {
