@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { Project } from "./support/project.js";
 
@@ -56,4 +57,31 @@ test("dead letters are counted, listed and replayed", async () => {
   );
   await project.json(["deadletters", "replay"], { env: { WIDE: "1" } });
   expect([await numbers(), await project.json(["deadletters", "list"])]).toEqual([[300, 300], []]);
+});
+
+test("--stale sends the dead letters that a killed run was writing, and clears their staging", async () => {
+  const { project } = setUp();
+  project.write(
+    "pipeline.ts",
+    `import { pipeline, t } from "@segmentstream/core";
+     import { toFiles } from "@segmentstream/io/files";
+
+     const files = toFiles("out/letters.jsonl");
+     async function open(context) {
+       const delivery = await files.open(context);
+       if (process.env.DIE) delivery.commit = () => process.kill(process.pid, "SIGKILL");
+       return delivery;
+     }
+     export default pipeline("p").source("numbers", (s) => s
+       .schema({ n: t.int8() })
+       .append()
+       .deadLetters({ to: { describe: () => files.describe(), open } })
+       .rows(() => [{ n: 1 }, { n: 300 }]));`,
+  );
+  await project.run(["run", "--stale"], { env: { DIE: "1" } });
+  expect(readdirSync(project.path("out"))).toEqual([expect.stringContaining("staging")]);
+  await project.json(["run", "--stale"]);
+  expect(readdirSync(project.path("out"))).toEqual(["letters.jsonl"]);
+  expect(JSON.parse(readFileSync(project.path("out/letters.jsonl"), "utf8"))).toMatchObject({ raw: '{"n":300}' });
+  expect(await project.json(["query", "select n from bronze.numbers"])).toEqual([{ n: 1 }]);
 });

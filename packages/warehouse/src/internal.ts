@@ -11,7 +11,7 @@ export {
   VALID_TO,
   WHOLE_TABLE,
 } from "./contract/ledger.js";
-export { type LocalEngine, openLocalEngine } from "./duckdb/local-engine.js";
+export { type LocalEngine, openLocalEngine, unloadPages } from "./duckdb/local-engine.js";
 export { holdFile, isOpenDatabase, isOpenWarehouse } from "./duckdb/open-files.js";
 export { conform, type FoundColumn } from "./duckdb/sql/conform.js";
 export { convertScalar } from "./duckdb/sql/convert-scalar.js";

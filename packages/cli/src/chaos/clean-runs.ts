@@ -55,11 +55,10 @@ export class CleanRuns {
     return this.unlikeEnd("second", this.pass.third.end) === undefined;
   }
 
-  unlikeEnd(turn: Turn, seen: Sights, { letterFiles } = { letterFiles: true }): string | undefined {
+  unlikeEnd(turn: Turn, seen: Sights): string | undefined {
     for (const [asset, sight] of seen) {
       const clean = this.pass[turn].end.get(asset) as Sight;
       for (const part of partsOf(sight, clean)) {
-        if (part === DEAD_LETTER_FILE && !letterFiles) continue;
         const facts = this.#differences(asset, part, sight, clean);
         if (facts.length > 0)
           return `${placeText(asset, part)} differs from a clean run's ${unlike(facts, part, sight, clean)}.`;

@@ -63,10 +63,8 @@ export class Referee {
     for (const fault of this.round.faults) if (this.#next) await this.#strike(this.#next, this.#unspent(fault));
     if (this.#next) await this.#recover(this.#next);
     const end = await this.#read(this.rig.observer.assets, true);
-    // Under --stale, a source that has committed gets no other step to send its dead letters.
-    const letterFiles = !(this.round.repeats && this.rig.setup.options.partitions === "stale");
-    this.#require("rerun_equals_clean", () => this.clean.unlikeEnd(this.#endsAs, end, { letterFiles }));
-    const left = await this.rig.leftovers({ letterFiles });
+    this.#require("rerun_equals_clean", () => this.clean.unlikeEnd(this.#endsAs, end));
+    const left = await this.rig.leftovers();
     this.#require("no_scratch_left", () => (left.length > 0 ? `The rerun left ${listNames(left)} behind.` : undefined));
   }
 

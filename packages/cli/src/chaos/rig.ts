@@ -42,13 +42,11 @@ export class Rig {
   }
 
   /** Scratch tables, drafts, staged exports and temporary files. */
-  async leftovers({ letterFiles }: { letterFiles: boolean }): Promise<string[]> {
+  async leftovers(): Promise<string[]> {
     const tables = await this.scratch.look(tablesIn);
     return [
       ...tables.filter(({ schema, name }) => schema === LEDGER_SCHEMA && name.startsWith("_ss_")).map(tableLabel),
-      ...filesBelow(pathIn(this.setup, "exports"))
-        .filter((path) => letterFiles || this.observer.isExport(path.split("/")[0] as string))
-        .filter((path) => /(^|\/)\.segmentstream-staging[^/]*$/.test(path)),
+      ...filesBelow(pathIn(this.setup, "exports")).filter((path) => /(^|\/)\.segmentstream-staging[^/]*$/.test(path)),
       ...filesBelow(pathIn(this.setup, "temp")).filter((path) => path.startsWith("segmentstream-")),
       ...this.#filesBesideWarehouse().flatMap((path) => (path.endsWith(".tmp") ? filesBelow(path) : basename(path))),
     ];

@@ -6,6 +6,7 @@ import type { RunEvent, RunResult } from "../execute/record/run-types.js";
 import { sourcesAmong } from "../inspect/list-letters.js";
 import { readRun } from "../inspect/run-history.js";
 import { withEstimates } from "../plan/estimate.js";
+import { letterRouteOf, owedLetters } from "../plan/freshness/owed-letters.js";
 import { readPublished } from "../plan/freshness/read-published.js";
 import { paramsAsText } from "../plan/params.js";
 import { explainSteps, type Plan, planSteps } from "../plan/plan.js";
@@ -95,13 +96,18 @@ export async function replay(definition: PipelineDefinition, options: ReplayOpti
   const steps: Step[] = [];
   await look(project, "read", options, async (handle) => {
     for (const source of sourcesAmong(project, options.select)) {
-      if ((await handle.deadLetters(project.tableOf(source), 1)).length === 0) continue;
+      const hasLetters = (await handle.deadLetters(project.tableOf(source), 1)).length > 0;
+      // An earlier replay may have taken the last letter, and stopped before its `to` was told.
+      const isOwed = async () =>
+        letterRouteOf(project, source) &&
+        owedLetters(project, await readPublished(project, handle, [source], new Date()), source).length > 0;
+      if (!hasLetters && !(await isOwed())) continue;
       steps.push({
         id: `${source.name}(replay)`,
         asset: source.name,
         action: "replay",
         dependsOn: [],
-        reason: "it has dead letters",
+        reason: hasLetters ? "it has dead letters" : "its dead letters may be unsent",
       });
     }
   });

@@ -3,6 +3,7 @@ import { tableLabel } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, type AssetKind, isOwnTable, isTable, type Selection } from "../define/definitions.js";
 import { invalidOption } from "../errors.js";
 import { Freshness } from "./freshness/freshness.js";
+import { owedLetters } from "./freshness/owed-letters.js";
 import type { Published } from "./freshness/published.js";
 import { modelSql } from "./model-sql.js";
 import type { Project } from "./project.js";
@@ -10,6 +11,7 @@ import { selectAssets } from "./select-assets.js";
 import { type Partitions, requireKnownForm } from "./select-keys.js";
 import { requireNothingLost } from "./steps/full-refresh.js";
 import { makeSteps } from "./steps/make-steps.js";
+import { withSendings } from "./steps/sendings.js";
 import type { Step } from "./steps/step.js";
 import { addPrerequisites, chosenWork, staleWork } from "./steps/work.js";
 
@@ -79,12 +81,13 @@ export async function planSteps(
   );
   const assets = selected.filter((asset) => !whyLeftOut(asset));
 
-  const work =
+  const { work, owing } =
     partitions === "stale"
-      ? await request.look(assets, async (published) =>
-          staleWork(project, assets, new Freshness(project, published, now)),
-        )
-      : chosenWork(project, assets, selection, partitions, now);
+      ? await request.look(assets, async (published) => ({
+          work: staleWork(project, assets, new Freshness(project, published, now)),
+          owing: assets.filter((asset) => owedLetters(project, published, asset).length > 0).map(({ name }) => name),
+        }))
+      : { work: chosenWork(project, assets, selection, partitions, now), owing: [] };
   if (fullRefresh && !request.yes) {
     await request.look(assets, async (published, handle) => {
       const unrecorded = assets.filter((asset) => !published.schemaOf(asset.name));
@@ -99,7 +102,7 @@ export async function planSteps(
   }
   const { order } = project.graph.sort();
   addPrerequisites(project, work, order, { now, isStale: partitions === "stale" });
-  return { steps: makeSteps(project, work, order, fullRefresh), leftOut };
+  return { steps: withSendings(project, makeSteps(project, work, order, fullRefresh), owing), leftOut };
 }
 
 /** Explains steps. Their SQL is made when it is asked for, since a backfill has many thousands. */

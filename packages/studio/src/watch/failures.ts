@@ -15,7 +15,7 @@ export class Failures {
     const hasFailed = status === "failed";
     // A draft that succeeded has published nothing yet.
     const hasPublished = (status === "succeeded" || status === "reused") && !draft;
-    if (action === "replay" || !(hasFailed || hasPublished)) return;
+    if (action === "replay" || action === "send" || !(hasFailed || hasPublished)) return;
     // The asset may have been cut otherwise when it failed: the whole mends every part, and a part mends the whole.
     const isWhole = result.keys === undefined && each === undefined;
     const known = (!(isWhole && hasPublished) && this.#byAsset.get(asset)) || new Map();

@@ -143,9 +143,9 @@ const policyOf = (board: Board, step: number): AssetPolicy =>
   board.policies.assets.get(stepAt(board, step).asset) as AssetPolicy;
 const keysOf = (board: Board, step: number): Keys => board.keys.get(step) ?? stepAt(board, step).keys;
 
-/** A swap calls none of the asset's code. */
+/** A swap or a sending calls none of the asset's code. */
 const resourcesOf = (board: Board, step: number): readonly string[] =>
-  stepAt(board, step).action === "swap" ? [] : policyOf(board, step).resources;
+  ["swap", "send"].includes(stepAt(board, step).action) ? [] : policyOf(board, step).resources;
 const usagesFor = (board: Board, step: number): Usage[] =>
   resourcesOf(board, step).map((name) => board.usages.get(name) as Usage);
 

@@ -35,7 +35,7 @@ export function linkSteps(steps: readonly Step[]): Dependencies {
   for (const [index, { asset, action }] of steps.entries()) {
     const progress: AssetProgress = assets.get(everyStepOf(asset)) ?? { steps: [], front: 0, watchers: new Map() };
     assets.set(everyStepOf(asset), progress);
-    if (action !== "swap") progress.steps.push(index);
+    if (action !== "swap" && action !== "send") progress.steps.push(index);
   }
   const dependents = steps.map((): number[] => []);
   const watch = ({ watchers }: AssetProgress, step: number, watcher: number) =>
@@ -59,7 +59,8 @@ export function linkSteps(steps: readonly Step[]): Dependencies {
 export function settle(links: Dependencies, step: number, loss: Loss | undefined): number[] {
   const progress = links.assets.get(everyStepOf(links.steps[step]?.asset as string)) as AssetProgress;
   links.settled[step] = true;
-  if (loss) {
+  // Nothing reads what a sending gives.
+  if (loss && links.steps[step]?.action !== "send") {
     links.losses.set(step, loss);
     progress.loss ??= loss;
   }

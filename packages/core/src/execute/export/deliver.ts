@@ -1,14 +1,12 @@
 import type { Schema } from "@segmentstream/schema";
-import type { Delivery, Destination, DestinationContext } from "../../define/destination.js";
+import type { Delivery, Destination, DestinationContext, Outgoing } from "../../define/destination.js";
 import type { StepContext } from "../step/step-context.js";
 import { PartlyDelivered } from "./partly-delivered.js";
 import { spareInputs } from "./spare-inputs.js";
 
 export interface Consignment {
   readonly destination: Destination<string>;
-  /** A `SELECT` of its rows. */
-  readonly sql: string;
-  readonly count: number;
+  readonly data: Outgoing;
 }
 
 /** Writes to every destination before committing to any, so that a failure to write changes none of them. */
@@ -17,8 +15,7 @@ export async function deliver(
   about: Pick<DestinationContext, "partition" | "primaryKey"> & { readonly schema: Schema },
   context: StepContext,
 ): Promise<void> {
-  const { project, step, handle, commitId, params, stateDir, log, signal } = context;
-  const { schema } = about;
+  const { project, step, commitId, params, stateDir, log, signal } = context;
   const owner = `${project.name}/${step.asset}`;
   // Promises, so that one that opens only after a cancellation is aborted too.
   const open: Promise<Delivery>[] = [];
@@ -27,7 +24,7 @@ export async function deliver(
   // A destination that stops halfway through its rows must not keep a connection.
   const endReads = () => Promise.allSettled(reads.map((read) => read.return?.()));
   try {
-    for (const { destination, sql, count } of consignments) {
+    for (const { destination, data } of consignments) {
       const delivery = await context.call(() => {
         open.push(Promise.resolve(destination.open({ ...about, owner, commitId, params, stateDir, log, signal })));
         return open.at(-1) as Promise<Delivery>;
@@ -36,14 +33,12 @@ export async function deliver(
       await spareInputs(delivery.places ?? [], context);
       const rows = {
         [Symbol.asyncIterator]() {
-          const read = handle.query(sql, { schema, signal })[Symbol.asyncIterator]();
+          const read = data.rows[Symbol.asyncIterator]();
           reads.push(read);
           return read;
         },
       };
-      await context.call(() =>
-        delivery.write({ count, rows, saveAsParquet: (path) => handle.unload(sql, { schema, path, signal }) }),
-      );
+      await context.call(() => delivery.write({ ...data, rows }));
       await spareInputs(delivery.places ?? [], context);
     }
     signal.throwIfAborted();

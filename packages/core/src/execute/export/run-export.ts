@@ -7,7 +7,7 @@ import { routeConditions } from "../../plan/export-sql.js";
 import { daysOf, partitionOf } from "../../plan/tables.js";
 import { noteWork, snapshotInputs } from "../step/provenance.js";
 import type { StepContext } from "../step/step-context.js";
-import { deliver } from "./deliver.js";
+import { type Consignment, deliver } from "./deliver.js";
 
 const ROUTE = "_ss_route";
 
@@ -46,12 +46,19 @@ export async function runExport(exported: ExportDefinition, context: StepContext
             days: daysOf(table, keys).windows,
           }
         : undefined;
-    const consignments = routes.map(({ destination }, index) => ({
-      destination,
-      sql: `select ${columns} from ${routed.sql} where ${ROUTE} = ${index}`,
-      count: counts.get(index) ?? 0,
-    }));
-    await deliver(consignments, { schema: table.schema, partition, primaryKey }, context);
+    const { schema } = table;
+    const consignments = routes.map(({ destination }, index): Consignment => {
+      const sql = `select ${columns} from ${routed.sql} where ${ROUTE} = ${index}`;
+      return {
+        destination,
+        data: {
+          count: counts.get(index) ?? 0,
+          rows: { [Symbol.asyncIterator]: () => handle.query(sql, { schema, signal })[Symbol.asyncIterator]() },
+          saveAsParquet: (path) => handle.unload(sql, { schema, path, signal }),
+        },
+      };
+    });
+    await deliver(consignments, { schema, partition, primaryKey }, context);
     context.tally.rows += routed.rows;
     noteWork(exported, context, inputs, { commitId, version: digest(commitId), rows: routed.rows });
   } finally {

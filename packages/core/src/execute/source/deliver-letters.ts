@@ -1,29 +1,54 @@
+import { exactRow } from "@segmentstream/schema/internal";
+import { unloadPages } from "@segmentstream/warehouse/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
+import type { Outgoing } from "../../define/destination.js";
 import { LETTER_COLUMNS } from "../../plan/dead-letter-columns.js";
+import { letterRouteOf, owedLetters } from "../../plan/freshness/owed-letters.js";
 import { deliver } from "../export/deliver.js";
+import { authorshipOf } from "../step/provenance.js";
 import type { StepContext } from "../step/step-context.js";
 
 /** Sends all of a source's letters to its `to`, which so mirrors them whichever step made or removed one. */
 export async function deliverLetters(source: SourceDefinition, context: StepContext): Promise<void> {
-  const { project, handle, signal, deliveries } = context;
-  const destination = source.deadLetters?.to;
-  if (!destination || !project.setting.exports) return;
+  const { project, published, notes, deliveries } = context;
+  const route = letterRouteOf(project, source);
+  if (!route) return;
 
   const send = async () => {
-    const rows = (await handle.deadLetters(project.tableOf(source))).map(
-      ({ id, runId, rejectedAt, partition, origin, column, reason, raw }) => ({
-        ...{ id, asset: source.name, run_id: runId, rejected_at: rejectedAt },
-        ...{ partition: partition || null, origin, column, reason, raw },
-      }),
-    );
-    const table = await handle.scratch({ rows }, { schema: LETTER_COLUMNS, signal });
-    const consignment = { destination, sql: `select * from ${table.sql}`, count: table.rows };
-    await deliver([consignment], { schema: LETTER_COLUMNS, partition: undefined, primaryKey: ["id"] }, context).finally(
-      () => table.drop(),
-    );
+    // Before the letters are read, so that a commit in between stays owed.
+    const owed = owedLetters(project, published, source);
+    // A crash during a delivery that is not owed would leave what no later run comes back for.
+    if (owed.length === 0) return;
+    const data = await lettersOf(source, context);
+    const about = { schema: LETTER_COLUMNS, partition: undefined, primaryKey: ["id"] };
+    await deliver([{ destination: route.destination, data }], about, context);
+    // A warehouse would take the step's own id for a commit that has been made.
+    const authorship = { ...authorshipOf(source, context), table: route.table, commitId: `${context.commitId}/sent` };
+    const entries = owed.map((each) => ({ ...authorship, ...each, scope: "", rows: data.count, inputs: "" }));
+    published.record(route.name, { schema: {}, layout: "" }, entries, false);
+    for (const entry of entries) notes.add(entry);
   };
   // One at a time, so that an older list never replaces a newer one.
   const delivery = (deliveries.get(source.name) ?? Promise.resolve()).then(send, send);
   deliveries.set(source.name, delivery);
   await delivery;
+}
+
+async function lettersOf(source: SourceDefinition, { project, handle, signal }: StepContext): Promise<Outgoing> {
+  const rows = (await handle.deadLetters(project.tableOf(source))).map(
+    ({ id, runId, rejectedAt, partition, origin, column, reason, raw }) =>
+      exactRow(LETTER_COLUMNS, {
+        ...{ id, asset: source.name, run_id: runId, rejected_at: rejectedAt },
+        ...{ partition: partition || null, origin, column, reason, raw },
+      }),
+  );
+  return {
+    count: rows.length,
+    rows: {
+      async *[Symbol.asyncIterator]() {
+        if (rows.length > 0) yield rows;
+      },
+    },
+    saveAsParquet: (path) => unloadPages(rows, { schema: LETTER_COLUMNS, path, signal }),
+  };
 }

@@ -17,7 +17,7 @@ export async function runStep(asset: AssetDefinition, context: StepContext): Pro
   const { action, draft } = context.step;
   if (action === "swap") await swapDraft(asset as OwnTable, context);
   else if (action === "replay") await replayLetters(asset as SourceDefinition, context);
-  else await build(asset, context);
+  else if (action === "build") await build(asset, context);
   if (asset.kind === "source" && !draft) await deliverLetters(asset, context);
 }
 

@@ -6,6 +6,7 @@ import { inContext } from "../../errors.js";
 import { digest } from "../digest.js";
 import type { Project } from "../project.js";
 import { daysOf, layoutOf } from "../tables.js";
+import { letterRouteOf } from "./owed-letters.js";
 import { Published } from "./published.js";
 
 /** What the ledger and the externals' watermarks say about some assets. */
@@ -16,8 +17,16 @@ export async function readPublished(
   now: Date,
   into: Published = new Published(),
 ): Promise<Published> {
-  const records = await handle.ledger(assets.map((asset) => project.tableOf(asset)));
+  const routes = assets.flatMap((asset) => letterRouteOf(project, asset) ?? []);
+  const records = await handle.ledger([
+    ...assets.map((asset) => project.tableOf(asset)),
+    ...routes.map(({ table }) => table),
+  ]);
   const byTable = new Map(records.map((record) => [tableKey(record.table), record]));
+  for (const { name, table } of routes) {
+    const record = byTable.get(tableKey(table));
+    if (record) into.record(name, record, record.entries, true);
+  }
   for (const asset of assets) {
     const table = project.tableOf(asset);
     const record = byTable.get(tableKey(table));

@@ -3,8 +3,8 @@ export interface Step {
   /** Such as `orders`, `orders[2024-03-01..2024-03-31]` or `spend[2024-03-01]{account=a}`. */
   readonly id: string;
   readonly asset: string;
-  /** `"swap"` ends a full refresh, and `"replay"` loads dead letters. */
-  readonly action: "build" | "swap" | "replay";
+  /** `"swap"` ends a full refresh, `"replay"` loads dead letters, and `"send"` gives them to a `to` that is owed them. */
+  readonly action: "build" | "swap" | "replay" | "send";
   /** Consecutive days, or one key of another set. Absent if the asset is unpartitioned. */
   readonly keys?: readonly string[];
   /** Its value of the source's `each`, as text. */

@@ -6,6 +6,7 @@ import { requireAsset } from "../select-assets.js";
 import { selectKeys } from "../select-keys.js";
 import { hasPrevious } from "../tables.js";
 import { makeSteps } from "./make-steps.js";
+import { withSendings } from "./sendings.js";
 import type { Step, StepOutline } from "./step.js";
 import { addPrerequisites, type Work } from "./work.js";
 
@@ -18,7 +19,7 @@ export function stepsToFinish(
 ): Step[] {
   const { graph } = project;
   const work: Work = new Map();
-  for (const step of undone) add(project, work, step, now);
+  for (const step of undone) if (step.action !== "send") add(project, work, step, now);
 
   // A task's result ended with its run, so whatever reads one needs it again.
   const { order } = graph.sort();
@@ -33,11 +34,13 @@ export function stepsToFinish(
   }
   addPrerequisites(project, work, order, { now, isStale: false });
   const authors = new Map(undone.map(({ id, commitsAs = runId }) => [id, commitsAs]));
-  return makeSteps(project, work, order, false).map((step) =>
+  const steps = makeSteps(project, work, order, false).map((step) =>
     authors.has(step.id) && countsEachCommit(graph.asset(step.asset))
       ? { ...step, commitsAs: authors.get(step.id) }
       : step,
   );
+  const owing = undone.filter(({ action }) => action === "send").map(({ asset }) => asset);
+  return withSendings(project, steps, owing);
 }
 
 /** Whether a second commit of one step would change it again. A merging model can read its `previous` rows. */
@@ -47,7 +50,7 @@ const countsEachCommit = (asset: AssetDefinition): boolean =>
     : asset.kind === "source" && asset.write?.kind === "append" && !asset.incremental;
 
 function add(project: Project, work: Work, step: StepOutline, now: Date): void {
-  const { asset: name, keys, each } = step;
+  const { asset: name, keys, each, only } = step;
   const asset = requireAsset(project.graph, name);
   const set = project.graph.partitioningOf(asset);
   const scope = project.scopeOf(asset, each);
@@ -56,8 +59,6 @@ function add(project: Project, work: Work, step: StepOutline, now: Date): void {
     const message = `The partitions of "${name}" have changed since that run.`;
     throw invalidOption(message, "Start a new run of it.", { asset: name });
   }
-  // Its rows may be fresh, and its dead letters not yet sent.
-  const only = asset.kind === "source" && asset.deadLetters?.to ? undefined : step.only;
   const chores = work.get(name) ?? new Map();
   work.set(name, chores);
   for (const key of (set && keys && selectKeys([set], { keys }, now).get(set.domain)) ?? [WHOLE_TABLE]) {

@@ -1,0 +1,42 @@
+// After each delivery of a source's dead letters, the ledger notes which commit of each partition it came after.
+// Any other commit still owes one, so the debt is made by the very commit that changes the letters.
+import { toJsonText } from "@segmentstream/schema/internal";
+import type { TableName } from "@segmentstream/warehouse";
+import type { AssetDefinition } from "../../define/definitions.js";
+import type { Destination } from "../../define/destination.js";
+import { digest } from "../digest.js";
+import type { Project } from "../project.js";
+import type { Published } from "./published.js";
+
+/** Where a source's dead letters go, and how the deliveries are recorded. */
+export interface LetterRoute {
+  readonly destination: Destination<string>;
+  /** The name that `Published` knows them by. */
+  readonly name: string;
+  /** The name that the ledger knows them by. */
+  readonly table: TableName;
+}
+
+/** Undefined unless the asset is a source that sends its letters under this target. */
+export function letterRouteOf(project: Project, asset: AssetDefinition): LetterRoute | undefined {
+  const destination = asset.kind === "source" && project.setting.exports && asset.deadLetters?.to;
+  if (!destination) return undefined;
+  const { schema, name } = project.tableOf(asset);
+  return { destination, name: `${asset.name}(send)`, table: { schema: `letters of ${schema}`, name } };
+}
+
+/** What a delivery that began now would note. Empty if none is owed. */
+export function owedLetters(
+  project: Project,
+  published: Published,
+  asset: AssetDefinition,
+): { key: string; version: string; fingerprint: string }[] {
+  const route = letterRouteOf(project, asset);
+  if (!route) return [];
+  const fingerprint = digest(toJsonText([route.destination.describe()]));
+  return published.keysOf(asset.name).flatMap((key) => {
+    const version = published.at(asset.name, key, "commitId") as string;
+    const [sent] = published.entriesAt(route.name, key);
+    return sent?.version === version && sent.fingerprint === fingerprint ? [] : { key, version, fingerprint };
+  });
+}

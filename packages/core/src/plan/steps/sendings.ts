@@ -1,0 +1,28 @@
+import { letterRouteOf } from "../freshness/owed-letters.js";
+import type { Project } from "../project.js";
+import { requireAsset } from "../select-assets.js";
+import type { Step } from "./step.js";
+
+/**
+ * Adds a step that sends a source's dead letters if they are then still owed: for the `owing`, and for each source whose
+ * steps may find it fresh, since the run that built it may have died before it sent them.
+ */
+export function withSendings(project: Project, steps: readonly Step[], owing: readonly string[]): Step[] {
+  const doubtful = new Set(owing);
+  for (const { asset, only } of steps) if (only === "stale") doubtful.add(asset);
+  const sendings = [...doubtful]
+    .filter((asset) => letterRouteOf(project, requireAsset(project.graph, asset)))
+    .map((asset): Step => {
+      const last = steps.findLast((step) => step.asset === asset);
+      return {
+        id: `${asset}(send)`,
+        asset,
+        action: "send",
+        dependsOn: [],
+        ...(last && { follows: [last.id] }),
+        reason: "its dead letters may be unsent",
+        only: "stale",
+      };
+    });
+  return [...steps, ...sendings];
+}
