@@ -1,7 +1,7 @@
 import type { Partitions, Pipeline, PlanOptions, RunOptions } from "@segmentstream/core";
 import type { Command } from "commander";
 import { invalidUsage } from "./errors.js";
-import { accessOf, addWarehouseOptions, type WarehouseFlags } from "./options.js";
+import { accessOf, addWarehouseOptions, requireCompanion, type WarehouseFlags } from "./options.js";
 import type { Context } from "./outcome.js";
 import { toCount, toList, toNames } from "./parsers.js";
 
@@ -54,6 +54,7 @@ export function runOptionsOf(job: string | undefined, flags: RunFlags, context: 
       "Give one of JOB, --select a,b and --all. segmentstream describe lists the jobs and assets.",
     );
   }
+  requireCompanion(flags, "fullRefresh", ["yes"]);
   const partitions = partitionsOf(flags);
   return {
     ...accessOf(flags, context),

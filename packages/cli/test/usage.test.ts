@@ -33,6 +33,8 @@ describe("arguments", () => {
     [["plan", "nighty"], 'Did you mean "nightly"?'],
     [["run", "--all", "--wait", "5"], '"30s"'],
     [["run", "--all", "--concurrency", "0"], "whole number"],
+    [["run", "--all", "--yes"], "--yes needs --full-refresh"],
+    [["run", "--all", "--chaos", "--lost-after", "5s"], "--lost-after needs --temporal"],
     [["run", "--all", "--detach"], "--detach needs --temporal"],
     [["run", "--all", "--lost-after", "5s"], "--lost-after needs --temporal"],
     [["serve", "--flush-age", "5s"], "--flush-age needs --collector-port"],

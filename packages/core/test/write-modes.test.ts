@@ -364,8 +364,8 @@ describe("another write mode", () => {
   ] as [string, ...unknown[]][])("does not discard what %s gathered without a yes", async (method, ...args) => {
     const place = inMemory();
     await under(calling(method, ...args), 1, 2).run({ ...place, partitions: "stale" });
-    for (const fullRefresh of [false, true])
-      expect((await stepError(under(plain, 3).run({ ...place, fullRefresh }))).code).toBe("would_discard");
+    for (const options of [{}, { fullRefresh: true }, { yes: true }])
+      expect((await stepError(under(plain, 3).run({ ...place, ...options }))).code).toBe("would_discard");
     expect((await under(plain).query("select id from bronze.s", place)).rows).toHaveLength(2);
     await under(plain, 3).run({ ...place, fullRefresh: true, yes: true });
     await under(plain, 4).run(place);

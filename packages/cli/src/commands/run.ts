@@ -21,7 +21,7 @@ async function run(
   context: Context,
   job?: string,
 ): Promise<Outcome> {
-  requireCompanion(flags, "temporal", ["detach"]);
+  requireCompanion(flags, "temporal", ["detach", "lostAfter"]);
   requireCompanion(flags, "chaos", ["scratch", "kills", "seed", "oldParam", "allowTask"]);
   if (flags.chaos) return runChaos(flags, context, job);
   const options = { executor: await executorOf(flags), ...runOptionsOf(job, flags, context) };

@@ -144,7 +144,7 @@ export async function rerun(definition: PipelineDefinition, runId: string, given
 
 function requestOf(project: Project, job: string | null, options: RunOptions): Omit<RunRequest, "steps" | "leftOut"> {
   const { target } = project.setting;
-  const { onEvent, signal, yes = false } = options;
+  const { onEvent, signal, fullRefresh = false, yes = false } = options;
   const limits = { concurrency: concurrencyOf(options), waitMs: waitMsOf(options) };
   const params = paramsAsText(project.graph, project.setting.params, options.params);
   return {
@@ -155,7 +155,7 @@ function requestOf(project: Project, job: string | null, options: RunOptions): O
     params,
     stateDir: stateDirOf(options, target),
     ...limits,
-    yes,
+    yes: yes && fullRefresh,
     onEvent,
     signal,
   };
