@@ -1,4 +1,4 @@
 export { fromFiles } from "./files/from-files.js";
-export type { FileOptions as FromFilesOptions } from "./files/options.js";
+export type { FromFilesOptions } from "./files/options.js";
 export type { ToFilesOptions } from "./to-files/options.js";
 export { toFiles } from "./to-files/to-files.js";

@@ -2,7 +2,7 @@ import type { Discovery, Reader } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/schema";
 import type { FileStore } from "../files/file-store.js";
 import { readableFormat } from "../files/formats.js";
-import type { FileOptions } from "../files/options.js";
+import type { FromFilesOptions } from "../files/options.js";
 import { pathOfStep } from "../files/placeholders.js";
 import { Reading } from "../files/reading.js";
 import { Text } from "../files/text/read-text.js";
@@ -20,7 +20,7 @@ const SAMPLERS = { csv: sampleCsv, json: sampleJson, jsonl: sampleJson, parquet:
 export async function discoverFiles(
   store: FileStore,
   pattern: string,
-  given: FileOptions,
+  given: FromFilesOptions,
   context: DiscoverContext,
 ): Promise<Discovery> {
   const path = pathOfStep(pattern, context.partition?.first, context);

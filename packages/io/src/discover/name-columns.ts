@@ -1,18 +1,18 @@
 import { preview, snakeCase } from "@segmentstream/schema/internal";
 import { loosely } from "../files/match-columns.js";
-import type { FileOptions } from "../files/options.js";
+import type { FromFilesOptions } from "../files/options.js";
 import type { Note } from "./sample.js";
 
 export interface Naming {
   /** From each name to declare to its header. */
   readonly headers: ReadonlyMap<string, string>;
   /** The option `columns`, if a name would not find its header by itself. */
-  readonly options: FileOptions;
+  readonly options: FromFilesOptions;
   readonly notes: readonly Note[];
 }
 
 /** Gives each header that can be read a name in snake case, or the one that the option `columns` has for it. */
-export function nameColumns(all: readonly string[], { columns: given = {} }: FileOptions): Naming {
+export function nameColumns(all: readonly string[], { columns: given = {} }: FromFilesOptions): Naming {
   const counts = new Map<string, number>();
   for (const key of all.flatMap((header) => [`=${header}`, `~${loosely(header)}`]))
     counts.set(key, (counts.get(key) ?? 0) + 1);

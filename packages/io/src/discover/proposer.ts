@@ -1,7 +1,7 @@
 import type { Discovery } from "@segmentstream/core";
 import { type ColumnType, type PipelineError, type Schema, t } from "@segmentstream/schema";
 import { type Evidence, type Loading, PLAIN_NUMBER, proposeType } from "@segmentstream/schema/internal";
-import type { FileOptions } from "../files/options.js";
+import type { FromFilesOptions } from "../files/options.js";
 import { readTexts, type TextColumn } from "./read-texts.js";
 import type { Note, Sample } from "./sample.js";
 
@@ -16,7 +16,7 @@ export class Proposer {
 
   constructor(
     private readonly sample: Sample,
-    private readonly given: FileOptions,
+    private readonly given: FromFilesOptions,
   ) {}
 
   propose(): Discovery {

@@ -1,6 +1,6 @@
 import { type ColumnType, t } from "@segmentstream/schema";
 import { NOT_FINITE, numberType, PLAIN_NUMBER, preview } from "@segmentstream/schema/internal";
-import type { FileOptions } from "../files/options.js";
+import type { FromFilesOptions } from "../files/options.js";
 import { decimalMark, groupingOf, isUnstated, type Marks, oneGroup } from "../files/values/marks.js";
 import type { TextColumn, Verdicts } from "./read-texts.js";
 
@@ -38,7 +38,7 @@ export const areNumbers = (texts: readonly string[]): boolean => MARKS.some((mar
  * A file has one way of writing numbers: that which reads the most of its columns. Where several do, a column is a
  * number only if they all agree on its values.
  */
-export function readNumbers(columns: readonly TextColumn[], given: FileOptions): Verdicts {
+export function readNumbers(columns: readonly TextColumn[], given: FromFilesOptions): Verdicts {
   const allowed = MARKS.filter(({ decimal = "." }) => decimal === given.decimal);
   const possible = isUnstated(given) ? MARKS : given.thousands === undefined ? allowed : [given];
   const readings = possible.map((marks) => ({ marks, read: columns.map(({ texts }) => readAs(texts, marks)) }));
@@ -70,4 +70,5 @@ export function readNumbers(columns: readonly TextColumn[], given: FileOptions):
   return { types, options: marks === MARKS[0] ? { decimal: "." } : marks, notes };
 }
 
-const mayBeGrouped = (text: string, { delimiter }: FileOptions): boolean => delimiter === ";" && ONE_POINT.test(text);
+const mayBeGrouped = (text: string, { delimiter }: FromFilesOptions): boolean =>
+  delimiter === ";" && ONE_POINT.test(text);

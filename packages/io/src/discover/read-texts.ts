@@ -1,6 +1,6 @@
 import { type ColumnType, t } from "@segmentstream/schema";
 import { areIntegers, isCodeName, isIdName, listNames, PLAIN_NUMBER } from "@segmentstream/schema/internal";
-import type { FileOptions } from "../files/options.js";
+import type { FromFilesOptions } from "../files/options.js";
 import { NO_VALUE, TOTAL } from "../files/values/advice.js";
 import { areNumbers, readNumbers } from "./read-numbers.js";
 import { areTimes, readTimes } from "./read-times.js";
@@ -17,7 +17,7 @@ export interface TextColumn {
 export interface Verdicts {
   /** By path. What is absent is a string. */
   readonly types: ReadonlyMap<string, ColumnType>;
-  readonly options: FileOptions;
+  readonly options: FromFilesOptions;
   readonly notes: readonly Note[];
 }
 
@@ -28,7 +28,7 @@ const STRAYS = [
 ] as const;
 
 /** Decides what a file's text stands for. The columns are judged together, since they share the options. */
-export function readTexts(columns: readonly TextColumn[], given: FileOptions): Verdicts {
+export function readTexts(columns: readonly TextColumn[], given: FromFilesOptions): Verdicts {
   const types = new Map<string, ColumnType>();
   const notes: Note[] = [];
   const [numbers, times]: [TextColumn[], TextColumn[]] = [[], []];
@@ -48,7 +48,7 @@ export function readTexts(columns: readonly TextColumn[], given: FileOptions): V
   };
 }
 
-function strayNotes(column: TextColumn, given: FileOptions): Note[] {
+function strayNotes(column: TextColumn, given: FromFilesOptions): Note[] {
   return STRAYS.flatMap(([pattern, advice]) => {
     const strays = column.texts.filter((text) => pattern.test(text));
     const texts = column.texts.filter((text) => !pattern.test(text));
@@ -57,7 +57,7 @@ function strayNotes(column: TextColumn, given: FileOptions): Note[] {
   });
 }
 
-function kindOf({ name, texts, isQuoted }: TextColumn, given: FileOptions) {
+function kindOf({ name, texts, isQuoted }: TextColumn, given: FromFilesOptions) {
   if (texts.length === 0 || isCodeName(name)) return undefined;
   if (isIdName(name))
     return !isQuoted && areIntegers(texts) && texts.every((text) => PLAIN_NUMBER.test(text)) ? "id" : undefined;

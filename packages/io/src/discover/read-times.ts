@@ -1,6 +1,6 @@
 import { type ColumnType, t } from "@segmentstream/schema";
 import { preview } from "@segmentstream/schema/internal";
-import type { FileOptions } from "../files/options.js";
+import type { FromFilesOptions } from "../files/options.js";
 import type { TextColumn, Verdicts } from "./read-texts.js";
 import type { Note } from "./sample.js";
 
@@ -20,11 +20,11 @@ function follows(text: string, format: string | undefined): boolean {
   return outline !== undefined && new RegExp(`^${outline}$`).test(text);
 }
 
-export const areTimes = (texts: readonly string[], { dateFormat, timestampFormat }: FileOptions): boolean =>
+export const areTimes = (texts: readonly string[], { dateFormat, timestampFormat }: FromFilesOptions): boolean =>
   texts.every((text) => TIME.test(text) || follows(text, dateFormat) || follows(text, timestampFormat));
 
 /** The order of day and month is the file's, where a number over 12 shows it. No zone and no century is assumed. */
-export function readTimes(columns: readonly TextColumn[], given: FileOptions): Verdicts {
+export function readTimes(columns: readonly TextColumn[], given: FromFilesOptions): Verdicts {
   const formats = new Set(columns.flatMap(({ texts }) => texts.flatMap(formatShownBy)));
   const dateFormat = given.dateFormat ?? (formats.size === 1 ? [...formats][0] : undefined);
   const types = new Map<string, ColumnType>();

@@ -1,6 +1,6 @@
 import { Evidence, listNames, preview } from "@segmentstream/schema/internal";
 import { fileError } from "../files/file-error.js";
-import type { FileOptions } from "../files/options.js";
+import type { FromFilesOptions } from "../files/options.js";
 import { nameColumns } from "./name-columns.js";
 import { type Note, nothingToSample, type Sample, type Sampling } from "./sample.js";
 
@@ -10,7 +10,7 @@ const USUAL_WRAPPER = /(^|\.)(data|results?|records|rows|items|value|entries)$/i
 
 export async function sampleJson({ text, format, reading, trial, limit }: Sampling): Promise<Sample> {
   const given = reading.options;
-  async function recordsOf(options: FileOptions): Promise<{ seen: Evidence; count: number }> {
+  async function recordsOf(options: FromFilesOptions): Promise<{ seen: Evidence; count: number }> {
     const asText = "cast(record as varchar) as json";
     const rows = await trial.select("raw", options, asText, limit);
     const count = rows.length;

@@ -1,7 +1,7 @@
 import type { ColumnType } from "@segmentstream/schema";
 import type { Evidence } from "@segmentstream/schema/internal";
 import { fileError } from "../files/file-error.js";
-import type { FileFormat, FileOptions } from "../files/options.js";
+import type { FileFormat, FromFilesOptions } from "../files/options.js";
 import type { Reading } from "../files/reading.js";
 import type { Text } from "../files/text/read-text.js";
 import type { Trial } from "./trial.js";
@@ -29,7 +29,7 @@ export interface Sample {
   /** Whether the columns' text may stand for any type, as in CSV. Elsewhere quoted digits are meant as text. */
   readonly isAllText: boolean;
   /** What finding the columns takes. */
-  readonly options: FileOptions;
+  readonly options: FromFilesOptions;
   readonly notes: readonly Note[];
 }
 

@@ -3,7 +3,7 @@ import type { Schema } from "@segmentstream/schema";
 import type { LocalEngine } from "@segmentstream/warehouse/internal";
 import type { FileStore } from "../files/file-store.js";
 import { openFiles } from "../files/open-files.js";
-import type { FileOptions } from "../files/options.js";
+import type { FromFilesOptions } from "../files/options.js";
 import { typedSql } from "../files/scan.js";
 import type { DiscoverContext } from "./discover-files.js";
 
@@ -24,7 +24,7 @@ export class Trial {
   /** Some rows of a `SELECT` over the table `rows`, a file or a batch of files at a time. */
   async select(
     schema: Schema | "raw",
-    options: FileOptions,
+    options: FromFilesOptions,
     columns: string,
     limit: number = Number.MAX_SAFE_INTEGER,
   ): Promise<Row[]> {
@@ -38,7 +38,7 @@ export class Trial {
   }
 
   /** Converts every value and keeps none. Gives what the reader logged, or throws what a step would. */
-  async load(schema: Schema, options: FileOptions): Promise<string[]> {
+  async load(schema: Schema, options: FromFilesOptions): Promise<string[]> {
     const logs: string[] = [];
     await this.#each(schema, options, logs, async (sql) => {
       const conformed = await typedSql(sql, schema, this.engine);
@@ -50,7 +50,7 @@ export class Trial {
 
   async #each(
     wanted: Schema | "raw",
-    options: FileOptions,
+    options: FromFilesOptions,
     logs: string[],
     use: (sql: string) => Promise<boolean>,
   ): Promise<void> {

@@ -1,7 +1,7 @@
 import type { Problem, Schema } from "@segmentstream/schema";
 import { didYouMean, isRecord, preview } from "@segmentstream/schema/internal";
 import { checkRules, FLAG, invalidOption, isName, oneOf, type Rule, succeeds, ZONE } from "../options/rules.js";
-import type { FileOptions } from "./options.js";
+import type { FromFilesOptions } from "./options.js";
 import { formatFault } from "./values/time-format.js";
 
 const timeFormat = (example: string, mayHaveZone: boolean): Rule => [
@@ -10,7 +10,7 @@ const timeFormat = (example: string, mayHaveZone: boolean): Rule => [
   (format) => `: ${formatFault(format, mayHaveZone)}.`,
 ];
 
-const RULES: Record<keyof FileOptions, Rule> = {
+const RULES: Record<keyof FromFilesOptions, Rule> = {
   format: oneOf("csv", "json", "jsonl", "parquet"),
   delimiter: [
     (value) => isName(value) && /^[^"\r\n\0\P{ASCII}]$/u.test(value),
@@ -53,10 +53,10 @@ export function pathProblems(path: unknown): Problem[] {
  * copy of the valid ones, in a fixed order.
  */
 export function checkOptions(
-  options: FileOptions,
+  options: FromFilesOptions,
   caller: string,
   others: readonly string[] = [],
-): { settings: FileOptions; problems: Problem[] } {
+): { settings: FromFilesOptions; problems: Problem[] } {
   const { settings, problems } = checkRules(`${caller}()`, options, RULES, others);
   if (settings.decimal !== undefined && settings.decimal === settings.thousands) {
     const message = `The options decimal and thousands are both ${preview(settings.decimal)}.`;
@@ -65,7 +65,7 @@ export function checkOptions(
   return { settings: structuredClone(settings), problems };
 }
 
-export function columnProblems({ columns = {} }: FileOptions, schema: Schema): Problem[] {
+export function columnProblems({ columns = {} }: FromFilesOptions, schema: Schema): Problem[] {
   return Object.keys(columns)
     .filter((column) => !Object.hasOwn(schema, column))
     .map((column) =>

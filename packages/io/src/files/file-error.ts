@@ -1,7 +1,7 @@
 import { PipelineError } from "@segmentstream/schema";
 import { messageOf, preview } from "@segmentstream/schema/internal";
 import type { LocalFile } from "./local-file.js";
-import type { FileOptions } from "./options.js";
+import type { FromFilesOptions } from "./options.js";
 
 /** Both count from 1. A line is a line of the file as an editor shows it. */
 export interface Place {
@@ -17,7 +17,7 @@ export interface FileProblem extends Place {
   readonly what: string;
   readonly remedy: string;
   /** The option that settles it. */
-  readonly option?: keyof FileOptions;
+  readonly option?: keyof FromFilesOptions;
   readonly cause?: unknown;
 }
 

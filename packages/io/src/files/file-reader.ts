@@ -3,7 +3,7 @@ import type { Json, Problem, Schema } from "@segmentstream/schema";
 import { throwFirst } from "../options/rules.js";
 import { columnProblems } from "./check-options.js";
 import type { FileStore } from "./file-store.js";
-import type { FileOptions } from "./options.js";
+import type { FromFilesOptions } from "./options.js";
 import { type FilledPath, pathsOfSource, placeholderProblems } from "./placeholders.js";
 
 /** What differs between the readers of files. */
@@ -11,7 +11,7 @@ export interface FileSource {
   /** For the manifest, beside the path and the settings. */
   readonly description: Readonly<Record<string, Json>>;
   readonly pattern: string;
-  readonly settings: FileOptions;
+  readonly settings: FromFilesOptions;
   /** Those of the path and the options. */
   readonly problems: readonly Problem[];
   openStore(context: { readonly stateDir: string; readonly signal: AbortSignal }): Promise<FileStore>;

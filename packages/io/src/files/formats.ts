@@ -3,7 +3,7 @@ import { csvScans } from "./csv/csv-scans.js";
 import { fileError } from "./file-error.js";
 import { jsonScans } from "./json/json-scans.js";
 import type { LocalFile } from "./local-file.js";
-import type { FileFormat, FileOptions } from "./options.js";
+import type { FileFormat, FromFilesOptions } from "./options.js";
 import { parquetScans } from "./parquet/parquet-scans.js";
 import type { Reading } from "./reading.js";
 import type { Scan } from "./scan.js";
@@ -31,7 +31,7 @@ function formatOf({ name }: LocalFile): FileFormat | undefined {
   return FORMATS.get(/\.(\w+?)(?:\.gz)?$/.exec(name.toLowerCase())?.[1] ?? "");
 }
 
-export function readableFormat(file: LocalFile, options: FileOptions): FileFormat {
+export function readableFormat(file: LocalFile, options: FromFilesOptions): FileFormat {
   if (isOpenDatabase(file.path)) {
     throw fileError(file, {
       code: "unreadable_file",

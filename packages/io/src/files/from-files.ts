@@ -1,7 +1,7 @@
 import type { Reader } from "@segmentstream/core";
 import { checkOptions, pathProblems } from "./check-options.js";
 import { fileReader } from "./file-reader.js";
-import type { FileOptions } from "./options.js";
+import type { FromFilesOptions } from "./options.js";
 
 /**
  * Reads a CSV, JSON, JSON Lines or Parquet file, or every file that a glob matches, in the order of their names.
@@ -11,7 +11,7 @@ import type { FileOptions } from "./options.js";
  * @example
  * s.schema({ id: t.int64().notNull(), total: t.decimal(18, 2) }).load(fromFiles("data/orders*.csv", { decimal: "," }));
  */
-export function fromFiles(path: string, options: FileOptions = {}): Reader {
+export function fromFiles(path: string, options: FromFilesOptions = {}): Reader {
   const { settings, problems } = checkOptions(options, "fromFiles");
   return fileReader({
     description: { kind: "files" },

@@ -1,7 +1,7 @@
 import type { Piece, ReaderContext } from "@segmentstream/core";
 import type { FileStore } from "./file-store.js";
 import type { LocalFile } from "./local-file.js";
-import type { FileOptions } from "./options.js";
+import type { FromFilesOptions } from "./options.js";
 import { pathOfStep, placeholdersIn } from "./placeholders.js";
 import { readFiles } from "./read-files.js";
 import type { ReadingContext } from "./reading.js";
@@ -11,7 +11,7 @@ import { withReading } from "./with-reading.js";
 export async function* openFiles(
   store: FileStore,
   pattern: string,
-  options: FileOptions,
+  options: FromFilesOptions,
   context: ReadingContext & Pick<ReaderContext, "partition" | "params" | "each" | "incremental" | "state">,
 ): AsyncGenerator<Piece> {
   const { partition, log } = context;

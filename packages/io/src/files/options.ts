@@ -1,6 +1,6 @@
 export type FileFormat = "csv" | "json" | "jsonl" | "parquet";
 
-export interface FileOptions {
+export interface FromFilesOptions {
   /** Default: what each file's extension says. */
   readonly format?: FileFormat;
   /** What separates CSV cells. Default: whichever of comma, tab, semicolon and pipe gives the declared headers. */

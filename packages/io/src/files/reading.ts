@@ -5,7 +5,7 @@ import { type LocalEngine, openLocalEngine } from "@segmentstream/warehouse/inte
 import type { FileStore } from "./file-store.js";
 import { type Hint, type Letter, rejectionOf } from "./letters/letter.js";
 import type { LocalFile } from "./local-file.js";
-import type { FileOptions } from "./options.js";
+import type { FromFilesOptions } from "./options.js";
 import { Scratch } from "./scratch.js";
 
 export type ReadingContext = Pick<ReaderContext, "schema" | "log" | "signal"> &
@@ -36,7 +36,7 @@ export class Reading {
   #spareEngine: Promise<LocalEngine> | undefined;
 
   constructor(
-    readonly options: FileOptions,
+    readonly options: FromFilesOptions,
     context: ReadingContext,
   ) {
     this.schema = context.schema;

@@ -3,12 +3,12 @@ import { PipelineError } from "@segmentstream/schema";
 import { messageOf, preview } from "@segmentstream/schema/internal";
 import { literal } from "@segmentstream/warehouse/internal";
 import { invalidOption } from "../options/rules.js";
-import type { FileOptions } from "./options.js";
+import type { FromFilesOptions } from "./options.js";
 import { Reading, type ReadingContext } from "./reading.js";
 
 /** The pieces that `read` gives, with a reading that is closed after them. */
 export async function* withReading(
-  options: FileOptions,
+  options: FromFilesOptions,
   context: ReadingContext,
   read: (reading: Reading) => AsyncIterable<Piece>,
 ): AsyncGenerator<Piece> {

@@ -1,7 +1,7 @@
 import type { Reader } from "@segmentstream/core";
 import { checkOptions } from "../files/check-options.js";
 import { fileReader } from "../files/file-reader.js";
-import type { FileOptions } from "../files/options.js";
+import type { FromFilesOptions } from "../files/options.js";
 import { addressProblems, serverSuffix } from "./address.js";
 import { ACCESS_OPTIONS, accessIn, checkAccess, describeAccess } from "./check-options.js";
 import type { S3Options } from "./options.js";
@@ -13,7 +13,7 @@ import type { S3Options } from "./options.js";
  * @example
  * s.schema({ id: t.int64().notNull() }).incremental().load(fromS3("s3://shop/orders/*.csv", { region: "eu-central-1" }));
  */
-export function fromS3(address: string, options: FileOptions & S3Options = {}): Reader {
+export function fromS3(address: string, options: FromFilesOptions & S3Options = {}): Reader {
   const files = checkOptions(options, "fromS3", ACCESS_OPTIONS);
   const { access, problems } = checkAccess("fromS3()", accessIn(options));
   return fileReader({

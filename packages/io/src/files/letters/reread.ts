@@ -3,7 +3,7 @@ import type { Rejection } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/schema";
 import { plural, requireKnownFormat } from "@segmentstream/schema/internal";
 import { SCANS } from "../formats.js";
-import type { FileOptions } from "../options.js";
+import type { FromFilesOptions } from "../options.js";
 import { writeRecords } from "../parquet/parquet-records.js";
 import { Reading, type ReadingContext } from "../reading.js";
 import { rowsSql, typedSql } from "../scan.js";
@@ -15,7 +15,7 @@ type Stored = Pick<Rejection, "raw" | "origin" | "hint">;
 /** The row that each rejected record gives today. Those with one hint become a file again, and are read as any is. */
 export async function reread(
   records: readonly Stored[],
-  options: FileOptions,
+  options: FromFilesOptions,
   context: ReadingContext,
 ): Promise<(object | undefined)[]> {
   // A letter's text is already decoded, and out of its document.

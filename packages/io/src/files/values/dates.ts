@@ -1,5 +1,5 @@
 import { literal } from "@segmentstream/warehouse/internal";
-import type { FileOptions } from "../options.js";
+import type { FromFilesOptions } from "../options.js";
 import { inner } from "./json-text.js";
 import { accept, bind, firstOf, matches, type Refuser, type Rule } from "./rule.js";
 
@@ -10,7 +10,7 @@ const MONTH_NAMED = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"];
 /** ISO 8601 is read whatever the format, unless the format gives the same text another meaning. */
 export const readsIso = (format: string | undefined): boolean => !/^%Y-%-?d/.test(format ?? "");
 
-export function quickDate(text: string, { dateFormat }: FileOptions, form?: "is JSON"): string | undefined {
+export function quickDate(text: string, { dateFormat }: FromFilesOptions, form?: "is JSON"): string | undefined {
   return readsIso(dateFormat) ? castMatching(text, ISO_DATE, "date", form) : undefined;
 }
 
@@ -29,7 +29,7 @@ export function strictStrptime(text: string, format: string): string {
 /** Reads a day, and goes on with `use`. A spelling that could be two days is refused. */
 export function writtenDay(
   text: string,
-  { dateFormat }: FileOptions,
+  { dateFormat }: FromFilesOptions,
   refusal: Refuser,
   notADay: Rule,
   use: (day: string) => Rule,
@@ -59,7 +59,7 @@ export function writtenDay(
   });
 }
 
-export function writtenDate(text: string, options: FileOptions, refusal: Refuser): Rule {
+export function writtenDate(text: string, options: FromFilesOptions, refusal: Refuser): Rule {
   const { dateFormat } = options;
   const notADate = refusal(
     `is not a date${dateFormat === undefined ? "" : ` written as ${dateFormat}`}`,

@@ -1,20 +1,20 @@
 // Patterns of the values that DuckDB by itself turns into a type exactly as the rules would, or fails on. A column that
 // has only such values needs no rule, which costs far more to plan and to run. DuckDB knows nothing of `nulls`.
 import type { ColumnType } from "@segmentstream/schema";
-import type { FileOptions } from "../options.js";
+import type { FromFilesOptions } from "../options.js";
 import { ISO_DATE, readsIso } from "./dates.js";
 import { isNumeric, plainJsonNumber, plainNumberText } from "./numbers.js";
 import { isoTimestamp } from "./timestamps.js";
 
 /** For a CSV cell. Undefined for a string, whose rule costs nothing. */
-export function plainText(type: ColumnType, options: FileOptions): string | undefined {
+export function plainText(type: ColumnType, options: FromFilesOptions): string | undefined {
   if (options.nulls?.length) return undefined;
   if (type.kind === "boolean") return "true|false|TRUE|FALSE|True|False|[01]";
   return isNumeric(type) ? plainNumberText(type, options) : plainTime(type, options);
 }
 
 /** For a JSON value, up to the mark that ends it. Undefined for a decimal, which DuckDB reads through a float. */
-export function plainJson(type: ColumnType, options: FileOptions): string | undefined {
+export function plainJson(type: ColumnType, options: FromFilesOptions): string | undefined {
   if (options.nulls?.length) return undefined;
   if (type.kind === "string") return '(?="|null)';
   const time = plainTime(type, options);
@@ -22,7 +22,7 @@ export function plainJson(type: ColumnType, options: FileOptions): string | unde
   return value && String.raw`(?:${value}|null)\s*[,}]`;
 }
 
-function plainTime({ kind }: ColumnType, options: FileOptions): string | undefined {
+function plainTime({ kind }: ColumnType, options: FromFilesOptions): string | undefined {
   if (kind === "date") return readsIso(options.dateFormat) ? ISO_DATE : undefined;
   return kind === "timestamp" ? isoTimestamp(options) : undefined;
 }

@@ -1,5 +1,5 @@
 import { literal, refuse } from "@segmentstream/warehouse/internal";
-import type { FileOptions } from "../options.js";
+import type { FromFilesOptions } from "../options.js";
 
 /** How a raw cell becomes a column's value: two SQL expressions that are built together, and so always agree. */
 export interface Rule {
@@ -20,11 +20,11 @@ export interface Fault {
   /** Completes a sentence that begins with the value. */
   readonly reason: string;
   readonly remedy: string;
-  readonly option?: keyof FileOptions;
+  readonly option?: keyof FromFilesOptions;
 }
 
 /** Makes the rule that refuses the cell at hand. */
-export type Refuser = (reason: string, remedy: string, option?: keyof FileOptions) => Rule;
+export type Refuser = (reason: string, remedy: string, option?: keyof FromFilesOptions) => Rule;
 
 export type Case = readonly [when: string, then: Rule];
 

@@ -1,6 +1,6 @@
 import type { ColumnType } from "@segmentstream/schema";
 import { literal, sqlType } from "@segmentstream/warehouse/internal";
-import type { FileOptions } from "../options.js";
+import type { FromFilesOptions } from "../options.js";
 import { quickDate, writtenDate } from "./dates.js";
 import { isNumeric, quickNumber, writtenNumber } from "./numbers.js";
 import { accept, bind, type Case, firstOf, type Refuser, type Rule, refuser, seal, shortcut } from "./rule.js";
@@ -11,7 +11,7 @@ export interface Target {
   /** A path, such as `items[].price`. */
   readonly column: string;
   readonly type: ColumnType;
-  readonly options: FileOptions;
+  readonly options: FromFilesOptions;
 }
 
 export function missing({ column, type }: Target, text = "cast(null as varchar)"): Rule {
@@ -47,7 +47,7 @@ export function writtenValue(text: string, target: Target, blank: "is null" | "i
   );
 }
 
-export function quick(text: string, type: ColumnType, options: FileOptions, form?: "is JSON"): string | undefined {
+export function quick(text: string, type: ColumnType, options: FromFilesOptions, form?: "is JSON"): string | undefined {
   if (isNumeric(type)) return quickNumber(text, type, options);
   if (type.kind === "date") return quickDate(text, options, form);
   if (type.kind === "timestamp") return quickTimestamp(text, options, form);

@@ -1,5 +1,5 @@
 import { literal } from "@segmentstream/warehouse/internal";
-import type { FileOptions } from "../options.js";
+import type { FromFilesOptions } from "../options.js";
 import { castMatching, ISO_DATE, readsIso, strictStrptime, writtenDay } from "./dates.js";
 import { accept, bind, firstOf, matches, type Refuser, type Rule } from "./rule.js";
 
@@ -11,17 +11,17 @@ const PARTS = ["day", "hour", "minute", "second", "fraction", "half", "utc", "sh
 const DAY_MICROS = 86_400_000_000;
 
 /** A pattern of the text that DuckDB's cast reads exactly, unless a format gives it another meaning. */
-export function isoTimestamp({ timestampFormat, dateFormat, timezone }: FileOptions): string | undefined {
+export function isoTimestamp({ timestampFormat, dateFormat, timezone }: FromFilesOptions): string | undefined {
   if (!readsIso(timestampFormat) || !readsIso(dateFormat)) return undefined;
   return `${ISO_LOCAL}(?:Z|${OFFSET})${timezone === "UTC" ? "?" : ""}`;
 }
 
-export function quickTimestamp(text: string, options: FileOptions, form?: "is JSON"): string | undefined {
+export function quickTimestamp(text: string, options: FromFilesOptions, form?: "is JSON"): string | undefined {
   const pattern = isoTimestamp(options);
   return pattern && castMatching(text, pattern, "timestamptz", form);
 }
 
-export function writtenTimestamp(text: string, options: FileOptions, refusal: Refuser): Rule {
+export function writtenTimestamp(text: string, options: FromFilesOptions, refusal: Refuser): Rule {
   const { timestampFormat: format } = options;
   const notATime = refusal(
     `is not a timestamp${format === undefined ? "" : ` written as ${format}`}`,
@@ -52,7 +52,7 @@ export const tooFine = (refusal: Refuser): Rule =>
 export const outsideYears = (refusal: Refuser): Rule =>
   refusal("is not a time in the years 0001 to 9999", "Correct the value, or declare the column as a string.");
 
-function usualTimestamp(text: string, options: FileOptions, refusal: Refuser, notATime: Rule): Rule {
+function usualTimestamp(text: string, options: FromFilesOptions, refusal: Refuser, notATime: Rule): Rule {
   const asTimestamp: Refuser = (reason, remedy) =>
     refusal(reason, `${remedy} Or set timestampFormat, such as "%d/%m/%Y %H:%M".`, "timestampFormat");
   return bind(`regexp_extract(${text}, ${literal(WRITTEN)}, ${literal(PARTS)})`, (time) => {
@@ -86,7 +86,7 @@ function instant(micros: string, refusal: Refuser): Rule {
 }
 
 /** The instant at which the stated zone's clocks showed a time, given in microseconds as if it were UTC. */
-export function localTime(clock: string, { timezone }: FileOptions, refusal: Refuser): Rule {
+export function localTime(clock: string, { timezone }: FromFilesOptions, refusal: Refuser): Rule {
   if (timezone === undefined) {
     return refusal(
       "has no UTC offset",
