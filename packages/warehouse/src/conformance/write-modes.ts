@@ -91,8 +91,27 @@ export const writeModeCases: Cases = {
   async "appending keeps every row"(rig) {
     rig.defaults.mode = { kind: "append" };
     await rig.publish([row(1, "a")]);
-    assert.equal((await rig.publish([row(1, "a")])).entries[0]?.rows, 2);
-    await rig.expect([row(1, "a"), row(1, "a")]);
+    const verify: Change["verify"] = async ({ sql, incomingSql, query }) => {
+      const counts = [await query(sql), await query(incomingSql)].map((rows) => rows.length);
+      throw new Error(`Staged ${counts.join(" with ")}`);
+    };
+    await assert.rejects(rig.publish([row(2, "b"), row(3, "b")], { verify }), /Staged 3 with 2/);
+    const { entries } = await rig.publish([row(1, "a")]);
+    const both = [row(1, "a"), row(1, "a")];
+    await rig.expect(both);
+    const [whole] = (await rig.publish(both, { mode: { kind: "replace" } })).entries;
+    assert.deepEqual([entries[0]?.rows, entries[0]?.version], [2, whole?.version]);
+  },
+
+  async "a column called rowid is like any other"(rig) {
+    const named = (id: number, RowId: number | null, day = MONDAY) => ({ id, RowId, day });
+    rig.defaults = { schema: { id: t.int32(), RowId: t.int32(), day: t.date() }, mode: { kind: "merge", key: ["id"] } };
+    await rig.publish([named(1, 9), named(1, 1), named(2, null)]);
+    await rig.expect([named(1, 1), named(2, null)]);
+    assert.equal((await rig.publish([named(3, 1)], { mode: { kind: "append" } })).entries[0]?.rows, 3);
+    await assert.rejects(rig.publish([named(4, 1, TUESDAY)], { mode: { kind: "replace" }, days: daysOf(MONDAY) }), {
+      code: "outside_partition",
+    });
   },
 
   async "in a merge the last row of a key wins, and may delete it"(rig) {

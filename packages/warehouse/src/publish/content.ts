@@ -38,18 +38,18 @@ export async function measure(measurer: Measurer, change: Change): Promise<Conte
 export const canReckon = ({ days, mode }: Change): boolean =>
   !days && mode.kind !== "history" && mode.kind !== "replace";
 
-/** Reckons what an exchange will leave, before it is made. A version is a sum, so the rows that stay are not read. */
+/** Reckons what an exchange will leave, before it removes anything. A version is a sum, so the rows that stay are not read. */
 export async function reckon(
   measurer: Measurer,
   change: Change,
   before: LedgerEntry,
-  { removes, adds }: Exchange,
+  { removes, adds }: Pick<Exchange, "adds"> & Partial<Exchange>,
 ): Promise<Content[]> {
   const measureOf = async (rows: string) =>
     (await measurer.all(`select ${measuring(measurer, change)} from ${rows}`))[0] as Measure;
-  const gone = await measureOf(`${measurer.dialect.table(change.table)} as _ss_old where ${removes}`);
+  const gone = removes ? await measureOf(`${measurer.dialect.table(change.table)} as _ss_old where ${removes}`) : {};
   const come = await measureOf(`(${adds}) as _ss_new`);
-  const rows = before.rows - Number(gone._ss_rows) + Number(come._ss_rows);
+  const rows = before.rows - Number(gone._ss_rows ?? 0) + Number(come._ss_rows);
   const version = String(BigInt(before.version) - BigInt(gone._ss_version ?? 0) + BigInt(come._ss_version ?? 0));
   return [{ key: WHOLE_TABLE, rows, version, inputs: change.inputs(WHOLE_TABLE) }];
 }

@@ -6,6 +6,7 @@ import { type ColumnType, type Schema, t } from "@segmentstream/schema";
 import type { Data, WriteOptions } from "../../contract/change.js";
 import { stagedLocally } from "../../duckdb/local-engine.js";
 import type { WriterOptions } from "../../duckdb/publish/table-writer.js";
+import { POSITION, withPositions } from "../../duckdb/sql/row-order.js";
 import * as local from "../../duckdb/sql/spelling.js";
 import { makeTemporaryFolder } from "../../load/temporary-folders.js";
 import { DELETED } from "../../publish/write-modes.js";
@@ -43,11 +44,13 @@ export class Parcel {
     this.#folder ??= makeTemporaryFolder();
     const file = join(this.#folder, `${this.#files.length}.jsonl`);
     const columns = Object.entries(mapScalars(this.schema, () => t.string())).map(([name, type]) => {
-      const value = name === ORDER ? `rowid + ${first}` : local.identifier(name);
+      const value = name === ORDER ? `${POSITION} + ${first}` : local.identifier(name);
       return `cast(${value} as ${local.sqlType(type)}) as ${local.identifier(name)}`;
     });
     this.rows += await stagedLocally(data, { ...this.options, ...options }, (engine, table) =>
-      engine.run(`copy (select ${columns.join(", ")} from ${table}) to ${local.literal(file)} (format json)`),
+      engine.run(
+        `copy (select ${columns.join(", ")} from ${withPositions(table, this.schema)}) to ${local.literal(file)} (format json)`,
+      ),
     );
     this.#files.push(file);
   }

@@ -11,14 +11,12 @@ import { applyExchange, exchangeFor, incomingSchema } from "../../publish/write-
 import type { Books } from "../books/books.js";
 import type { Database } from "../database.js";
 import { withSession } from "../session.js";
+import { hidesRowId, POSITION, uncommittedRows, withPositions } from "../sql/row-order.js";
 import { tableSql } from "../sql/spelling.js";
 import { Commit } from "./commit.js";
 import { createEmpty, migrate } from "./migrate.js";
 import { aboutSlice } from "./one-day.js";
 import { conformed, TableWriter, temporary } from "./table-writer.js";
-
-/** DuckDB numbers the rows that a transaction has added from here. */
-const FIRST_UNCOMMITTED_ROW = 36_028_797_018_960_000n;
 
 export function publish(
   database: Database,
@@ -48,9 +46,14 @@ async function write(commit: Commit): Promise<Receipt> {
   if (kind === "view" && !(await books.ledger.shapeOf(session, table))) throw takenByView(table);
   if (mode.kind === "view") return writeView(commit);
   if (mode.kind === "replace" && !change.days && !change.scope) return writeWhole(commit);
-  const isPlain = mode.kind === "replace" && !change.letters && !database.hasLetters(table);
-  const isReady = isPlain && kind === "table" && hasShape(await books.ledger.shapeOf(session, table), change);
-  return isReady ? writeSlice(commit) : writeStaged(commit);
+  const isSlice = mode.kind === "replace" && !change.letters && !database.hasLetters(table);
+  const isAddition = mode.kind === "append" && !change.days && !change.scope;
+  const isReady =
+    (isSlice || isAddition) &&
+    kind === "table" &&
+    !hidesRowId(change.schema) &&
+    hasShape(await books.ledger.shapeOf(session, table), change);
+  return isReady ? (isSlice ? writeSlice : writeAddition)(commit) : writeStaged(commit);
 }
 
 /** Opens the transaction, dropping a table that is to become a view or the reverse. */
@@ -97,10 +100,24 @@ async function writeSlice(commit: Commit): Promise<Receipt> {
   const contents = await measure(slice, change);
   // The rows inside the slice have been counted, so looking for others costs nothing until there are some.
   if (sumOfRows(contents) !== writer.rows) {
-    await requireInSlice(session, change, `from ${table} where rowid >= ${FIRST_UNCOMMITTED_ROW}`);
+    await requireInSlice(session, change, uncommittedRows(table));
     throw new Error(`${writer.rows} rows were staged, but ${sumOfRows(contents)} are in the partition.`);
   }
   return commit.finish({ rows: writer.rows, contents, anew: false, altered: false });
+}
+
+/** Appends in place. The table has no other steps that its turn could keep waiting. */
+function writeAddition(commit: Commit): Promise<Receipt> {
+  const { session, change, books, signal } = commit;
+  return inTurn(commit, async () => {
+    session.begin();
+    const before = await latestEntry(session, books.ledger.table, recordingOf(change, false));
+    const writer = new TableWriter(session, change.table, { ...change, exists: true, signal });
+    await runStage(change, (data, options) => writer.write(data, options), signal);
+    const adds = uncommittedRows(tableSql(change.table));
+    const contents = await (before ? reckon(session, change, before, { adds }) : measure(session, change));
+    return commit.finish({ rows: writer.rows, contents, anew: false, altered: false, incomingSql: adds });
+  });
 }
 
 /** Gathers the rows first, so that a slow source does not keep the table's other steps waiting, then takes its turn. */
@@ -122,40 +139,43 @@ async function writeStaged(commit: Commit): Promise<Receipt> {
   }
   const incoming = tableSql(temporary("incoming"));
   const exchange = await exchangeFor(session, change, {
-    table: incoming,
-    order: "rowid",
+    table: withPositions(incoming, change.schema),
+    order: POSITION,
     isCleared: rows.length > 0,
     cleared,
   });
 
-  return database.turnAt(table).through(async () => {
+  return inTurn(commit, async () => {
     const stored = await books.ledger.shapeOf(session, table);
     await begin(commit);
-    try {
-      let anew = database.kindOf(table) !== "table";
-      if (anew) await createEmpty(session, change);
-      else if (!hasShape(stored, change)) anew = await migrate(session, change, stored);
+    let anew = database.kindOf(table) !== "table";
+    if (anew) await createEmpty(session, change);
+    else if (!hasShape(stored, change)) anew = await migrate(session, change, stored);
 
-      const before =
-        !anew && canReckon(change)
-          ? await latestEntry(session, books.ledger.table, recordingOf(change, false))
-          : undefined;
-      let contents = before && (await reckon(session, change, before, exchange));
-      await applyExchange(session, change, exchange, anew);
-      contents ??= await measure(session, change);
-      const altered = anew || !hasShape(stored, change);
-      return await commit.finish({
-        rows: writer.rows,
-        contents,
-        anew,
-        altered,
-        incomingSql: `select * from ${incoming}`,
-        touched: exchange.touched,
-      });
-    } catch (error) {
+    const before =
+      !anew && canReckon(change)
+        ? await latestEntry(session, books.ledger.table, recordingOf(change, false))
+        : undefined;
+    let contents = before && (await reckon(session, change, before, exchange));
+    await applyExchange(session, change, exchange, anew);
+    contents ??= await measure(session, change);
+    return commit.finish({
+      rows: writer.rows,
+      contents,
+      anew,
+      altered: anew || !hasShape(stored, change),
+      incomingSql: `select * from ${incoming}`,
+      touched: exchange.touched,
+    });
+  });
+}
+
+function inTurn({ database, session, change }: Commit, transact: () => Promise<Receipt>): Promise<Receipt> {
+  return database.turnAt(change.table).through(() =>
+    transact().catch(async (error: unknown) => {
       // The transaction must be gone before the next one's turn.
       await session.close();
       throw error;
-    }
-  });
+    }),
+  );
 }
