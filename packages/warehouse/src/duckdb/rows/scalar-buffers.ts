@@ -3,6 +3,7 @@ import type { DecimalShape } from "@segmentstream/schema";
 import {
   INTEGER_BITS,
   quickEpochMicros,
+  quickUnscaled,
   toBoolean,
   toEpochDays,
   toEpochMicros,
@@ -73,15 +74,18 @@ export class DecimalBuffer extends ColumnBuffer {
   }
 
   put(at: number, value: unknown): void {
-    const unscaled = toUnscaled(value, this.#type);
+    const quick = typeof value === "string" ? quickUnscaled(value, this.#type) : Number.NaN;
+    const unscaled = Number.isNaN(quick) ? toUnscaled(value, this.#type) : quick;
     const width = decimalWidth(this.#type.precision);
+    const low = width === 16 ? at * 2 : at;
     if (width < 8) {
       putNarrow(this.bytes, at, width, Number(unscaled));
-    } else if (width === 8) {
-      this.longs[at] = unscaled;
+    } else if (typeof unscaled === "number") {
+      putSafeInteger(this.words, low, unscaled);
+      if (width === 16) putSafeInteger(this.words, low + 1, unscaled < 0 ? -1 : 0);
     } else {
-      this.longs[at * 2] = unscaled;
-      this.longs[at * 2 + 1] = unscaled >> 64n;
+      this.longs[low] = unscaled;
+      if (width === 16) this.longs[low + 1] = unscaled >> 64n;
     }
   }
 }
