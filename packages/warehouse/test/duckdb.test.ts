@@ -186,3 +186,23 @@ it("merges few row groups at a checkpoint, also after a brief writer has merged 
   await brief.close();
   expect([...seen, await tasks()]).toEqual([4, 0, 4]);
 });
+
+it("gives a run all its threads, beside a brief writer and after one that was first", async () => {
+  const openBriefly = () =>
+    duckdb(join(folder, "w.duckdb")).open({ ...waiting, access: "write", brief: true, stateDir: folder });
+  async function threadsOf(handle: WarehouseHandle): Promise<unknown> {
+    for await (const [row] of handle.query("select current_setting('threads')::int as threads")) return row?.threads;
+  }
+  const first = await openBriefly();
+  const all = await threadsOf(first);
+  await (await first.lease([table], waiting)).release();
+  const seen = [await threadsOf(first)];
+  const run = await open();
+  await first.close();
+  seen.push(await threadsOf(run));
+  const second = await openBriefly();
+  await (await second.lease([table], waiting)).release();
+  seen.push(await threadsOf(run));
+  await second.close();
+  expect(seen).toEqual([1, all, all]);
+});

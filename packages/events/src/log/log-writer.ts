@@ -38,7 +38,7 @@ export class LogWriter {
   commit(): void {
     if (this.#isBusy || this.#waiting.length === 0) return;
     this.#isBusy = true;
-    this.#commit();
+    this.#syncGroup();
   }
 
   /** Resolves when every record has been answered. */
@@ -47,7 +47,7 @@ export class LogWriter {
     this.#abandon();
   }
 
-  #commit(): void {
+  #syncGroup(): void {
     const [group, waiting] = [Buffer.concat(this.#records, this.queuedBytes), this.#waiting];
     [this.#records, this.#waiting, this.queuedBytes] = [[], [], 0];
     const finish: Stored = (error) => {
@@ -55,7 +55,7 @@ export class LogWriter {
       if (error || (this.#segment as OpenSegment).bytes >= SEGMENT_BYTES) this.#abandon();
       this.#isBusy = this.#waiting.length > 0;
       // The next sync runs while these are answered.
-      if (this.#isBusy) this.#commit();
+      if (this.#isBusy) this.#syncGroup();
       else this.#onIdle?.();
       for (const stored of waiting) stored(error);
     };

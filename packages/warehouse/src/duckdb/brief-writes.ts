@@ -11,16 +11,25 @@ const ROW_GROUP_WORTH = 8192;
 export class BriefWrites {
   rows = 0;
 
-  constructor(private readonly run: Session["run"]) {}
+  constructor(
+    private readonly run: Session["run"],
+    private readonly isAlone: () => boolean,
+  ) {}
 
   async begin(): Promise<void> {
     await this.run("set max_vacuum_tasks = 0");
+    // More threads would mostly spin, on the cores that a collector answers on.
+    if (this.isAlone()) await this.run("set threads = 1");
   }
 
   /** Closing would checkpoint too, but on the thread that a collector answers on. If it fails, the log has everything. */
-  async end(isClosing: boolean): Promise<void> {
-    const statements = [`set max_vacuum_tasks = ${VACUUM_TASKS}`, ...(isClosing ? ["checkpoint"] : [])];
-    if (this.rows >= ROW_GROUP_WORTH) statements.reverse();
-    for (const statement of statements) await this.run(statement).catch(() => {});
+  async end(): Promise<void> {
+    const attempt = (statement: string) => this.run(statement).catch(() => {});
+    const allowMerging = () => attempt(`set max_vacuum_tasks = ${VACUUM_TASKS}`);
+    const isFew = this.rows < ROW_GROUP_WORTH;
+    if (isFew) await allowMerging();
+    if (this.isAlone()) await attempt("checkpoint");
+    if (!isFew) await allowMerging();
+    await attempt("reset threads");
   }
 }

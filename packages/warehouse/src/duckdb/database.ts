@@ -3,8 +3,9 @@ import { tableKey } from "../contract/ledger.js";
 import type { TableName } from "../contract/warehouse.js";
 import { Turnstile } from "../load/turnstile.js";
 import { Books } from "./books/books.js";
-import { createInstance, type InstanceOptions } from "./engine.js";
+import { createInstance, IN_MEMORY, type InstanceOptions } from "./engine.js";
 import { Leases } from "./leases.js";
+import { isBlank } from "./new-file.js";
 import { WrittenDays } from "./publish/written-days.js";
 import { ResultTypes } from "./result-types.js";
 import { closeInstance, withSession } from "./session.js";
@@ -34,6 +35,8 @@ export class Database {
   static async open(path: string, options: InstanceOptions, leases: Leases = new Leases()): Promise<Database> {
     const database = new Database(await createInstance(path, options), leases);
     try {
+      // Listing the catalog takes 10 ms, even an empty one.
+      if (path === IN_MEMORY || isBlank(path)) return database;
       await withSession(database.instance, undefined, async (session) => {
         const relations = await session.all(
           `select schema_name as schema, table_name as name, 'table' as kind from duckdb_tables()

@@ -24,18 +24,21 @@ const HOST_PROOF = "set global TimeZone = 'UTC'; set global Calendar = 'gregoria
 const SEAL =
   "set autoload_known_extensions = false; set enable_external_access = false; set lock_configuration = true;";
 
-export async function createEmptyFile(path: string): Promise<void> {
+async function instantiate(path: string, settings: Record<string, string>): Promise<Api.DuckDBInstance> {
   driver ??= await import("./driver.js");
-  (await api().DuckDBInstance.create(path, { threads: "1" })).closeSync();
+  return api().DuckDBInstance.create(path, settings);
+}
+
+export async function createEmptyFile(path: string): Promise<void> {
+  (await instantiate(path, { threads: "1" })).closeSync();
 }
 
 export async function createInstance(
   path: string,
   { readOnly, sealed }: InstanceOptions = {},
 ): Promise<Api.DuckDBInstance> {
-  driver ??= await import("./driver.js");
   // Unless told the kind, DuckDB opens a CSV, JSON or Parquet file as a database in memory, which keeps nothing.
-  const instance = await api().DuckDBInstance.create(path === IN_MEMORY ? path : `duckdb:${path}`, {
+  const instance = await instantiate(path === IN_MEMORY ? path : `duckdb:${path}`, {
     autoinstall_known_extensions: "false",
     max_vacuum_tasks: String(VACUUM_TASKS),
     ...(readOnly && { access_mode: "READ_ONLY" }),

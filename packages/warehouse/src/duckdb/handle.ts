@@ -34,7 +34,13 @@ export async function createHandle(borrowed: Borrowed, prefix: string, opening: 
   // The drafts that something brief finds may be those of the run that let it in.
   const sweep = async () => (closed || isBrief(opening) ? undefined : sweepDrafts(database, books));
   const file = borrowed.writtenFile;
-  const brief = file && opening.brief ? new BriefWrites((sql) => using((session) => session.run(sql))) : undefined;
+  const brief =
+    file && opening.brief
+      ? new BriefWrites(
+          (sql) => using((session) => session.run(sql)),
+          () => isLast?.() ?? false,
+        )
+      : undefined;
   const turns: Turns | undefined =
     file === undefined
       ? undefined
@@ -104,7 +110,7 @@ export async function createHandle(borrowed: Borrowed, prefix: string, opening: 
       closed = true;
       try {
         await side.close();
-        await brief?.end(isLast?.() ?? false);
+        await brief?.end();
       } finally {
         release();
       }

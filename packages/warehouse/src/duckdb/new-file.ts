@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { link } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { createEmptyFile } from "./engine.js";
@@ -22,6 +22,9 @@ export async function createWhole(path: string): Promise<void> {
     rmSync(draft, { force: true });
   }
 }
+
+/** Whether a file that we hold has nothing but its three headers, and no log. */
+export const isBlank = (path: string): boolean => statSync(path).size <= 3 * 4096 && !existsSync(`${path}.wal`);
 
 /** Once the file exists, none of them can be needed. */
 export function sweepNewFiles(path: string): void {
