@@ -97,6 +97,18 @@ test("a body too large is refused before it has been sent, and a slow client is 
   expect(await exchange(rig, "")).toMatch(/^$|408/);
 });
 
+test("a client that asks and never reads the replies is cut off", async () => {
+  const rig = await new Rig().start({ requestTimeout: "200ms" });
+  const socket = connect(Number(new URL(rig.url).port), "127.0.0.1").setNoDelay();
+  socket.pause().on("error", () => {});
+  // Whole requests, so that none is half read when the server stops reading. The reply repeats the header.
+  const request = `OPTIONS /v1/streams/website HTTP/1.1\r\nHost: x\r\nOrigin: ${"x".repeat(15_000)}\r\n\r\n`;
+  const asking = setInterval(() => socket.write(request), 2);
+  onTestFinished(() => clearInterval(asking));
+  await expect.poll(() => socket.destroyed, { timeout: 15_000 }).toBe(true);
+  expect((await rig.post({})).status).toBe(202);
+});
+
 describe("in a running collector", () => {
   test("a new key voids the old one, and is stored only as a hash", async () => {
     const rig = await new Rig().start();

@@ -4,6 +4,7 @@ import { type AddressInfo, isIPv6 } from "node:net";
 import { PipelineError } from "@segmentstream/schema";
 import { messageOf } from "@segmentstream/schema/internal";
 import type { CollectorHandler } from "./routes.js";
+import { cutOffStalledClients } from "./stalled-clients.js";
 
 /** Longer than the 60 s for which load balancers commonly reuse a connection. */
 const KEEP_ALIVE_MS = 65_000;
@@ -45,6 +46,7 @@ export async function listen(
       cause,
     });
   }
+  cutOffStalledClients(server, timeoutMs);
   return {
     url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
     async close() {
