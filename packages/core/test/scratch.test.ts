@@ -1,4 +1,6 @@
+import { existsSync, renameSync } from "node:fs";
 import { daily } from "@segmentstream/partitions";
+import { makeTemporaryFolder } from "@segmentstream/warehouse/internal";
 import { describe, expect, it } from "vitest";
 import { type Database, type ModelContext, pipeline, sql, t } from "../src/index.js";
 import { runModel } from "../src/testing.js";
@@ -146,4 +148,17 @@ describe("runModel", () => {
       'does not read "latest"',
     );
   });
+});
+
+it("removes the temporary folder of a process that died during the run", async () => {
+  const built = pipeline().task("orphan", (k) =>
+    k.run(() => {
+      const own = makeTemporaryFolder();
+      const orphaned = own.replace(/-\d+(-\w+)$/, `-${2 ** 30}$1`);
+      renameSync(own, orphaned);
+      return orphaned;
+    }),
+  );
+  const { steps } = await built.run(inMemory());
+  expect([steps[0]?.output, existsSync(steps[0]?.output as string)]).toEqual([expect.any(String), false]);
 });

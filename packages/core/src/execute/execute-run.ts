@@ -39,6 +39,8 @@ export async function executeRun(project: Project, request: RunRequest): Promise
   const exit = hasWork
     ? await Effect.runPromiseExit(Effect.scoped(run(project, { ...request, signal }, recorder)), { signal })
     : undefined;
+  // A run that this one waited for may have been killed since it began.
+  if (hasWork) sweepTemporaryFolders();
   stopWatching();
   request.signal?.removeEventListener("abort", forward);
   const failed = exit?._tag === "Failure" && !signal.aborted;
