@@ -125,8 +125,10 @@ function written(event: EventBody): [id: string, body: string] {
   // randomUUID is missing from pages that are not served over HTTPS.
   const random = () =>
     Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
-  const id = event.event_id ?? random();
-  const body = JSON.stringify({ ...event, event_id: id }, (_, value) =>
+  const { event_id, event_type, schema_version, ...rest } = event;
+  const id = event_id ?? random();
+  // The order that the collector reads fastest.
+  const body = JSON.stringify({ event_id: id, event_type, schema_version, ...rest }, (_, value) =>
     // As text, NaN is flagged by the collector. JSON would silently make it null.
     typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)) ? String(value) : value,
   );

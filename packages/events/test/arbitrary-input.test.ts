@@ -3,7 +3,9 @@ import { expect, test } from "vitest";
 import { eventSchema, t } from "../src/index.js";
 import { decodeRecord, encodeRecord, scanRecords } from "../src/log/records.js";
 import { isStorable } from "../src/validate/fit-payload.js";
+import { bodyJudge } from "../src/validate/judge-body.js";
 import { parseBody } from "../src/validate/parse-body.js";
+import { eventRecogniser } from "../src/validate/recognise-event.js";
 import { eventValidator, isName } from "../src/validate/validate-event.js";
 
 const SEEDED = { seed: 20_240_301, numRuns: 1500 };
@@ -79,7 +81,7 @@ const event = fc
   );
 
 test("any body is refused or judged, and what is judged can be stored anywhere", () => {
-  const validate = eventValidator([snapshot], [snapshot]);
+  const judge = bodyJudge([snapshot], [snapshot]);
   const bodies = fc.oneof(
     { weight: 6, arbitrary: event.map((each) => Buffer.from(each)) },
     fc
@@ -93,15 +95,15 @@ test("any body is refused or judged, and what is judged can be stored anywhere",
   const seen = new Set<string>();
   fc.assert(
     fc.property(bodies, (body) => {
-      const parsed = parseBody(body);
-      if (!("event" in parsed)) return void seen.add("refused");
-      const verdict = validate(parsed.event);
+      const judged = judge(body);
+      if (!("verdict" in judged)) return void seen.add("refused");
+      const { verdict } = judged;
       const { id, violations, payload } = verdict;
       seen.add(violations.length === 0 ? "valid" : "invalid");
       expect(isName(id)).toBe(true);
-      const received = { ...verdict, time: 0, body: parsed.text };
+      const received = { ...verdict, time: 0, body: judged.text };
       expect(read(encodeRecord(received))).toEqual([received]);
-      expect(Buffer.from(parsed.text).equals(body)).toBe(true);
+      expect(Buffer.from(judged.text).equals(body)).toBe(true);
       JSON.parse(`[${payload},${JSON.stringify(violations)}]`, (key, item) => {
         expect(isStorable(key) && (typeof item !== "string" || isStorable(item))).toBe(true);
         return item;
@@ -110,6 +112,78 @@ test("any body is refused or judged, and what is judged can be stored anywhere",
     SEEDED,
   );
   expect([...seen].sort()).toEqual(["invalid", "refused", "valid"]);
+});
+
+/** For each scalar, JSON that fits as it is written, and JSON that nearly does. */
+const SPELLINGS: Record<keyof typeof scalars, [fitting: string[], near: string[]]> = {
+  s: [
+    ['""', '"a"', '"é😀"', '"},{"', '"null"', '"\u2028\x7f"'],
+    ['"\\u0000"', '"\\ud800"', '"\\""', '"\\/"', '"\t"', "1"],
+  ],
+  b: [
+    ["true", "false"],
+    ['"true"', "1", "True", "nullx"],
+  ],
+  i: [
+    ["0", "-32768", "32767"],
+    ["32768", "-0", "1.0", "1.5", "01", "+1", "0x1", '"1"'],
+  ],
+  l: [
+    ["-9007199254740991", "1"],
+    ["9007199254740992", "9007199254740993", '"1"', '"x"', "1e3", "1e+21"],
+  ],
+  f: [
+    ["0.1", "-1e-7", "0.30000000000000004", "5e-324"],
+    ["1e999", "NaN", "Infinity", ".5", "1.50", "1E-7", '"1"'],
+  ],
+  d: [
+    ['"0.00"', '"-9999999.99"'],
+    ['"1.5"', '"1.005"', '"10000000.00"', '"-0.00"', "1.25"],
+  ],
+  day: [['"2024-02-29"'], ['"2023-02-29"', '"2024-2-9"']],
+  at: [['"2024-03-01T09:30:00.123Z"'], ['"2024-03-01T09:30:00"', '"2024-03-01T09:30:00.1234567Z"', "{}", "[]"]],
+};
+const scalarMembers = Object.entries(SPELLINGS).map(([field, [fitting, near]]) =>
+  fc
+    .oneof({ weight: 15, arbitrary: fc.constantFrom("null", ...fitting) }, fc.constantFrom(...near))
+    .map((spelling) => `"${field}":${spelling}`),
+);
+const objectOf = (members: fc.Arbitrary<string>[]) =>
+  fc.array(fc.oneof(...members), { maxLength: 3 }).map((chosen) => `{${chosen}}`);
+const nearlyValid = fc
+  .tuple(
+    fc.constantFrom('"a"', '"é"', `"${"x".repeat(256)}"`, `"${"x".repeat(257)}"`, '""'),
+    objectOf([
+      ...scalarMembers,
+      objectOf(scalarMembers).map((struct) => `"toString":${struct}`),
+      fc.array(objectOf(scalarMembers), { maxLength: 2 }).map((items) => `"list":[${items}]`),
+    ]),
+  )
+  .map(([id, payload]) => `{"event_id":${id},"event_type":"e","schema_version":1,"payload":${payload}}`);
+
+test("an event that is recognised from its text gets the verdict that it would if it were parsed", () => {
+  const [recognise, validate] = [eventRecogniser([snapshot]), eventValidator([snapshot], [snapshot])];
+  const edited = fc
+    .tuple(nearlyValid, fc.nat(), fc.nat(1), fc.constantFrom("", ...'",:[]{} 0-n\\'))
+    .map(([each, at, cut, mark]) => [...each].toSpliced(-1 - (at % 100), cut, mark).join(""));
+  const counts = { recognised: 0, left: 0 };
+  fc.assert(
+    fc.property(fc.oneof(nearlyValid, edited), (body) => {
+      const verdict = recognise(body);
+      counts[verdict ? "recognised" : "left"]++;
+      if (!verdict) return;
+      const parsed = parseBody(body);
+      expect(verdict).toEqual("event" in parsed ? validate(parsed.event) : parsed);
+    }),
+    { ...SEEDED, numRuns: 20_000 },
+  );
+  expect(Math.min(counts.recognised, counts.left)).toBeGreaterThan(3000);
+});
+
+test("a recognised event without an id gets one of its own", () => {
+  const recognise = eventRecogniser([snapshot]);
+  const ids = [1, 2].map(() => recognise('{"event_type":"e","schema_version":1,"payload":{}}')?.id);
+  expect(new Set(ids.filter(isName)).size).toBe(2);
 });
 
 const received = fc.record({

@@ -4,8 +4,7 @@ import type { StreamDefinition } from "../contract/event-stream.js";
 import { LogWriter } from "../log/log-writer.js";
 import { encodeRecord } from "../log/records.js";
 import { storeFailed } from "../store/files.js";
-import { parseBody } from "../validate/parse-body.js";
-import { eventValidator } from "../validate/validate-event.js";
+import { bodyJudge } from "../validate/judge-body.js";
 import type { Flusher } from "./flusher.js";
 import { Gate } from "./gate.js";
 import type { Settings } from "./options.js";
@@ -23,7 +22,7 @@ export class Inlet {
   readonly bodies: BodyReader;
   readonly #gate: Gate;
   readonly #log: LogWriter;
-  readonly #validate: ReturnType<typeof eventValidator>;
+  readonly #judge: ReturnType<typeof bodyJudge>;
   readonly #arrivals: { request: IncomingMessage; response: ServerResponse; body: Buffer }[] = [];
   #time = 0;
   #isClosed = false;
@@ -36,7 +35,7 @@ export class Inlet {
     this.bodies = new BodyReader(definition.maxBodyBytes, settings.timeoutMs);
     this.#gate = new Gate(flusher.store);
     this.#log = new LogWriter(flusher.store.log, () => this.#now());
-    this.#validate = eventValidator(definition.schemas, flusher.store.history());
+    this.#judge = bodyJudge(definition.schemas, flusher.store.history());
   }
 
   receive(request: IncomingMessage, response: ServerResponse, key: string | undefined): void {
@@ -101,10 +100,10 @@ export class Inlet {
   }
 
   #store(request: IncomingMessage, response: ServerResponse, body: Buffer): Refusal | undefined {
-    const parsed = parseBody(body);
-    if (!("event" in parsed)) return parsed;
-    const { id, type, version, violations, payload } = this.#validate(parsed.event);
-    const record = encodeRecord({ time: this.#now(), id, type, version, violations, payload, body: parsed.text });
+    const judged = this.#judge(body);
+    if (!("verdict" in judged)) return judged;
+    const { id, type, version, violations, payload } = judged.verdict;
+    const record = encodeRecord({ time: this.#now(), id, type, version, violations, payload, body: judged.text });
     this.#log.append(record, (error) => {
       if (error) return this.#refuse(request, response, this.#failed(error));
       this.failure = undefined;

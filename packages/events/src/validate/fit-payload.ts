@@ -79,7 +79,7 @@ function fitOf(type: FieldType): Fit {
   };
 }
 
-function scalarFit(type: ColumnType): Fit {
+export function scalarFit(type: ColumnType): Fit {
   const exact: Fit = (value, findings) => {
     try {
       return exactValue(type, value);

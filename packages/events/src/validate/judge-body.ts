@@ -1,0 +1,23 @@
+import { isUtf8 } from "node:buffer";
+import type { SchemaSnapshot } from "../contract/fields.js";
+import { parseBody, type Unreadable } from "./parse-body.js";
+import { eventRecogniser } from "./recognise-event.js";
+import { eventValidator, type Verdict } from "./validate-event.js";
+
+export type Judgement = { readonly verdict: Verdict; readonly text: string } | Unreadable;
+
+/** Judges a request's body by a stream's active schemas and its history, or says why it is refused. */
+export function bodyJudge(
+  schemas: readonly SchemaSnapshot[],
+  history: readonly SchemaSnapshot[],
+): (body: Buffer) => Judgement {
+  const [recognise, validate] = [eventRecogniser(schemas), eventValidator(schemas, history)];
+  return (body) => {
+    if (!isUtf8(body)) return { code: "invalid_json", message: "The body is not UTF-8." };
+    const text = body.toString();
+    const verdict = recognise(text);
+    if (verdict) return { verdict, text };
+    const parsed = parseBody(text);
+    return "event" in parsed ? { verdict: validate(parsed.event), text } : parsed;
+  };
+}
