@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { PipelineError } from "@segmentstream/schema";
 import type { StreamDefinition } from "../contract/event-stream.js";
+import { jsonString } from "../log/json-string.js";
 import { LogWriter } from "../log/log-writer.js";
 import { encodeRecord } from "../log/records.js";
 import { storeFailed } from "../store/files.js";
@@ -53,8 +54,9 @@ export class Inlet {
 
   /** Takes a turn's arrivals together: the same code is slower with a system call between each two. */
   #admit(): void {
+    const time = this.#now();
     for (const { request, response, body } of this.#arrivals.splice(0)) {
-      const refusal = this.#obstacle() ?? this.#store(request, response, body);
+      const refusal = this.#obstacle() ?? this.#store(request, response, body, time);
       if (refusal) this.#refuse(request, response, refusal);
     }
     this.#log.commit();
@@ -99,17 +101,17 @@ export class Inlet {
       : undefined;
   }
 
-  #store(request: IncomingMessage, response: ServerResponse, body: Buffer): Refusal | undefined {
+  #store(request: IncomingMessage, response: ServerResponse, body: Buffer, time: number): Refusal | undefined {
     const judged = this.#judge(body);
     if (!("verdict" in judged)) return judged;
     const { id, type, version, violations, payload } = judged.verdict;
-    const record = encodeRecord({ time: this.#now(), id, type, version, violations, payload, body: judged.text });
+    const record = encodeRecord({ time, id, type, version, violations, payload, body: judged.text });
     this.#log.append(record, (error) => {
       if (error) return this.#refuse(request, response, this.#failed(error));
       this.failure = undefined;
       this.accepted[violations.length === 0 ? "valid" : "invalid"]++;
       const validation = violations.length === 0 ? VALID : JSON.stringify({ status: "invalid", errors: violations });
-      const reply = `{"event_id":${JSON.stringify(id)},"validation":${validation}}`;
+      const reply = `{"event_id":${jsonString(id)},"validation":${validation}}`;
       response.writeHead(202, replyHeaders(request, reply)).write(reply);
       // Otherwise `end` adds an empty write, and the two go by a slower call.
       response.uncork();

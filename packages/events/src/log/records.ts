@@ -1,5 +1,6 @@
 import { crc32 } from "node:zlib";
 import type { Verdict } from "../validate/validate-event.js";
+import { jsonString } from "./json-string.js";
 
 // A record is a marker byte, the length and the CRC-32 of its content (four bytes each, big-endian), and the content:
 // a line with the JSON of [time, id, type, version, violations, payload], and the body. The payload is null, its JSON
@@ -24,8 +25,10 @@ export interface Extent {
 const tailOf = (body: string, length: number): string => body.slice(-1 - length, -1);
 
 export function encodeRecord({ time, id, type, version, violations, payload, body }: Received): Buffer {
-  const brief = payload !== null && tailOf(body, payload.length) === payload ? payload.length : payload;
-  const content = `${JSON.stringify([time, id, type, version, violations, brief])}\n${body}`;
+  const selector = `${type === null ? null : jsonString(type)},${version}`;
+  const errors = violations.length === 0 ? "[]" : JSON.stringify(violations);
+  const brief = payload !== null && tailOf(body, payload.length) === payload ? payload.length : JSON.stringify(payload);
+  const content = `[${time},${jsonString(id)},${selector},${errors},${brief}]\n${body}`;
   const length = Buffer.byteLength(content);
   const record = Buffer.allocUnsafe(HEAD_BYTES + length);
   record[0] = MARKER;

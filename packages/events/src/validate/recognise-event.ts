@@ -9,7 +9,7 @@ import { isName, type Verdict } from "./validate-event.js";
 // biome-ignore lint/suspicious/noControlCharactersInRegex: JSON allows none in a string.
 const ESCAPE_OR_CONTROL = /[\\\0-\x1f]/;
 const ENVELOPE = /^\{(?:"event_id":"([^"]*)",)?"event_type":"([^"]*)","schema_version":(\d+),"payload":(?=\{)/;
-const [QUOTE, COMMA, COLON, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('",:[]{}');
+const [QUOTE, COMMA, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('",[]{}');
 const DOUBT = -1;
 
 /** Gives the end of the value that begins at `start`, if it fits its type as it is written. */
@@ -28,31 +28,38 @@ export function eventRecogniser(schemas: readonly SchemaSnapshot[]): (text: stri
 }
 
 function skipOf(type: FieldType): Skip {
-  const skip =
-    type.kind === "struct"
-      ? skipStruct(type.fields)
-      : type.kind === "array"
-        ? skipArray(type.element)
-        : skipScalar(type);
-  return (text, start) => (text.startsWith("null", start) ? start + 4 : skip(text, start));
+  if (type.kind === "struct") return orNull(skipStruct(type.fields));
+  if (type.kind === "array") return orNull(skipArray(type.element));
+  return orNull(type.kind === "string" ? skipString : skipScalar(type));
+}
+
+function orNull(skip: Skip): Skip {
+  return (text, start) => (text[start] === "n" && text.startsWith("null", start) ? start + 4 : skip(text, start));
 }
 
 function skipStruct(fields: readonly Field[]): Skip {
-  const members = new Map(fields.map(({ name, type }) => [name, { skip: skipOf(type), lastSeenIn: 0 }]));
+  const members = fields.map(({ name, type }, index) => ({
+    label: `${JSON.stringify(name)}:`,
+    skip: skipOf(type),
+    index,
+    lastSeenIn: 0,
+  }));
+  const byLabel = new Map(members.map((member) => [member.label, member]));
   let visit = 0;
   return (text, start) => {
     if (text.charCodeAt(start) !== OPEN_OBJECT) return DOUBT;
     if (text.charCodeAt(start + 1) === CLOSE_OBJECT) return start + 2;
     visit++;
-    let at = start;
+    let [at, next] = [start, members[0]];
     do {
-      if (text.charCodeAt(at + 1) !== QUOTE) return DOUBT;
-      const nameEnd = text.indexOf('"', at + 2);
-      const member = members.get(text.slice(at + 2, nameEnd));
+      // Members mostly come in their declared order.
+      const member =
+        next && text.startsWith(next.label, at + 1) ? next : byLabel.get(text.slice(at + 1, text.indexOf(":", at) + 1));
       // Warehouses disagree on which of two members of one name counts.
-      if (!member || member.lastSeenIn === visit || text.charCodeAt(nameEnd + 1) !== COLON) return DOUBT;
+      if (!member || member.lastSeenIn === visit) return DOUBT;
       member.lastSeenIn = visit;
-      at = member.skip(text, nameEnd + 2);
+      next = members[member.index + 1];
+      at = member.skip(text, at + 1 + member.label.length);
     } while (text.charCodeAt(at) === COMMA);
     return text.charCodeAt(at) === CLOSE_OBJECT ? at + 1 : DOUBT;
   };
@@ -70,13 +77,19 @@ function skipArray(element: FieldType): Skip {
   };
 }
 
+/** Without escapes, UTF-8 holds no text that a warehouse would refuse. */
+function skipString(text: string, start: number): number {
+  const close = text.charCodeAt(start) === QUOTE ? text.indexOf('"', start + 1) : DOUBT;
+  return close < 0 ? DOUBT : close + 1;
+}
+
 function skipScalar(type: FieldType): Skip {
   const fit = scalarFit(columnOf(type));
   // A misfit gives null, and the validator will say why.
   const unread = new Findings();
   return (text, start) => {
     const isString = text.charCodeAt(start) === QUOTE;
-    const end = isString ? text.indexOf('"', start + 1) + 1 : wordEnd(text, start);
+    const end = isString ? skipString(text, start) : wordEnd(text, start);
     if (end <= start) return DOUBT;
     const value = isString ? text.slice(start + 1, end - 1) : valueOfWord(text.slice(start, end));
     return value !== undefined && fit(value, unread) === value ? end : DOUBT;
