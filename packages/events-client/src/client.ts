@@ -128,11 +128,14 @@ function written(event: EventBody): [id: string, body: string] {
   const { event_id, event_type, schema_version, ...rest } = event;
   const id = event_id ?? random();
   // The order that the collector reads fastest.
-  const body = JSON.stringify({ event_id: id, event_type, schema_version, ...rest }, (_, value) =>
-    // As text, NaN is flagged by the collector. JSON would silently make it null.
-    typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)) ? String(value) : value,
-  );
+  const body = JSON.stringify({ event_id: id, event_type, schema_version, ...rest }, keepMisfits);
   return [id, body];
+}
+
+/** JSON would silently make NaN and an invalid Date null. As text, they are flagged by the collector. */
+function keepMisfits(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  if (value === null && this[key] instanceof Date) return String(this[key]);
+  return typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)) ? String(value) : value;
 }
 
 function parsed(text: string): (Partial<Receipt> & { error?: { code?: string; message?: string } }) | undefined {

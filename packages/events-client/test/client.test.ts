@@ -43,7 +43,7 @@ test("it tries again only where that may help, and says what failed", async () =
         .end(status === "401" ? '{"error":{"code":"unauthorized"}}' : "<html>");
   });
   const failure = async (path: string, signal?: AbortSignal) => {
-    const event = { ...anonymous, event_id: path, payload: { big: 2n ** 60n, ratio: Number.NaN } };
+    const event = { ...anonymous, event_id: path, payload: { big: 2n ** 60n, ratio: Number.NaN, at: new Date("x") } };
     const error = await eventsClient({
       endpoint: `${origin}/${path}`,
       writeKey: "k",
@@ -74,7 +74,7 @@ test("it tries again only where that may help, and says what failed", async () =
     ["unreachable", 2],
     ["AbortError", 1],
   ]);
-  expect(bodies[0]).toMatchObject({ payload: { big: "1152921504606846976", ratio: "NaN" } });
+  expect(bodies[0]).toMatchObject({ payload: { big: "1152921504606846976", ratio: "NaN", at: "Invalid Date" } });
 });
 
 test("a wrong option is named at once, and does not pass for a collector that is away", async () => {

@@ -64,6 +64,7 @@ const { value, object } = fc.letrec<Record<"value" | "object", string>>((tie) =>
       "9007199254740993",
       "1".repeat(400),
       "0.1234567890123456789",
+      "1.0000000000000000001",
     ),
     text.map((each) => JSON.stringify(each)),
     fc.array(tie("value"), { maxLength: 3 }).map((items) => `[${items}]`),
@@ -112,6 +113,24 @@ test("any body is refused or judged, and what is judged can be stored anywhere",
     SEEDED,
   );
   expect([...seen].sort()).toEqual(["invalid", "refused", "valid"]);
+});
+
+test("a fraction is no integer however close it comes, and is still a float", () => {
+  const judge = bodyJudge([snapshot], [snapshot]);
+  const verdictOn = (member: string) =>
+    judge(Buffer.from(`{"event_type":"e","schema_version":1,"payload":{${member}}}`));
+  for (const fraction of ["4503599627370496.5", "1.0000000000000000001", "-0.99999999999999999999", "1e-400"]) {
+    for (const field of ["i", "l"])
+      expect(verdictOn(`"${field}":${fraction}`)).toMatchObject({
+        verdict: { violations: [{ code: "invalid_value" }], payload: `{"${field}":null}` },
+      });
+    expect(verdictOn(`"f":${fraction}`)).toMatchObject({
+      verdict: { violations: [], payload: `{"f":${Number(fraction)}}` },
+    });
+  }
+  for (const whole of ["120.0000000000000000000", "1.2000000000000000000e2", "12000000000000000000e-17"])
+    expect(verdictOn(`"i":${whole}`)).toMatchObject({ verdict: { violations: [], payload: '{"i":120}' } });
+  expect(verdictOn('"i":0.00000000000000000000')).toMatchObject({ verdict: { violations: [] } });
 });
 
 /** For each scalar, JSON that fits as it is written, and JSON that nearly does. */

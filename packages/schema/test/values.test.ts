@@ -101,6 +101,13 @@ it("keeps every digit of long numbers in JSON", () => {
   const value = { id: 9007199254740993n, small: 1.5, list: [1] };
   expect(parseJson(toJsonText(value))).toEqual(value);
   expect(parseJson("[1234567890.123456789, 0.30000000000000004]")).toEqual(["1234567890.123456789", 0.1 + 0.2]);
+  // A long number beside them changes the parser, and must not change these.
+  expect(parseJson("[1e21, -1.5E+300, 9007199254740993, 9.007199254740993e15]")).toEqual([
+    1e21,
+    -1.5e300,
+    9007199254740993n,
+    "9.007199254740993e15",
+  ]);
 });
 
 it("reads a timestamp the quick way only where the careful way gives the same", () => {

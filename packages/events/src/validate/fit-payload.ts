@@ -1,6 +1,7 @@
 import type { ColumnType } from "@segmentstream/schema";
 import { didYouMean, exactValue, isRecord, Misfit, preview, quickEpochMicros } from "@segmentstream/schema/internal";
 import { columnOf, type Field, type FieldType } from "../contract/fields.js";
+import { Fraction } from "./parse-body.js";
 
 /** One way in which an event does not keep its contract. */
 export interface Violation {
@@ -118,11 +119,16 @@ export function scalarFit(type: ColumnType): Fit {
       );
     case "float64":
       return (value, findings) => {
-        const float = typeof value === "bigint" ? Number(value) : value;
+        const float = typeof value === "bigint" ? Number(value) : value instanceof Fraction ? value.float : value;
         return Number.isFinite(float) ? float : misfit(findings, value, "is not a number within the range of float64");
       };
     case "int64":
-      return (value, findings) => (Number.isSafeInteger(value) ? value : exact(value, findings));
+      return (value, findings) => {
+        if (Number.isSafeInteger(value)) return value;
+        return Number.isInteger(value)
+          ? misfit(findings, value, "is beyond 2^53, where an integer must be written with no point or exponent")
+          : exact(value, findings);
+      };
     default:
       return exact;
   }
@@ -138,6 +144,7 @@ function keepUndeclared(holder: Record<string, unknown>, name: string): void {
   const value = holder[name];
   if (!isStorable(name) || name === "__proto__") delete holder[name];
   else if (typeof value === "string") holder[name] = isStorable(value) ? value : null;
+  else if (value instanceof Fraction) holder[name] = value.float;
   else if (typeof value === "object" && value !== null)
     for (const inner of Object.keys(value)) keepUndeclared(value as Record<string, unknown>, inner);
   else if (typeof value === "number" || (typeof value === "bigint" && BigInt.asIntN(64, value) !== value))

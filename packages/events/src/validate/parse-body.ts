@@ -6,6 +6,13 @@ const [QUOTE, BACKSLASH, OPEN, CLOSE] = [0x22, 0x5c, 0x7b, 0x7d];
 /** The one bit by which a bracket differs from its brace. */
 const BRACE_BIT = 0x20;
 
+/** A number such as 1.0000000000000000001, which a float holds as whole, and which yet is no integer. */
+export class Fraction {
+  readonly [Symbol.toStringTag] = "fraction";
+
+  constructor(readonly float: number) {}
+}
+
 export interface Unreadable {
   readonly code: "invalid_json" | "too_deep";
   readonly message: string;
@@ -17,7 +24,10 @@ export function parseBody(text: string): { readonly event: Record<string, unknow
     return { code: "too_deep", message: `The body is nested more than ${MAX_BODY_DEPTH} levels deep.` };
   try {
     // Windows tools put a byte order mark first.
-    const event = parseJsonOfFloats(text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
+    const event = parseJsonOfFloats(
+      text.charCodeAt(0) === 0xfeff ? text.slice(1) : text,
+      (whole) => new Fraction(whole),
+    );
     return isRecord(event) ? { event } : { code: "invalid_json", message: "The body is JSON, but not one object." };
   } catch (error) {
     return { code: "invalid_json", message: `The body is not JSON: ${messageOf(error).slice(0, 200)}` };

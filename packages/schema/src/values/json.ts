@@ -1,4 +1,4 @@
-import { isInteger, isSafeNumber, parse, stringify } from "lossless-json";
+import { compareNumber, isInteger, isSafeNumber, parse, splitNumber, stringify } from "lossless-json";
 import type { Json } from "../row-types.js";
 import { Misfit, misfitAt } from "./misfit.js";
 
@@ -61,9 +61,17 @@ export function parseJson(text: string): Json {
   return parseWith(text, parseNumber);
 }
 
-/** For JSON whose fractions are known to be floats, however many digits they are spelt with. */
-export const parseJsonOfFloats = (text: string): Json =>
-  parseWith(text, (number) => (isInteger(number) ? parseNumber(number) : Number(number)));
+/**
+ * For JSON whose fractions are known to be floats, however many digits they are spelt with. A fraction whose nearest
+ * float is a whole number goes through `marked`.
+ */
+export function parseJsonOfFloats(text: string, marked: (whole: number) => unknown = Number): Json {
+  return parseWith(text, (number) => {
+    if (isInteger(number)) return parseNumber(number);
+    const [float, { digits, exponent }] = [Number(number), splitNumber(number)];
+    return Number.isInteger(float) && digits.length - 1 > exponent ? (marked(float) as Json) : float;
+  });
+}
 
 /** The JSON text of one member of an object, with its numbers spelt as they were. */
 export const memberText = (text: string, name: string): string | undefined =>
@@ -77,5 +85,9 @@ function parseWith(text: string, parseNumber: (text: string) => Json): Json {
 
 function parseNumber(text: string): Json {
   if (isInteger(text)) return Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text);
-  return isSafeNumber(text) ? Number(text) : text;
+  const float = Number(text);
+  // The library calls no float beyond 2^53 safe, though one such as 1e21 loses nothing.
+  const isKept =
+    isSafeNumber(text) || (/e/i.test(text) && Number.isInteger(float) && compareNumber(text, String(float)) === 0);
+  return isKept ? float : text;
 }
