@@ -15,6 +15,11 @@ export interface Rejection {
   readonly hint?: string | undefined;
   /** Those of its declared columns that could be read, which tell its day and its key. */
   readonly values?: Readonly<Record<string, unknown>> | undefined;
+  /**
+   * Under `mergeOn`, asked as its commit is made: true vouches that no later row of that commit has its key. Otherwise any
+   * row of that commit with its key is taken to be newer.
+   */
+  readonly isLatest?: (() => boolean) | undefined;
 }
 
 /** The columns that a source's methods name. */

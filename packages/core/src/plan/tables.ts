@@ -56,6 +56,7 @@ export const keepsRows = (table: OwnTable): boolean =>
       (table.kind === "source" && (table.each || table.incremental)),
   );
 
+export const APPENDED = "appended to";
 export const HISTORY = "kept as a history";
 
 /** How a table comes by rows that no one run could give again, to complete "It is …". Empty if it has none. */
@@ -63,7 +64,7 @@ export function keepingOf(table: OwnTable): string {
   const mode = writeModeOf(table);
   if (mode.kind === "merge") return `merged on ${JSON.stringify(mode.key.toSorted()).slice(1, -1)}`;
   if (table.partition) return table.kind === "source" ? "loaded day by day" : "";
-  return { append: "appended to", history: HISTORY, replaceBy: "replaced in parts", replace: "", view: "" }[mode.kind];
+  return { append: APPENDED, history: HISTORY, replaceBy: "replaced in parts", replace: "", view: "" }[mode.kind];
 }
 
 /** The `keepingOf` that a table had when it was given this fingerprint. */

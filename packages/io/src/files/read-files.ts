@@ -24,6 +24,7 @@ export async function* readFiles(
   const batches = runs.flatMap((run) => [...batchesOf(run)]);
   let clean = 0;
   async function* pieces(isCareful: boolean): AsyncGenerator<Piece> {
+    reading.letterOrder.clear();
     for (const [index, batch] of batches.entries()) {
       reading.sifts = isCareful && index >= clean;
       reading.next = batch[0];

@@ -4,12 +4,13 @@ import { listNames } from "@segmentstream/schema/internal";
 import { type LocalEngine, openLocalEngine } from "@segmentstream/warehouse/internal";
 import type { FileStore } from "./file-store.js";
 import { type Hint, type Letter, rejectionOf } from "./letters/letter.js";
+import { LetterOrder } from "./letters/letter-order.js";
 import type { LocalFile } from "./local-file.js";
 import type { FromFilesOptions } from "./options.js";
 import { Scratch } from "./scratch.js";
 
 export type ReadingContext = Pick<ReaderContext, "schema" | "log" | "signal"> &
-  Partial<Pick<ReaderContext, "raw" | "reject">> & { readonly store?: FileStore };
+  Partial<Pick<ReaderContext, "raw" | "reject" | "roles">> & { readonly store?: FileStore };
 
 /** What one reading of some files shares: its settings, a private engine, scratch files and what it has logged. */
 export class Reading {
@@ -26,6 +27,7 @@ export class Reading {
   hurries = false;
   /** The file whose piece comes next, and so whose records may be rejected already. */
   next: LocalFile | undefined;
+  readonly letterOrder: LetterOrder;
   readonly #reject: ReaderContext["reject"];
   readonly #log: ReaderContext["log"];
   readonly #store: FileStore | undefined;
@@ -43,6 +45,7 @@ export class Reading {
     this.signal = context.signal;
     this.raw = context.raw ?? false;
     this.mayReject = context.reject !== undefined;
+    this.letterOrder = new LetterOrder(context.roles?.key ?? []);
     this.#reject = context.reject;
     this.#log = context.log;
     this.#store = context.store;

@@ -31,6 +31,7 @@ export async function* scanPieces(scan: Scan, reading: Reading, labels?: Labels)
     yield piece(rowsSql(scan, { skipsMisfits }), scan.inputs[0] as Input);
   }
   await scan.loaded?.();
+  await reading.letterOrder.follow(scan, reading);
 }
 
 /** Planning the rules costs far more than reading a small file, so one statement converts them all to a scratch file. */

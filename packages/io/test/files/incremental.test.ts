@@ -53,6 +53,49 @@ describe.each([0, 60_000])("%i ms after the files were written", (age) => {
   });
 });
 
+it("files that are read again keep their order in a merge, also if that run fails halfway", async () => {
+  const { home, define, write } = inbox({ "c.csv": "id,level\n1,1\n2,1\n3,1\n4,1\n" });
+  const withLevel = (level: Schema[string]) =>
+    define((s) =>
+      s
+        .schema({ id: t.int32(), level })
+        .mergeOn("id")
+        .incremental()
+        .load(fromFiles(join(home, "*"))),
+    );
+  const levels = async (source: ReturnType<typeof withLevel>) => {
+    await source.run();
+    return (await source.rows()).sort((a, b) => Number(a.id) - Number(b.id)).map(({ level }) => level);
+  };
+  await withLevel(t.int8()).run();
+  write("b.csv", "id,level\n2,2\n3,2\n4,2\n");
+  await withLevel(t.int8()).run();
+  write("a.csv", "id,level\n3,3\n4,3\n");
+  await withLevel(t.int8()).run();
+  expect(await levels(withLevel(t.int16()))).toEqual([1, 2, 3, 3]);
+
+  write("b.csv", "id,level\nbroken,2\n");
+  await withLevel(t.int32()).failure();
+  write("b.csv", "id,level\n2,2\n3,2\n4,2\n");
+  write("0.csv", "id,level\n4,4\n");
+  expect(await levels(withLevel(t.decimal(12, 0)))).toEqual(["1", "2", "3", "4"]);
+});
+
+it.each(["replace", "mergeOn", "replaceBy"])("does not double the rows that were loaded by %s", async (mode) => {
+  const { define, all, failure, run, ids } = inbox({ "a.csv": "id\n1\n" });
+  await define((s) => {
+    const declared = s.schema(schema);
+    return (mode === "replace" ? declared : declared[mode as "mergeOn"]("id")).load(fromFiles(all));
+  }).run();
+  expect(await failure()).toMatchObject({
+    code: "incompatible_schema",
+    remedy: expect.stringContaining("--full-refresh"),
+  });
+  await run({ fullRefresh: true, yes: true });
+  await run();
+  expect(await ids()).toEqual([1]);
+});
+
 describe("a project that moves", () => {
   it.each(["relative", "absolute"])("keeps its files, by a path that is %s", async (kind) => {
     const { home, at } = inbox({ "old/data/a.csv": "id\n1\n" });

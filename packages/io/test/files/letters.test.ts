@@ -186,6 +186,37 @@ it("gives the values that could be read, so that a newer row supersedes the lett
   ]);
 });
 
+describe.each([false, true])("a replay leaves each key with its last record, incremental: %s", (isIncremental) => {
+  it.each(["csv", "jsonl"])("across a CSV file and a %s file", async (format) => {
+    // Every sequence of up to four records that fit or do not, cut between the files at every place, is one key's.
+    const files: [number, number][][] = [[], []];
+    const expected: { id: number; level: number }[] = [];
+    for (let length = 1; length <= 4; length++)
+      for (let misfits = 0; misfits < 2 ** length; misfits++)
+        for (let cut = 0; cut <= length; cut++) {
+          const id = expected.length;
+          const levels = Array.from({ length }, (_, index) => index + ((misfits >> index) & 1) * 300);
+          for (const [index, level] of levels.entries()) files[index < cut ? 0 : 1]?.push([id, level]);
+          expected.push({ id, level: levels.at(-1) as number });
+        }
+    const [first = [], second = []] = files;
+    const csv = (records: number[][]) => `id,level\n${records.join("\n")}`;
+    const lines = second.map(([id, level]) => JSON.stringify({ id, level })).join("\n");
+    const home = folder({ "a.csv": csv(first), [`b.${format}`]: format === "csv" ? csv(second) : lines });
+    const define = project();
+    const withLevel = (level: Schema[string]) =>
+      define((s) => {
+        const merging = s.schema({ id: t.int32(), level }).mergeOn("id").deadLetters();
+        return (isIncremental ? merging.incremental() : merging).load(fromFiles(join(home, "*")));
+      });
+    await withLevel(t.int8()).run();
+    const widened = withLevel(t.int32());
+    await widened.replay();
+    expect((await widened.rows()).sort((a, b) => Number(a.id) - Number(b.id))).toEqual(expected);
+    expect(await widened.letters()).toEqual([]);
+  });
+});
+
 describe("replay loads a letter whose file is gone", () => {
   const wide = "12345678901234567890.123456";
   const mended = { id: t.int32(), total: t.decimal(38, 6) };

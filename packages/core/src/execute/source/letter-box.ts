@@ -104,7 +104,11 @@ export class LetterBox {
   /** What the commit that is being made takes. */
   readonly change = (): LetterChange => {
     this.endPiece({});
-    const newest = this.#newest?.all().flatMap((rejection) => this.#letters.get(rejection)?.id ?? []);
+    const vouched = [...this.#letters.keys()].filter(({ isLatest }) => isLatest?.());
+    const newest = this.#newest
+      ?.all()
+      .concat(vouched)
+      .flatMap((rejection) => this.#letters.get(rejection)?.id ?? []);
     return { add: [...this.#letters.values()], newest, replacesDayless: this.#replacesDayless };
   };
 

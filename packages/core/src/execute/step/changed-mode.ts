@@ -3,11 +3,11 @@ import { preview } from "@segmentstream/schema/internal";
 import type { Staged } from "@segmentstream/warehouse";
 import type { OwnTable } from "../../define/definitions.js";
 import { identityOf } from "../../plan/steps/full-refresh.js";
-import { keepingIn, keepingOf, writeModeOf } from "../../plan/tables.js";
+import { APPENDED, keepingIn, keepingOf, ORIGIN, tracksOrigins, writeModeOf } from "../../plan/tables.js";
 import type { StepContext } from "./step-context.js";
 
 /**
- * Guards the rows that a table gathered under another write mode. Throws if the step would discard them, and gives a check
+ * Guards the rows that a table gathered under another write mode. Throws if the step would discard or double them, and gives a check
  * if they may not suit the new one.
  */
 export function guardChangedMode(
@@ -28,6 +28,19 @@ export function guardChangedMode(
       code: "would_discard",
       message: `Its table was ${gathered}, and is now replaced by each run, which would discard the rows that it has gathered.`,
       remedy: `Undo the change, or ${table.protect ? "drop protect() and " : ""}run with --full-refresh --yes. Nothing was changed.`,
+    });
+  }
+  // An append would have added the same rows again anyway.
+  if (
+    tracksOrigins(table) &&
+    !published.schemaOf(table.name)?.[ORIGIN] &&
+    before.some((keeping) => keeping !== APPENDED)
+  ) {
+    throw new PipelineError({
+      code: "incompatible_schema",
+      message:
+        "It is now incremental with no merge key, but its table has rows that do not say where they came from. They would stay beside their new copies.",
+      remedy: "Undo the change, or build the table anew with --full-refresh --yes. Nothing was changed.",
     });
   }
   if (mode.kind !== "merge" || before.every((keeping) => keeping === now)) return undefined;

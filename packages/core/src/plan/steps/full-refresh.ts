@@ -58,6 +58,6 @@ export function requireNothingLost(
     code: "would_discard",
     message: `A full refresh discards rows that it does not rebuild. ${losses.join(" ")}`,
     remedy:
-      "Add --yes to discard them, select every day that has rows, or leave those assets out. Nothing was changed.",
+      "Add --yes to discard them, or leave those assets out. For a daily table, selecting every day that has rows will do. Nothing was changed.",
   });
 }

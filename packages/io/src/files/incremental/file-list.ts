@@ -17,6 +17,10 @@ type Entry = {
   readonly stamp: string | null;
   /** Null if the file has rows in the table but must be read again. */
   readonly digest: string | null;
+  /** Counts the runs that loaded something, up to the one that first read this content. Left out for the first. */
+  readonly turn?: number;
+  /** Present if it was read with other settings. */
+  readonly isDue?: true;
   /** What its rows are marked with, where that is not its key. */
   readonly origin?: string;
 };
@@ -33,8 +37,7 @@ export class FileList {
   readonly #entries: Map<string, Entry>;
   readonly #origins: Set<string>;
   readonly #formerFolder: string;
-  /** As stored, whatever the settings. */
-  readonly #digests: ReadonlyMap<string, string | null>;
+  readonly #turn: number;
 
   /** `folder` is the fixed part of the path. When `settings` differ from the stored ones, every file is read again. */
   constructor(
@@ -45,12 +48,10 @@ export class FileList {
     const stored = readState(state);
     const isCurrent = stored?.settings === settings;
     const entries = Object.entries(stored?.files ?? {});
-    this.#entries = new Map(
-      entries.map(([key, entry]) => [key, isCurrent ? entry : { ...entry, stamp: null, digest: null }]),
-    );
+    this.#entries = new Map(entries.map(([key, entry]) => [key, isCurrent ? entry : { ...entry, isDue: true }]));
     this.#origins = new Set(entries.map(([key, { origin }]) => origin ?? key));
     this.#formerFolder = stored?.folder ?? folder;
-    this.#digests = new Map(entries.map(([key, { digest }]) => [key, digest]));
+    this.#turn = entries.reduce((next, [, { turn = 0 }]) => Math.max(next, turn + 1), 0);
   }
 
   /**
@@ -62,7 +63,7 @@ export class FileList {
     if (from === to) return;
     let balance: number | undefined;
     for (const file of files) {
-      const digest = this.#digests.get(from + file.key.slice(to.length));
+      const digest = this.#entries.get(from + file.key.slice(to.length))?.digest;
       if (digest && !this.#entries.has(file.key))
         balance = (balance ?? 0) + (digest === (await file.digest()) ? 1 : -1);
     }
@@ -75,8 +76,18 @@ export class FileList {
     }
   }
 
-  /** Whether the table has this file's rows as they are now. */
-  async has(file: FoundFile): Promise<boolean> {
+  /** The files to read. Those that are only read again come first, in their former order, since in a merge the last wins. */
+  async due<File extends FoundFile>(files: readonly File[]): Promise<File[]> {
+    const due: { file: File; turn: number }[] = [];
+    for (const file of files) {
+      const { isDue, turn = 0 } = this.#entries.get(file.key) ?? {};
+      if (!(await this.#isUnchanged(file))) due.push({ file, turn: this.#turn });
+      else if (isDue) due.push({ file, turn });
+    }
+    return due.sort((one, other) => one.turn - other.turn).map(({ file }) => file);
+  }
+
+  async #isUnchanged(file: FoundFile): Promise<boolean> {
     const entry = this.#entries.get(file.key);
     if (!entry?.digest) return false;
     if (file.stamp !== null && file.stamp === entry.stamp) return true;
@@ -98,7 +109,14 @@ export class FileList {
   record(file: FoundFile, digest: string | null): void {
     const origin = this.originOf(file);
     this.#origins.add(origin);
-    this.#entries.set(file.key, { stamp: file.stamp, digest, ...(origin !== file.key && { origin }) });
+    const before = this.#entries.get(file.key);
+    const turn = digest !== null && digest === before?.digest ? before.turn : this.#turn;
+    this.#entries.set(file.key, {
+      stamp: file.stamp,
+      digest,
+      ...(turn && { turn }),
+      ...(origin !== file.key && { origin }),
+    });
   }
 
   state(): Json {

@@ -29,8 +29,7 @@ export async function* readNewFiles(
   const list = new FileList(state, folder, settingsOf(reading));
   const checkpoint: Piece = { data: { rows: [] }, checkpoint: () => list.state() };
   await list.followMove(files);
-  const due: ReadableFile[] = [];
-  for (const file of files) if (!(await list.has(file))) due.push(file);
+  const due = await list.due(files);
   log(`New or changed: ${due.length} of ${plural(files.length, "file")}.`);
 
   /** A batch that fails is halved, so that every file before the bad one is kept. */

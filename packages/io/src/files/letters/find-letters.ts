@@ -5,7 +5,7 @@ import { type Input, PATH, runsOf, type Scan, typedSql } from "../scan.js";
 import { firstFault } from "../values/rule.js";
 import { type FileRecord, type Letter, readFault, type Sifted } from "./letter.js";
 
-interface Misfit extends Pick<Letter, "column" | "reason" | "values"> {
+interface Misfit extends Pick<Letter, "column" | "reason" | "values" | "isLatest"> {
   /** Among the records that DuckDB gives of its file, from 1. */
   readonly position: number;
 }
@@ -64,9 +64,12 @@ async function* misfitsOf(scan: Scan, reading: Reading): AsyncGenerator<{ path: 
         const fault = faults.find((json) => json !== null);
         if (fault === undefined) return [];
         const { column, what, option } = readFault(fault);
-        const values = columns.filter((_, index) => faults[index] === null).map((name) => [name, row[name]]);
+        const values = Object.fromEntries(
+          columns.filter((_, index) => faults[index] === null).map((name) => [name, row[name]]),
+        );
+        const isLatest = reading.letterOrder.rejected(values, Number(row._ss_number));
         const reason = option ? `${what} See the option "${option}".` : what;
-        return [{ position: Number(row._ss_number) - before, column, reason, values: Object.fromEntries(values) }];
+        return [{ position: Number(row._ss_number) - before, column, reason, values, isLatest }];
       });
       if (misfits.length > 0) yield { path: rows[0][PATH], misfits };
     }

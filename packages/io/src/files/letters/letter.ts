@@ -13,7 +13,7 @@ export interface FileRecord {
 }
 
 /** A record that gives no row. */
-export interface Letter extends FileRecord, Pick<Rejection, "column" | "reason" | "values"> {}
+export interface Letter extends FileRecord, Pick<Rejection, "column" | "reason" | "values" | "isLatest"> {}
 
 /** What a record needs to be read without its file. Stored with each letter. */
 export type Hint =
