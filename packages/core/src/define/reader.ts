@@ -104,8 +104,9 @@ export interface Piece {
   /** For a dead letter: where the row of this number came from. It is in the latest page, and the piece's first is 1. */
   locate?(row: number): string;
   /**
-   * If present, it is called instead of failing the step when loading `data` fails. The pieces and rejections since the
-   * last checkpoint are discarded, and the reader goes on from there. So it can try a quick way before a careful one.
+   * If present, it is called instead of failing the step when loading `data` fails, unless a connection is lost or a
+   * disk is full. The pieces and rejections since the last checkpoint are discarded, and the reader goes on from there.
+   * So it can try a quick way before a careful one.
    */
   startOver?(): void;
 }

@@ -1,6 +1,8 @@
 import { appendFileSync, cpSync, renameSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Reader, type Schema, t } from "@segmentstream/core";
+import { type Reader, type Schema, t, type Warehouse } from "@segmentstream/core";
+import { PipelineError } from "@segmentstream/schema";
+import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { type FromFilesOptions, fromFiles } from "../../src/files.js";
 import { folder, project } from "./support.js";
@@ -94,6 +96,39 @@ it.each(["replace", "mergeOn", "replaceBy"])("does not double the rows that were
   await run({ fullRefresh: true, yes: true });
   await run();
   expect(await ids()).toEqual([1]);
+});
+
+it.each([
+  { message: "The connection failed.", transient: true },
+  { message: "IO Error: Could not write file: No space left on device", transient: false },
+])("takes no file for a bad one where the warehouse says: $message", async (outage) => {
+  const { all, write } = inbox({ "a.csv": "id\n1\n" });
+  const [warehouse, source] = [
+    duckdb(join(folder(), "a.duckdb")),
+    project()((s) => s.schema(schema).incremental().load(fromFiles(all))),
+  ];
+  await source.run({ warehouse });
+  write("b.csv", "id\n2\n");
+  write("c.csv", "id\n3\n");
+  const fail = vi.fn(() => Promise.reject(new PipelineError({ code: "warehouse_failed", remedy: "Wait.", ...outage })));
+  const failingOnce: Warehouse = {
+    ...warehouse,
+    async open(options) {
+      const handle = await warehouse.open(options);
+      return {
+        ...handle,
+        publish: (change, ...rest) =>
+          handle.publish(
+            fail.mock.calls.length > 0
+              ? change
+              : { ...change, stage: (stage) => change.stage({ ...stage, write: fail }) },
+            ...rest,
+          ),
+      };
+    },
+  };
+  expect(await source.failure({ warehouse: failingOnce })).toMatchObject({ code: "warehouse_failed" });
+  expect((await source.run({ warehouse })).steps[0]?.rows).toBe(2);
 });
 
 describe("a project that moves", () => {

@@ -1,5 +1,5 @@
 import { type ColumnType, type Json, PipelineError } from "@segmentstream/schema";
-import { exactRow, Misfit, plural } from "@segmentstream/schema/internal";
+import { exactRow, Misfit, messageOf, plural } from "@segmentstream/schema/internal";
 import type { Stage, Staged } from "@segmentstream/warehouse";
 import { untilAborted } from "@segmentstream/warehouse/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
@@ -44,6 +44,13 @@ interface Windowing {
 
 /** Abandons a commit whose pieces the reader will give again, or has replaced. */
 class StartOver extends Error {}
+
+/** A lost connection or a full disk. The data is not to blame, so the reader must not go looking for the part that is. */
+function isOutage(error: unknown): boolean {
+  const { code, transient } = Object(error);
+  if (code === "ENOSPC" || code === "EFBIG") return true;
+  return code === "warehouse_failed" && (transient || /no space left|file too large/i.test(messageOf(error)));
+}
 
 /** One attempt's commits to a source. */
 class Load {
@@ -170,7 +177,7 @@ class Load {
         reject,
       });
     } catch (error) {
-      if (piece.startOver && !this.context.signal.aborted) {
+      if (piece.startOver && !this.context.signal.aborted && !isOutage(error)) {
         piece.startOver();
         throw new StartOver();
       }
