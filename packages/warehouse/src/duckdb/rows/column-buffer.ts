@@ -11,13 +11,14 @@ export abstract class ColumnBuffer {
   protected words = new Int32Array(0);
   protected longs = new BigInt64Array(0);
   protected doubles = new Float64Array(0);
-  readonly #nullable: boolean;
+  readonly nullable: boolean;
+  /** The places that are null, rising. */
+  readonly nulls: number[] = [];
   readonly #width: number;
-  readonly #nulls: number[] = [];
 
   /** `width` is the size of a value in bytes. */
   constructor(nullable: boolean, width: number) {
-    this.#nullable = nullable;
+    this.nullable = nullable;
     this.#width = width;
   }
 
@@ -25,18 +26,17 @@ export abstract class ColumnBuffer {
   abstract put(at: number, value: unknown): void;
 
   putMissing(at: number, value: null | undefined): void {
-    if (!this.#nullable) throw nullMisfit(value);
+    if (!this.nullable) throw nullMisfit(value);
     this.putNull(at);
   }
 
   putNull(at: number): void {
-    this.#nulls.push(at);
-    for (let byte = at * this.#width, end = byte + this.#width; byte < end; byte++) this.bytes[byte] = 0;
+    this.nulls.push(at);
   }
 
   /** Forgets the values from `at` on, which a rejected row left. */
   truncate(at: number): void {
-    while ((this.#nulls.at(-1) ?? -1) >= at) this.#nulls.pop();
+    while ((this.nulls.at(-1) ?? -1) >= at) this.nulls.pop();
   }
 
   reserve(count: number): void {
@@ -52,12 +52,15 @@ export abstract class ColumnBuffer {
   /** Copies the first `count` values into `vector`, and starts afresh. */
   drainInto(vector: Vector, count: number): void {
     const native = bindings();
-    if (this.#width > 0) native.copy_data_to_vector(vector, 0, this.bytes.buffer, 0, count * this.#width);
-    if (this.#nulls.length === 0) return;
+    const { bytes, nulls } = this;
+    const width = this.#width;
+    for (const at of nulls) for (let byte = at * width, end = byte + width; byte < end; byte++) bytes[byte] = 0;
+    if (width > 0) native.copy_data_to_vector(vector, 0, bytes.buffer, 0, count * width);
+    if (nulls.length === 0) return;
     const validity = new Uint8Array(Math.ceil(count / 64) * 8).fill(0xff);
-    for (const at of this.#nulls) (validity[at >> 3] as number) &= ~(1 << (at & 7));
+    for (const at of nulls) (validity[at >> 3] as number) &= ~(1 << (at & 7));
     native.vector_ensure_validity_writable(vector);
     native.copy_data_to_vector_validity(vector, 0, validity.buffer, 0, validity.length);
-    this.#nulls.length = 0;
+    nulls.length = 0;
   }
 }

@@ -64,6 +64,11 @@ class ListBuffer extends ColumnBuffer {
     this.#size += list.length;
   }
 
+  override putNull(at: number): void {
+    super.putNull(at);
+    this.words[at * 4 + 2] = 0;
+  }
+
   override truncate(at: number): void {
     super.truncate(at);
     let kept = at - 1;
@@ -145,8 +150,11 @@ function compilePut(
 ): (at: number, value: unknown) => void {
   const puts = names.map((name, index) => {
     const read = name in Object.prototype ? `fieldOf(row, names[${index}])` : `row[${JSON.stringify(name)}]`;
+    // The buffers share `putMissing`, which so sees many shapes too.
+    const { nullable, putNull } = buffers[index] as ColumnBuffer;
+    const missing = nullable && putNull === ColumnBuffer.prototype.putNull ? "nulls.push(at)" : "putMissing(at, value)";
     return `field = ${index}; value = ${read};
-      if (value === null || value === undefined) b${index}.putMissing(at, value); else b${index}.put(at, value);`;
+      if (value === null || value === undefined) b${index}.${missing}; else b${index}.put(at, value);`;
   });
   // Most rows have the keys of the row before, so only a key that differs from that row's is looked up.
   const body = `const lastKeys = [];
