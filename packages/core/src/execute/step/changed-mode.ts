@@ -7,8 +7,8 @@ import { APPENDED, keepingIn, keepingOf, ORIGIN, tracksOrigins, writeModeOf } fr
 import type { StepContext } from "./step-context.js";
 
 /**
- * Guards the rows that a table gathered under another write mode. Throws if the step would discard or double them, and gives a check
- * if they may not suit the new one.
+ * Guards the rows that a table gathered under another write mode. Throws if the step would discard or double them, and
+ * gives a check if they may not suit the new one.
  */
 export function guardChangedMode(
   table: OwnTable,
