@@ -21,7 +21,8 @@ export interface Temporal {
   tries(runId: string): Promise<number[]>;
 }
 
-export async function startTemporal(): Promise<Temporal & { stop(): Promise<void> }> {
+/** It picks several free ports and binds them later, so another test may take one meanwhile. */
+export async function startTemporal(attempts = 3): Promise<Temporal & { stop(): Promise<void> }> {
   const probe = createServer();
   await once(probe.listen(0, "127.0.0.1"), "listening");
   const { port } = probe.address() as AddressInfo;
@@ -37,13 +38,19 @@ export async function startTemporal(): Promise<Temporal & { stop(): Promise<void
     "--dynamic-config-value",
     "frontend.enableServerVersionCheck=false",
   ];
-  const child = spawn("temporal", ["server", "start-dev", ...flags], { env, stdio: "ignore" });
+  const child = spawn("temporal", ["server", "start-dev", ...flags], { env, stdio: ["ignore", "ignore", "pipe"] });
+  let said = "";
+  child.stderr.on("data", (text) => (said = (said + text).slice(-2000)));
   const address = `127.0.0.1:${port}`;
   const connection = Connection.lazy({ address });
   const isReady = () =>
     connection.workflowService.describeNamespace({ namespace: "default" }).then(Boolean, () => false);
   while (!(await isReady())) {
-    if (child.exitCode !== null) throw new Error("Temporal did not start.");
+    if (child.exitCode !== null) {
+      await connection.close();
+      if (attempts > 1) return startTemporal(attempts - 1);
+      throw new Error(`Temporal did not start: ${said}`);
+    }
     await sleep(100);
   }
   const client = new Client({ connection });
