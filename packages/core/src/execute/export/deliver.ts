@@ -21,8 +21,6 @@ export async function deliver(
   const open: Promise<Delivery>[] = [];
   const written: string[] = [];
   const reads: AsyncIterator<unknown>[] = [];
-  // A destination that stops halfway through its rows must not keep a connection.
-  const endReads = () => Promise.allSettled(reads.map((read) => read.return?.()));
   try {
     for (const { destination, data } of consignments) {
       const delivery = await context.call(() => {
@@ -47,9 +45,11 @@ export async function deliver(
       open.shift();
       written.push(`route ${index + 1}${destination.place ? ` (${destination.place})` : ""}`);
     }
-    await endReads();
   } catch (error) {
-    context.linger(() => Promise.allSettled([endReads(), ...open.map(async (delivery) => (await delivery).abort())]));
+    context.linger(() => Promise.allSettled(open.map(async (delivery) => (await delivery).abort())));
     throw written.length > 0 ? new PartlyDelivered(written, error) : error;
+  } finally {
+    // A read that stopped halfway keeps a connection, and on Postgres a lock on the table that the caller drops next.
+    await Promise.allSettled(reads.map((read) => read.return?.()));
   }
 }
