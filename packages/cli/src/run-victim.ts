@@ -10,7 +10,7 @@ import type { News, Orders } from "./chaos/victim.js";
 import { loadPipeline } from "./load/load-pipeline.js";
 import { explain } from "./output/report.js";
 
-const tell = (news: News, then?: () => void) => process.send?.(news, undefined, undefined, then);
+const tell = (news: News) => process.send?.(news);
 // Ctrl-C reaches this process too, and must not pass for a crash of the run.
 process.on("SIGINT", () => {});
 process.on("disconnect", () => process.exit(1));
@@ -18,10 +18,10 @@ process.on("disconnect", () => process.exit(1));
 const [{ setup, start, fault }] = (await once(process, "message")) as [Orders];
 let passed = 0;
 
-function reach({ name, asset }: Boundary): void {
+function reach(boundary: Boundary): void {
   passed++;
-  const isFatal = fault?.kind === "boundary" && fault.names.includes(name);
-  tell({ type: "boundary", name, asset });
+  const isFatal = fault?.kind === "boundary" && fault.names.includes(boundary.name);
+  tell({ type: "boundary", ...boundary });
   if (isFatal) process.kill(process.pid, "SIGKILL");
 }
 
@@ -58,4 +58,4 @@ const error = await startRun(pipeline, setup, start, { warehouse, onEvent, onWai
   () => undefined,
   (thrown) => explain(firstErrorOf(thrown)),
 );
-tell({ type: "ended", error }, () => process.exit(0));
+tell({ type: "ended", error });

@@ -1,6 +1,7 @@
-import { describe, expect, type TestContext } from "vitest";
+import { describe, expect, onTestFinished, vi } from "vitest";
 import { postgresTest } from "../../warehouse/test/postgres/server.js";
 import type { ChaosReport } from "../src/chaos/chaos.js";
+import { unlessHung } from "./support/hangs.js";
 import { fixture, Project } from "./support/project.js";
 
 // The long form: CRASH_KILLS=1000 npx vitest run packages/cli/test/crashes
@@ -20,24 +21,27 @@ const SELECTIONS = [
   return kills > 0 ? { ...selection, kills } : [];
 });
 
+/** Longer than the harness waits for one run, so that it can say what led to a hang. */
+const HUNG_MS = 240_000 + KILLS * 10_000;
+
+vi.setConfig({ testTimeout: HUNG_MS + 60_000 });
 const test = postgresTest();
 
-type Context = Pick<TestContext, "onTestFinished">;
-
-async function chaos({ onTestFinished }: Context, args: readonly string[], env: Record<string, string> = {}) {
+async function chaos(scratch: string, args: readonly string[], env: Record<string, string> = {}) {
   const project = new Project(fixture("crashes"));
   onTestFinished(() => project.remove());
-  const { code, stdout, stderr } = await project.run(
-    ["run", ...args, "--chaos", "--old-param", "edition=1", "--json"],
-    { env },
+  const flags = ["--chaos", "--scratch", scratch, "--old-param", "edition=1", "--json"];
+  const { code, stdout, stderr } = await unlessHung(
+    project.start(["run", ...args, ...flags], { env }),
+    HUNG_MS,
+    scratch,
   );
   return { code, stderr, report: JSON.parse(stdout) as ChaosReport };
 }
 
-describe.concurrent.for(SELECTIONS)("$name", { timeout: 300_000 + KILLS * 10_000 }, ({ name, args, kills }) => {
-  async function survives(context: Context, scratch: string): Promise<void> {
-    const more = ["--scratch", scratch, "--kills", String(kills), "--seed", SEED];
-    const { code, stderr, report } = await chaos(context, [...args, ...more]);
+describe.for(SELECTIONS)("$name", ({ name, args, kills }) => {
+  async function survives(scratch: string): Promise<void> {
+    const { code, stderr, report } = await chaos(scratch, [...args, "--kills", String(kills), "--seed", SEED]);
     const { warehouse, faults, boundaries, reads, comparisons, unsteady } = report;
     if (KILLS > 0) console.log(`${name}, on ${warehouse}:`, JSON.stringify({ faults, boundaries, reads, comparisons }));
     expect(code, stderr).toBe(0);
@@ -50,37 +54,37 @@ describe.concurrent.for(SELECTIONS)("$name", { timeout: 300_000 + KILLS * 10_000
     expect(unsteady).toEqual(args[0] === "refreshed" ? [] : [history]);
   }
 
-  test("survives on DuckDB", ({ onTestFinished }) => survives({ onTestFinished }, "scratch.duckdb"));
-  test("survives on Postgres", ({ database, onTestFinished }) => survives({ onTestFinished }, database.url));
+  test("survives on DuckDB", () => survives("scratch.duckdb"));
+  test("survives on Postgres", ({ database }) => survives(database.url));
 });
 
-describe.concurrent.skipIf(KILLS > 0)("the harness fails on a warehouse", { timeout: 300_000 }, () => {
+describe.skipIf(KILLS > 0)("the harness fails on a warehouse", () => {
   const NODE_OPTIONS = `--import=${new URL("support/break-warehouses.mjs", import.meta.url)}`;
 
-  async function violationOf(context: Context, BREAK: string, asset: string, scratch: string) {
-    const args = ["--select", asset, "--scratch", scratch, "--kills", "15", "--seed", "1"];
-    const { code, stderr, report } = await chaos(context, args, { NODE_OPTIONS, BREAK });
+  async function violationOf(BREAK: string, asset: string, scratch: string) {
+    const args = ["--select", asset, "--kills", "15", "--seed", "1"];
+    const { code, stderr, report } = await chaos(scratch, args, { NODE_OPTIONS, BREAK });
     expect([code, stderr]).toEqual([1, expect.stringMatching(/invariant_broken[\s\S]*--seed 1 /)]);
     return report.violation;
   }
 
   const torn = { invariant: "old_or_new", message: expect.stringMatching(/"staff".* was neither old nor new/) };
 
-  test("that publishes in two commits, on DuckDB", async ({ onTestFinished }) => {
-    expect(await violationOf({ onTestFinished }, "atomicity", "staff", "scratch.duckdb")).toMatchObject(torn);
+  test("that publishes in two commits, on DuckDB", async () => {
+    expect(await violationOf("atomicity", "staff", "scratch.duckdb")).toMatchObject(torn);
   });
 
-  test("that publishes in two commits, on Postgres", async ({ database, onTestFinished }) => {
-    expect(await violationOf({ onTestFinished }, "atomicity", "staff", database.url)).toMatchObject(torn);
+  test("that publishes in two commits, on Postgres", async ({ database }) => {
+    expect(await violationOf("atomicity", "staff", database.url)).toMatchObject(torn);
   });
 
-  test("that applies a commit twice", async ({ onTestFinished }) => {
-    const violation = await violationOf({ onTestFinished }, "idempotence", "visits", "scratch.duckdb");
+  test("that applies a commit twice", async () => {
+    const violation = await violationOf("idempotence", "visits", "scratch.duckdb");
     expect(violation?.message).toMatch(/"visits".*number of rows: (60, not 30|90, not 60)/);
   });
 
-  test("that leaves a folder behind", async ({ onTestFinished }) => {
-    const violation = await violationOf({ onTestFinished }, "sweeping", "staff", "scratch.duckdb");
+  test("that leaves a folder behind", async () => {
+    const violation = await violationOf("sweeping", "staff", "scratch.duckdb");
     expect(violation?.invariant).toBe("no_scratch_left");
   });
 });

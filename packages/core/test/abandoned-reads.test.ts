@@ -36,7 +36,12 @@ describe("an export whose destination is still reading ends, and leaves no scrat
       ending: { status: "failed", error: { code: "timeout" } },
     },
     "when the run is cancelled": {
-      shop: (cancel: () => void) => exporting((data) => firstPage(data).then(() => (cancel(), never))),
+      shop: (cancel: () => void) =>
+        exporting((data) =>
+          firstPage(data)
+            .then(cancel)
+            .then(() => never),
+        ),
       ending: { status: "cancelled" },
     },
   };

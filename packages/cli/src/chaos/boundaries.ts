@@ -11,6 +11,10 @@ export interface Boundary {
   readonly asset?: string | undefined;
   /** Whether readers can see something new. */
   readonly publishes?: boolean;
+  /** The step that starts here. */
+  readonly opens?: string;
+  /** The step that finishes here. */
+  readonly closes?: string;
 }
 
 /** The run waits for it. */
@@ -20,8 +24,9 @@ const withoutRun = (commitId: string): string => commitId.slice(commitId.indexOf
 
 export function boundaryOf(event: RunEvent): Boundary | undefined {
   if (event.type === "run.started") return { name: "the run: started" };
-  if (event.type === "step.started") return { name: `${event.step}: started`, asset: event.asset };
-  if (event.type === "step.finished") return { name: `${event.step}: finished`, asset: event.asset };
+  if (event.type === "step.started") return { name: `${event.step}: started`, asset: event.asset, opens: event.step };
+  if (event.type === "step.finished")
+    return { name: `${event.step}: finished`, asset: event.asset, closes: event.step };
   return undefined;
 }
 

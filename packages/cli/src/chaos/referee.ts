@@ -25,7 +25,7 @@ export interface Blow {
 }
 
 const POLL_MS = 5;
-const LEAST_PATIENCE_MS = 300_000;
+const LEAST_PATIENCE_MS = 120_000;
 /** A dead run must keep the next one out no longer than this. */
 const RECOVERY_WAIT = "5s";
 
@@ -119,7 +119,7 @@ export class Referee {
       this.story.push(`${start.resumes ? "its rerun" : `the ${start.turn} run`}: ${faultText(fault, reached)}`);
     }
 
-    this.#require("rerun_equals_clean", () => (stop.aborted ? `The run hung after ${victim.reached}.` : undefined));
+    if (stop.aborted) for (const each of victims) this.#require("rerun_equals_clean", () => hangOf(each));
     const mayFail = hasLanded && (fault.kind === "disk" || fault.kind === "connection");
     for (const each of victims) this.#require("rerun_equals_clean", () => misconductOf(each, mayFail));
     const touched = this.#watched.filter((name) => victims.some(({ assets }) => assets.has(name)));
@@ -201,6 +201,12 @@ function arm(fault: Fault, victim: Victim, rival: Victim | undefined): void {
   // Neither may wait for one that has ended.
   victim.exited.then(() => rival.go());
   rival.exited.then(() => victim.go());
+}
+
+function hangOf({ ending, reached, underWay }: Victim): string | undefined {
+  if (ending) return undefined;
+  const steps = underWay.size > 0 ? `${listNames(underWay)} had not finished` : "no step was under way";
+  return `A run hung ${reached === undefined ? "as it began" : `after ${reached}`}, and ${steps}.`;
 }
 
 function misconductOf({ ending, wasKilled, stderr }: Victim, mayFail: boolean): string | undefined {

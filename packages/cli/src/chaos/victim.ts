@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import type { Problem } from "@segmentstream/schema";
+import type { Boundary } from "./boundaries.js";
 import { BLOCK_BYTES, type Fault } from "./faults.js";
 import type { Setup, Start } from "./setup.js";
 
@@ -14,7 +15,7 @@ export interface Orders {
 export type News =
   | { readonly type: "ready" | "paused" | "waiting" | "cut" }
   | { readonly type: "started"; readonly runId: string }
-  | { readonly type: "boundary"; readonly name: string; readonly asset: string | undefined }
+  | ({ readonly type: "boundary" } & Boundary)
   | { readonly type: "ended"; readonly error: Problem | undefined };
 
 const STDERR_KEPT = 2000;
@@ -32,6 +33,8 @@ export class Victim {
   cut: { readonly reached: string | undefined } | undefined;
   /** All that it has been at. */
   readonly assets: Set<string> = new Set();
+  /** The steps that have started and not finished. */
+  readonly underWay: Set<string> = new Set();
   hasPaused = false;
   hasWaited = false;
   /** Set if its run came to an end. */
@@ -93,12 +96,17 @@ export class Victim {
     else if (news.type === "paused") this.hasPaused = true;
     else if (news.type === "waiting") this.hasWaited = true;
     else if (news.type === "cut") this.cut = { reached: this.reached };
-    else if (news.type === "ended") this.ending = news;
-    else if (news.type === "boundary") {
+    else if (news.type === "ended") {
+      this.ending = news;
+      // Node can deadlock as it exits, which must not pass for a run that hangs.
+      this.kill();
+    } else if (news.type === "boundary") {
       this.passed++;
       this.reached = news.name;
       this.asset = news.asset ?? this.asset;
       if (news.asset) this.assets.add(news.asset);
+      if (news.opens) this.underWay.add(news.opens);
+      if (news.closes) this.underWay.delete(news.closes);
     }
   }
 }
