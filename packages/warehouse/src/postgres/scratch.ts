@@ -12,6 +12,16 @@ import { declaredType } from "./sql/found-types.js";
 import { literal } from "./sql/spelling.js";
 
 const PREFIX = "_ss_scratch_";
+const LOCK_NOT_AVAILABLE = "55P03";
+
+/** A backup may lock a table for hours. Autovacuum and a dead client's statement let go within a second or so. */
+async function dropUnlessLocked(session: Session, table: string): Promise<void> {
+  try {
+    await session.run(`set local lock_timeout = '3s'; drop table if exists ${table}`);
+  } catch (error) {
+    if (Object(Object(error).cause).code !== LOCK_NOT_AVAILABLE) throw error;
+  }
+}
 
 export async function resultColumns(session: Session, sql: string, schema?: Schema): Promise<ResultColumn[]> {
   const found = await session.columnsOf(schema ? await conformed(session, sql, schema) : sql);
@@ -37,11 +47,7 @@ export class Scratch {
     await this.#keep();
     const sql = books.table(`${PREFIX}${this.#owner}_${++this.#tables}`);
     // What cannot be dropped now is swept later.
-    const drop = () =>
-      withSession(server, undefined, (session) => session.run(`drop table if exists ${sql}`)).then(
-        () => {},
-        () => {},
-      );
+    const drop = () => withSession(server, undefined, (session) => dropUnlessLocked(session, sql)).catch(() => {});
     return withSession(server, signal, async (session) => {
       await session.begin();
       let rows: number;
@@ -74,7 +80,7 @@ export class Scratch {
         owner === this.#owner
           ? own
           : (await session.all(`select where pg_try_advisory_xact_lock(${lockOn("scratch", owner)})`)).length > 0;
-      if (isOver) await session.run(`drop table if exists ${books.table(tablename)}`);
+      if (isOver) await dropUnlessLocked(session, books.table(tablename));
     }
   }
 

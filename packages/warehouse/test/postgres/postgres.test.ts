@@ -177,6 +177,22 @@ it("sweeps the scratch tables of a dead run, and not of a live one", async (rig,
   expect(await tables()).toBe(0);
 });
 
+it("does not wait to drop a scratch table that another program has locked, and sweeps it later", async (rig, database) => {
+  const tables = async () => (await database.sql("select from pg_tables where tablename like '%scratch%'")).length;
+  const handle = await rig.open("write");
+  const scratch = await handle.scratch({ warehouseSql: "select 1 as id" }, { signal: NEVER });
+  const backup = new pg.Client(database.url);
+  await backup.connect();
+  await backup.query(`begin; lock table ${scratch.sql} in access share mode`);
+  await scratch.drop();
+  await handle.close();
+  await (await rig.handle.lease([], WAITING)).release();
+  expect(await tables()).toBe(1);
+  await backup.end();
+  await (await rig.handle.lease([], WAITING)).release();
+  expect(await tables()).toBe(0);
+});
+
 it("names a NUL wherever it is", async (rig) => {
   const schema = {
     text: t.string(),
