@@ -33,8 +33,8 @@ export async function publishTable(
     onUndeclared: undeclaredLogger(table, context),
     ...parts,
   };
-  const receipt = await handle.publish(change, context.leaseToken, context.signal);
-  if (!step.draft) published.record(table.name, change, receipt.entries, receipt.anew);
+  const committing = handle.publish(change, context.leaseToken, context.signal);
+  const receipt = await (step.draft ? committing : published.follow(table.name, change, committing));
   if (receipt.applied) context.tally.rows += receipt.rows;
   return receipt;
 }

@@ -1,5 +1,5 @@
 import type { Schema } from "@segmentstream/schema";
-import type { LedgerEntry, TableRecord } from "@segmentstream/warehouse";
+import type { LedgerEntry, Receipt, TableRecord } from "@segmentstream/warehouse";
 import { digest } from "../digest.js";
 
 export type Shape = Pick<TableRecord, "schema" | "layout">;
@@ -20,6 +20,23 @@ const listOf = (entries: LedgerEntry | LedgerEntry[] = []): LedgerEntry[] =>
  */
 export class Published {
   readonly #assets = new Map<string, PublishedAsset>();
+  /** The commits that await their answer, each with the entries of those that have overtaken it. */
+  readonly #unanswered = new Set<{ readonly asset: string; readonly overtakers: (readonly LedgerEntry[])[] }>();
+
+  /** Records a commit once it is made. Answers come in any order, so one that builds anew keeps those that overtook it. */
+  async follow(asset: string, shape: Shape, committing: Promise<Receipt>): Promise<Receipt> {
+    const own = { asset, overtakers: [] };
+    this.#unanswered.add(own);
+    try {
+      const receipt = await committing;
+      const { entries, anew } = receipt;
+      this.record(asset, shape, anew ? [entries, ...own.overtakers].flat() : entries, anew);
+      for (const other of this.#unanswered) if (other.asset === asset) other.overtakers.push(entries);
+      return receipt;
+    } finally {
+      this.#unanswered.delete(own);
+    }
+  }
 
   record(asset: string, { schema, layout }: Shape, entries: readonly LedgerEntry[], anew: boolean): void {
     const keys: PublishedAsset["keys"] = (!anew && this.#assets.get(asset)?.keys) || new Map();
