@@ -292,6 +292,25 @@ it("orders text by code point, and reads enums as text", async (rig, { sql }) =>
   expect(await rig.query("select 'fine'::mood as mood", { mood: t.string() })).toEqual([{ mood: "fine" }]);
 });
 
+onServer("old and new text can be compared after an upgrade brings a better collation", async ({ database }) => {
+  const rename = (from: string, to: string) =>
+    database.sql(`update pg_collation set collname = '${to}' || substr(collname, ${from.length + 1})
+                  where collname in ('${from}pg_c_utf8', '${from}C.utf8', '${from}C.UTF-8')`);
+  await rename("", "hidden_");
+  await withRig(postgres(database.url), async (rig) => {
+    await rig.publish(OLD);
+    await rename("hidden_", "");
+    await rig.reopen();
+    const schema = { ...rig.defaults.schema, added: t.string() };
+    await rig.publish([{ id: 2, text: "old", added: "old" }], { schema, mode: { kind: "merge", key: ["text"] } });
+  });
+  await withRig(postgres(database.url, { prefix: "dev_" }), async (rig) => {
+    await rig.publish(OLD);
+    const joined = "select kept.id from bronze.things as kept join dev_bronze.things using (text) where added = text";
+    expect(await rig.query(joined)).toEqual([{ id: 2 }]);
+  });
+});
+
 test("a name that Postgres would cut short is a problem", () => {
   const problemsOf = (name: string, column: string) =>
     postgres(undefined).problems?.({ table: { schema: "bronze", name }, schema: { [column]: t.string() } });

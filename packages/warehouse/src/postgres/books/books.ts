@@ -13,6 +13,16 @@ import { Ledger } from "./ledger.js";
 /** These order text by code point, as the other warehouses do. All but the last also know the cases of every letter. */
 const COLLATIONS = ["pg_c_utf8", "C.utf8", "C.UTF-8", "C"];
 
+/**
+ * Postgres compares no text across two collations, and an upgrade may bring a better one. So the first books of a
+ * database keep theirs as that of a column, which a dump restores, and every prefix follows it.
+ */
+const COLLATION = `coalesce(
+  (select collname from pg_class join pg_attribute on attrelid = pg_class.oid join pg_collation on pg_collation.oid = attcollation
+   where relname = 'format' and attname = '_ss_collated' limit 1),
+  (select collname from pg_collation where collname in (${COLLATIONS.map(literal)})
+   order by array_position(${literal(COLLATIONS)}, collname::text) limit 1))`;
+
 /** What the pipelines of one prefix record about their tables, in a SQL schema of its own. */
 export class Books {
   readonly schema: string;
@@ -43,8 +53,7 @@ export class Books {
     if (this.#exists) return true;
     const [found] = await session.all(
       `select exists (select from pg_tables where schemaname = ${literal(this.schema)} and tablename = 'format') as present,
-         (select collname from pg_collation where collname in (${COLLATIONS.map(literal)})
-          order by array_position(${literal(COLLATIONS)}, collname::text) limit 1) as collation`,
+         ${COLLATION} as collation`,
     );
     this.collation = found?.collation as string;
     if (!found?.present) return false;
@@ -63,7 +72,7 @@ export class Books {
       await session.run(`create schema ${identifier(name as string)}`);
     if (!(await this.open(session))) {
       await session.run(
-        `create table ${this.table("format")} as select ${LEDGER_FORMAT} as version;
+        `create table ${this.table("format")} as select ${LEDGER_FORMAT} as version, null::text collate ${identifier(this.collation)} as _ss_collated;
          create table ${this.leases} (table_key text primary key, token text, holder text, expires_at timestamptz);
          create table ${this.runRecords} (run_id text, key text, value text, stored_at timestamptz default now(), primary key (run_id, key));
          ${this.ledger.definition}; ${this.states.definition}; ${this.letters.definition}`,
