@@ -8,6 +8,9 @@ test("a temporary folder with no room for an export's copy is named as the cause
   const output = execFileSync("sh", ["-c", 'ulimit -f 3000; exec "$@"', "sh", process.execPath, script], {
     cwd: folder(),
     encoding: "utf8",
+    // The test's own limit cannot end a synchronous wait.
+    timeout: 60_000,
+    killSignal: "SIGKILL",
   });
   expect(JSON.parse(output)).toMatchObject(
     ["rows.parquet", "records.jsonl"].map((name) => ({

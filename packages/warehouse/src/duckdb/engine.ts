@@ -39,6 +39,8 @@ export async function createInstance(
 ): Promise<Api.DuckDBInstance> {
   // Unless told the kind, DuckDB opens a CSV, JSON or Parquet file as a database in memory, which keeps nothing.
   const instance = await instantiate(path === IN_MEMORY ? path : `duckdb:${path}`, {
+    // With these, DuckDB 2.0.0 can deadlock as it abandons a file that it was writing, as when the disk is full.
+    async_threads: "0",
     autoinstall_known_extensions: "false",
     max_vacuum_tasks: String(VACUUM_TASKS),
     ...(readOnly && { access_mode: "READ_ONLY" }),
