@@ -3,20 +3,28 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { folder } from "./files/support.js";
 
-test("a temporary folder with no room for an export's copy is named as the cause", () => {
-  const script = fileURLToPath(new URL("full-folder.mjs", import.meta.url));
+function outputOnSmallDisk(name: string, timeout: number): unknown {
+  const script = fileURLToPath(new URL(name, import.meta.url));
   const output = execFileSync("sh", ["-c", 'ulimit -f 3000; exec "$@"', "sh", process.execPath, script], {
     cwd: folder(),
     encoding: "utf8",
     // The test's own limit cannot end a synchronous wait.
-    timeout: 60_000,
+    timeout,
     killSignal: "SIGKILL",
   });
-  expect(JSON.parse(output)).toMatchObject(
+  return JSON.parse(output);
+}
+
+test("a temporary folder with no room for an export's copy is named as the cause", () => {
+  expect(outputOnSmallDisk("full-folder.mjs", 60_000)).toMatchObject(
     ["rows.parquet", "records.jsonl"].map((name) => ({
       code: "unwritable_file",
       message: expect.stringContaining(`${name}": File too large)`),
       remedy: expect.stringContaining("TMPDIR"),
     })),
   );
+});
+
+test("a file that the disk has no room for always fails, and never hangs", { timeout: 120_000 }, () => {
+  expect(outputOnSmallDisk("failed-writes.mjs", 100_000)).toEqual([250, 250, 250]);
 });
