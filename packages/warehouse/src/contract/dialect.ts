@@ -44,8 +44,8 @@ export interface Dialect {
   rowsAgree(a: string, b: string, match: Match): string;
   /** A condition that a row agrees with one of those of a `SELECT`. */
   isAmong(row: string, select: string, match: Match): string;
-  /** An aggregate that sums a hash of each row, as a whole number. The rows are called `row`. */
-  checksum(schema: Schema, row: string): string;
+  /** A hash of the row that is called `row`, as a whole number of a type whose `sum` cannot overflow. */
+  rowHash(schema: Schema, row: string): string;
   /** The text of a JSON array of these texts, any of which may be null. */
   jsonArray(texts: readonly string[]): string;
   /** A condition that a value, or a null, is what `texts` has at an index. `texts` is the text of a JSON array. */

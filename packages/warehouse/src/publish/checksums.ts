@@ -71,14 +71,18 @@ export async function measure(
 ): Promise<{ contents: Content[][]; spans: Map<Content, Span>; counted: Sum }> {
   const { dialect } = reader;
   const hasSpans = measurements.some(({ position }) => position);
-  const selects = measurements.flatMap(({ schema, days, plus, minus, position }, index) => {
-    const day = days && days.windows.length > 1 ? dialect.dayIndex(days) : undefined;
-    const span = hasSpans ? `, min(${position ?? "null"}) as _ss_first, max(${position ?? "null"}) as _ss_last` : "";
-    const select = (rows: string, sign: string) =>
-      `select ${index} as _ss_part, ${day ?? 0} as _ss_day, ${sign}count(*) as _ss_rows, ${sign}${dialect.checksum(schema, "_ss_row")} as _ss_version${span}
-       from (${rows}) as _ss_row${day ? " group by 2" : ""}`;
-    return minus ? [select(plus, ""), select(minus, "-")] : select(plus, "");
+  const hashed = measurements.flatMap(({ schema, days, plus, minus, position }, index) => {
+    const day = days && days.windows.length > 1 ? dialect.dayIndex(days) : 0;
+    const select = (rows: string, sign: number) =>
+      `select ${index} as _ss_part, ${day} as _ss_day, ${sign} as _ss_sign, ${dialect.rowHash(schema, "_ss_row")} as _ss_hash${hasSpans ? `, ${position ?? "null"} as _ss_position` : ""}
+       from (${rows}) as _ss_row`;
+    return minus ? [select(plus, 1), select(minus, -1)] : select(plus, 1);
   });
+  // One aggregation for all, since planning one for each takes longer than running it on a small table.
+  const selects = [
+    `select _ss_part, _ss_day, _ss_sign * count(*) as _ss_rows, _ss_sign * sum(_ss_hash) as _ss_version${hasSpans ? ", min(_ss_position) as _ss_first, max(_ss_position) as _ss_last" : ""}
+     from (${hashed.join(" union all ")}) as _ss_hashed group by _ss_part, _ss_day, _ss_sign`,
+  ];
   if (counts) selects.push(`select -1, 0, _ss_rows, _ss_version from (${counts}) as _ss_counts`);
 
   const sums = new Map<string, Sum>();

@@ -1,12 +1,6 @@
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
-import {
-  type AssetDefinition,
-  type ExternalDefinition,
-  isOwnTable,
-  type OwnTable,
-  type SourceDefinition,
-} from "../../define/definitions.js";
+import type { AssetDefinition, ExternalDefinition, OwnTable, SourceDefinition } from "../../define/definitions.js";
 import { readPublished } from "../../plan/freshness/read-published.js";
 import { mustKeepOf } from "../../plan/steps/full-refresh.js";
 import type { StepError } from "../effect/failures.js";
@@ -35,7 +29,8 @@ export function runStep(asset: AssetDefinition, context: StepContext): Effect.Ef
 }
 
 async function requireReady(asset: AssetDefinition, context: StepContext): Promise<void> {
-  if (isOwnTable(asset) && !context.takeOver) await requireOwnTable(context, asset);
+  // A commit checks this before it runs a model's SQL, but a source's dead letters and stored rows are read earlier.
+  if (asset.kind === "source" && !context.takeOver) await requireOwnTable(context, asset);
   if (context.step.action !== "build") return;
   await requireInputs(asset, context);
   await requireNoNulls(asset, context);

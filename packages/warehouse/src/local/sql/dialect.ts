@@ -3,8 +3,8 @@ import { standardComparisons } from "../../sql/comparisons.js";
 import { daysIn } from "../../sql/days.js";
 import { SelectCompiler } from "../../sql/select-compiler.js";
 import { withInputs } from "../../sql/with-inputs.js";
-import { checksum } from "./checksum.js";
 import { functions } from "./functions.js";
+import { rowHash } from "./row-hash.js";
 import { isSame } from "./same-value.js";
 import { identifier, literal, sqlType, tableSql } from "./spelling.js";
 
@@ -24,7 +24,7 @@ export const duckdbDialect: Dialect = {
   compile: (query) => new SelectCompiler(literal).compileSelect(query),
   withInputs,
   ...standardComparisons(isSame),
-  checksum,
+  rowHash,
   jsonArray: (texts) => `cast(to_json([${texts}]) as varchar)`,
   isTextAt: (value, type, texts, index) =>
     `${value} is not distinct from try_cast(${texts} ->> ${index} as ${sqlType(type)})`,

@@ -27,7 +27,7 @@ export const bigqueryDialect = (project: string): Dialect => ({
   // Not correlated, so that BigQuery takes it in any condition.
   isAmong: (row, select, match) =>
     `(${asText(row, match)} in (select ${asText("_ss_other", match)} from (${select}) as _ss_other))`,
-  checksum: (values, row) => `sum(cast(farm_fingerprint(${asText(row, { values })}) as BIGNUMERIC))`,
+  rowHash: (values, row) => `cast(farm_fingerprint(${asText(row, { values })}) as BIGNUMERIC)`,
   jsonArray: (texts) => `to_json_string([${texts}])`,
   // An equality, which BigQuery needs in order to join, that also holds between nulls.
   isTextAt: (value, type, texts, index) =>

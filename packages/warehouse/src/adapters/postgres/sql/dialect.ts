@@ -3,8 +3,8 @@ import { standardComparisons } from "../../../sql/comparisons.js";
 import { daysIn } from "../../../sql/days.js";
 import { SelectCompiler } from "../../../sql/select-compiler.js";
 import { withInputs } from "../../../sql/with-inputs.js";
-import { checksum } from "./checksum.js";
 import { functions } from "./functions.js";
+import { rowHash } from "./row-hash.js";
 import { identifier, literal, sqlType, tableSql, timestampText } from "./spelling.js";
 
 export const postgresDialect: Dialect = {
@@ -23,7 +23,7 @@ export const postgresDialect: Dialect = {
   compile: (query) => new SelectCompiler(literal).compileSelect(query),
   withInputs,
   ...standardComparisons(),
-  checksum,
+  rowHash,
   jsonArray: (texts) => `cast(to_json(array[${texts}]) as text)`,
   // As text, since a cast that fails cannot be caught.
   isTextAt: (value, { kind }, texts, index) =>
