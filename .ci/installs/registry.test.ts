@@ -61,7 +61,9 @@ describe("what was published", () => {
     expect(project.has("node_modules/@segmentstream/cli")).toBe(false);
   });
 
-  const light = PACKAGES.filter(({ id }) => ["schema", "partitions", "connections", "events-client"].includes(id));
+  const light = PACKAGES.filter(({ id }) =>
+    ["errors", "schema", "runtime", "partitions", "connections", "events-client"].includes(id),
+  );
   test.each(light)("$name alone loads, and brings no DuckDB", async ({ name }) => {
     const project = await installedAlone(name);
     await project.run("node", "--input-type=module", "--eval", `import "${name}"`);

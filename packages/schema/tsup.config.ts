@@ -1,3 +1,3 @@
 import { packageBuild } from "../../tsup.base.js";
 
-export default packageBuild(["index", "internal", "internal/state-files"], ["lossless-json", "fastest-levenshtein"]);
+export default packageBuild(["index", "internal"], ["lossless-json"]);

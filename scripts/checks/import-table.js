@@ -1,19 +1,23 @@
-// Which of our packages each one may import, types included. One that is not listed may import only schema.
+const BASE = ["errors", "schema", "runtime"];
+
+// Which of our packages each one may import, types included. One that is not listed may import only the base.
 const TABLE = {
-  schema: [],
-  partitions: ["schema"],
-  connections: ["schema"],
-  warehouse: ["schema", "partitions"],
-  core: ["schema", "partitions", "warehouse"],
-  io: ["schema", "partitions", "warehouse", "core"],
-  events: ["schema", "warehouse"],
+  errors: [],
+  schema: ["errors"],
+  runtime: ["errors", "schema"],
+  partitions: BASE,
+  connections: BASE,
+  warehouse: [...BASE, "partitions"],
+  core: [...BASE, "partitions", "warehouse"],
+  io: [...BASE, "partitions", "warehouse", "core"],
+  events: [...BASE, "warehouse"],
   "events-client": [],
-  identity: ["schema", "core"],
-  temporal: ["schema", "core", "connections", "warehouse"],
-  studio: ["schema", "core", "partitions", "connections", "events"],
+  identity: [...BASE, "core"],
+  temporal: [...BASE, "core", "connections", "warehouse"],
+  studio: [...BASE, "core", "partitions", "connections", "events"],
 };
 
-export const mayImport = (id, other) => id === "cli" || (TABLE[id] ?? ["schema"]).includes(other);
+export const mayImport = (id, other) => id === "cli" || (TABLE[id] ?? BASE).includes(other);
 
 /** It runs in browsers, and installs nothing else. */
 export const mayHaveDependencies = (id) => id !== "events-client";

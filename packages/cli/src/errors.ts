@@ -1,5 +1,5 @@
 import type { DefinitionError, RunError } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 
 export const EXIT = { failed: 1, usage: 2, interrupted: 130 } as const;
 

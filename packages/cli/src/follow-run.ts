@@ -1,6 +1,5 @@
 import type { RunEvent, RunResult } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
-import { listNames } from "@segmentstream/schema/internal";
+import { listNames, PipelineError } from "@segmentstream/errors";
 import { EXIT, exitCodeOf, isInterruption, isRunError } from "./errors.js";
 import type { Context, Outcome } from "./outcome.js";
 import { Progress } from "./output/progress.js";

@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
 import { EXIT, exitCodeOf, interrupted } from "./errors.js";
 
 // Under npm and npx one Ctrl-C arrives twice: from the terminal, and forwarded.

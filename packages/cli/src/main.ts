@@ -1,4 +1,4 @@
-import { keepStdout } from "@segmentstream/schema/internal";
+import { keepStdout } from "@segmentstream/runtime/internal";
 import { exitCodeOf } from "./errors.js";
 import { Lifetime } from "./lifetime.js";
 import type { Outcome } from "./outcome.js";

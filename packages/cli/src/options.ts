@@ -1,5 +1,5 @@
 import type { AccessOptions, Duration, PlaceOptions } from "@segmentstream/core";
-import { waitingText } from "@segmentstream/schema/internal";
+import { waitingText } from "@segmentstream/errors/internal";
 import type { Command } from "commander";
 import { invalidUsage } from "./errors.js";
 import type { Context } from "./outcome.js";

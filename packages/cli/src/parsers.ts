@@ -1,6 +1,7 @@
 // What a flag's text means. Commander calls these, and puts the flag's name before what they throw.
 import { resolve } from "node:path";
-import { type Duration, type PipelineError, toMilliseconds } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
+import { type Duration, toMilliseconds } from "@segmentstream/runtime";
 import { InvalidArgumentError } from "commander";
 
 /** Resolved while parsing, since loading the pipeline changes the working directory. */

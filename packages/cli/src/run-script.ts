@@ -1,6 +1,6 @@
 // The process that `exec` starts.
-import { PipelineError } from "@segmentstream/schema";
-import { redactValue } from "@segmentstream/schema/internal";
+import { PipelineError } from "@segmentstream/errors";
+import { redactValue } from "@segmentstream/errors/internal";
 import { EXIT } from "./errors.js";
 import { importFile } from "./load/import-file.js";
 import { isDebugSet, report } from "./output/report.js";

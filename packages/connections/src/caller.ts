@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { resolve } from "node:path";
-import { commandPlace, OPENED_BY_RUN, type RunScope, trackRunScopes } from "@segmentstream/schema/internal";
-import { defaultStateFolder } from "@segmentstream/schema/internal/state-files";
+import { commandPlace, OPENED_BY_RUN, type RunScope, trackRunScopes } from "@segmentstream/runtime/internal";
+import { defaultStateFolder } from "@segmentstream/runtime/internal/state-files";
 import type { ConnectOptions } from "./define/builder-types.js";
 import type { Definition } from "./define/definition.js";
 import { misuse } from "./http/errors.js";

@@ -1,5 +1,5 @@
+import { didYouMean, listNames, preview } from "@segmentstream/errors";
 import { secretRef } from "@segmentstream/schema";
-import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
 import { authorize } from "./auth/authorize.js";
 import type { ConnectOptions } from "./define/builder-types.js";
 import type { Definition } from "./define/definition.js";

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import { Redactor, SECRETS_FILE } from "@segmentstream/schema/internal";
+import { Redactor } from "@segmentstream/errors/internal";
+import { SECRETS_FILE } from "@segmentstream/runtime/internal";
 import { Tokens } from "./auth/tokens.js";
 import { defaultStateDir } from "./caller.js";
 import type { ConnectOptions } from "./define/builder-types.js";

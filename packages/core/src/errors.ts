@@ -1,5 +1,12 @@
-import { PipelineError, type Problem, type Subject } from "@segmentstream/schema";
-import { didYouMean, listNames, plural, preview } from "@segmentstream/schema/internal";
+import {
+  didYouMean,
+  listNames,
+  PipelineError,
+  type Problem,
+  plural,
+  preview,
+  type Subject,
+} from "@segmentstream/errors";
 
 /** The call itself is wrong, such as an unknown job or a bad option. Nothing has run. */
 export class UsageError extends PipelineError {

@@ -1,6 +1,10 @@
 // Some types are here only because a pipeline's inferred type has them, which a project with declarations must name.
-export type { ColumnType, Duration, InputRow, Json, Problem, Row, Schema } from "@segmentstream/schema";
-export { PipelineError, t } from "@segmentstream/schema";
+
+export type { Problem } from "@segmentstream/errors";
+export { PipelineError } from "@segmentstream/errors";
+export type { Duration } from "@segmentstream/runtime";
+export type { ColumnType, InputRow, Json, Row, Schema } from "@segmentstream/schema";
+export { t } from "@segmentstream/schema";
 export type {
   Data,
   Deletion,

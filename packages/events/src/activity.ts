@@ -1,4 +1,5 @@
-import { t, toMilliseconds } from "@segmentstream/schema";
+import { toMilliseconds } from "@segmentstream/runtime";
+import { t } from "@segmentstream/schema";
 import type { Warehouse, WarehouseHandle } from "@segmentstream/warehouse";
 import { inBronze } from "./contract/declared.js";
 import { rawTableName } from "./contract/names.js";

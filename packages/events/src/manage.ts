@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type PipelineError, toMilliseconds } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
+import { toMilliseconds } from "@segmentstream/runtime";
 import { tableLabel } from "@segmentstream/warehouse/internal";
 import { readActivity, type StreamActivity } from "./activity.js";
 import { ACCESS_CACHE_MS } from "./collect/access-check.js";

@@ -1,5 +1,5 @@
-import { type Duration, PipelineError, type Problem } from "@segmentstream/schema";
-import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, PipelineError, type Problem, preview } from "@segmentstream/errors";
+import type { Duration } from "@segmentstream/runtime";
 import type { Warehouse } from "@segmentstream/warehouse";
 import { historyOf } from "./contract/additive.js";
 import { definitionsOf, tableProblems } from "./contract/declared.js";

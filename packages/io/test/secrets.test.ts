@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { pipeline, t } from "@segmentstream/core";
-import { secretsText } from "@segmentstream/schema/internal";
+import { secretsText } from "@segmentstream/runtime/internal";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { toDlt } from "../src/dlt.js";

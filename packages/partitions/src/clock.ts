@@ -1,4 +1,5 @@
-import { DAY_MS, zoneFormat } from "@segmentstream/schema/internal";
+import { DAY_MS } from "@segmentstream/schema/internal";
+import { zoneFormat } from "./time-zone.js";
 
 /** The clocks of one IANA time zone. Apart from `Zone`, whose library takes 30 ms to load, since every run imports this. */
 export class Clock {

@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf, preview } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError, preview } from "@segmentstream/errors";
 import { Cron } from "croner";
 import { Clock } from "./clock.js";
 

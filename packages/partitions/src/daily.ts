@@ -1,5 +1,6 @@
-import { Misfit, PipelineError, toEpochDays, toEpochMicros } from "@segmentstream/schema";
-import { DAY_MS, preview } from "@segmentstream/schema/internal";
+import { PipelineError, preview } from "@segmentstream/errors";
+import { Misfit, toEpochDays, toEpochMicros } from "@segmentstream/schema";
+import { DAY_MS } from "@segmentstream/schema/internal";
 import { keyAt } from "./day-keys.js";
 import type { Partitioning } from "./partitioning.js";
 import { Zone } from "./zone.js";

@@ -11,8 +11,6 @@ export type {
   StructShape,
 } from "./column-types.js";
 export { t, typeName } from "./column-types.js";
-export { type Duration, toMilliseconds } from "./duration.js";
-export { PipelineError, type PipelineErrorOptions, type Problem, type Subject } from "./error.js";
 export { compareSchemas, type SchemaChange } from "./evolution.js";
 export type { InputRow, InputValue, Json, Row, ScalarInputs, ScalarValues, Value } from "./row-types.js";
 export { type Secret, secret, secretRef } from "./secret.js";

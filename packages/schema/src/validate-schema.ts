@@ -1,5 +1,5 @@
+import { preview } from "@segmentstream/errors";
 import { type ColumnType, t } from "./column-types.js";
-import { preview } from "./messages.js";
 
 export const MAX_TYPE_DEPTH = 16;
 const MAX_PRECISION = 38;

@@ -1,5 +1,4 @@
-import { PipelineError, type Problem } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError, type Problem } from "@segmentstream/errors";
 
 /** A request that is not served. */
 export class Refusal extends PipelineError {

@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
 import { optionalPeers } from "@segmentstream/warehouse";
 
 /** Where Temporal is. What is left out comes from Temporal's own variables and configuration file, with TLS and API keys. */

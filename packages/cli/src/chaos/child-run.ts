@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
-import type { Problem } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
 import type { Boundary } from "./boundaries.js";
 import { BLOCK_BYTES, type Fault } from "./faults.js";
 import type { Setup, Start } from "./setup.js";

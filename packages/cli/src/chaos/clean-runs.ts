@@ -1,4 +1,4 @@
-import { listNames } from "@segmentstream/schema/internal";
+import { listNames } from "@segmentstream/errors";
 import { columnOf, DEAD_LETTER_FILE, type Facts, isMetadata, ROW_COUNT, type Snapshot } from "./observer.js";
 import type { Turn } from "./setup.js";
 

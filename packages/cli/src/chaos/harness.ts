@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Pipeline } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { LEDGER_SCHEMA, tableLabel } from "@segmentstream/warehouse/internal";
 import { explain } from "../output/report.js";
 import { boundaryOf, type OnBoundary, withBoundaries } from "./boundaries.js";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { listNames, messageOf } from "@segmentstream/schema/internal";
+import { listNames, messageOf } from "@segmentstream/errors";
 import { ChildRun } from "./child-run.js";
 import type { CleanRuns, Snapshots } from "./clean-runs.js";
 import { type Fault, faultText, type Round } from "./faults.js";

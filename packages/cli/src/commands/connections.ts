@@ -1,5 +1,5 @@
 import type { ConnectionStatus, Manageable, Management, SecretStatus } from "@segmentstream/connections/internal";
-import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, preview } from "@segmentstream/errors";
 import type { Command } from "commander";
 import { exitCodeOf, UsageError } from "../errors.js";
 import { askSecret, pipedSecret } from "../input/secrets.js";

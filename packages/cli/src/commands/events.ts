@@ -1,5 +1,5 @@
+import { plural } from "@segmentstream/errors";
 import type { StreamManager, StreamStatus } from "@segmentstream/events";
-import { plural } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
 import { EXIT } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";

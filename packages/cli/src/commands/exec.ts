@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { defaultStateFolder } from "@segmentstream/schema/internal/state-files";
+import { defaultStateFolder } from "@segmentstream/runtime/internal/state-files";
 import type { Command } from "commander";
 import { UsageError } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";

@@ -1,5 +1,5 @@
 import type { PlannedStep } from "@segmentstream/core";
-import { plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
 import type { Command } from "commander";
 import { loadPipeline } from "../load/load-pipeline.js";
 import type { Context, Outcome } from "../outcome.js";

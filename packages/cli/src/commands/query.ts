@@ -1,4 +1,4 @@
-import { plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
 import type { Command } from "commander";
 import { loadPipeline } from "../load/load-pipeline.js";
 import { accessOf, addWarehouseOptions, type WarehouseFlags } from "../options.js";

@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
-import { PipelineError } from "@segmentstream/schema";
-import { countText, listNames, plural } from "@segmentstream/schema/internal";
+import { listNames, PipelineError, plural } from "@segmentstream/errors";
+import { countText } from "@segmentstream/errors/internal";
 import type { Command } from "commander";
 import type { ChaosReport } from "../chaos/chaos.js";
 import { offeredServerCrash } from "../chaos/server-crash.js";

@@ -1,5 +1,5 @@
 import type { Executor, Pipeline, RunRecord } from "@segmentstream/core";
-import { durationText } from "@segmentstream/schema/internal";
+import { durationText } from "@segmentstream/errors/internal";
 import type { Command } from "commander";
 import { loadPipeline } from "../load/load-pipeline.js";
 import { accessOf, addStateOptions, placeOf, type StateFlags, type WarehouseFlags } from "../options.js";

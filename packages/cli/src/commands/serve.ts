@@ -1,6 +1,7 @@
 import type { Duration, Pipeline } from "@segmentstream/core";
-import { toMilliseconds } from "@segmentstream/schema";
-import { LONGEST_TIMER_MS, plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
+import { toMilliseconds } from "@segmentstream/runtime";
+import { LONGEST_TIMER_MS } from "@segmentstream/runtime/internal";
 import { type Command, Option } from "commander";
 import { EXIT } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";

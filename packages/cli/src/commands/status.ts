@@ -1,6 +1,6 @@
 import type { AssetStatus } from "@segmentstream/core";
+import { countText } from "@segmentstream/errors/internal";
 import { describeKeys } from "@segmentstream/partitions/internal";
-import { countText } from "@segmentstream/schema/internal";
 import type { Command } from "commander";
 import { loadPipeline } from "../load/load-pipeline.js";
 import { accessOf, addWarehouseOptions, type WarehouseFlags } from "../options.js";

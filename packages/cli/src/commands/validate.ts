@@ -1,4 +1,4 @@
-import { listNames, plural } from "@segmentstream/schema/internal";
+import { listNames, plural } from "@segmentstream/errors";
 import type { Command } from "commander";
 import { EXIT } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";

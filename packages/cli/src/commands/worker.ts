@@ -1,5 +1,5 @@
 import type { Duration } from "@segmentstream/core";
-import { listNames } from "@segmentstream/schema/internal";
+import { listNames } from "@segmentstream/errors";
 import type { StepEvent } from "@segmentstream/temporal";
 import type { Command } from "commander";
 import { invalidUsage } from "../errors.js";

@@ -1,7 +1,6 @@
 import { closeSync, lstatSync, mkdirSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { PipelineError } from "@segmentstream/schema";
-import { listNames, messageOf } from "@segmentstream/schema/internal";
+import { listNames, messageOf, PipelineError } from "@segmentstream/errors";
 import { UsageError } from "../errors.js";
 
 /** Writes all the files or none, and changes nothing that was there. */

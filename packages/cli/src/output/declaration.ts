@@ -1,5 +1,5 @@
 import type { ColumnType, Discovery, Schema } from "@segmentstream/core";
-import { oneLine } from "@segmentstream/schema/internal";
+import { oneLine } from "@segmentstream/errors/internal";
 import { indent } from "./text.js";
 
 // TypeScript for what was discovered. Names and notes come from files, so each is escaped.

@@ -1,5 +1,6 @@
 import type { RunEvent, StepResult } from "@segmentstream/core";
-import { durationText, plural, waitingText } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
+import { durationText, waitingText } from "@segmentstream/errors/internal";
 import type { Terminal } from "./terminal.js";
 import { indent, onTarget } from "./text.js";
 

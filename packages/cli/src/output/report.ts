@@ -1,6 +1,5 @@
 import { inspect } from "node:util";
-import { PipelineError, type Problem } from "@segmentstream/schema";
-import { messageOf, plural } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError, type Problem, plural } from "@segmentstream/errors";
 import { isDefinitionError, isInterruption } from "../errors.js";
 import { throwSiteOf } from "./place.js";
 import { indent } from "./text.js";

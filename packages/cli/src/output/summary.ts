@@ -1,5 +1,6 @@
 import type { RunSummary, StepResult } from "@segmentstream/core";
-import { countText, durationText, plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
+import { countText, durationText } from "@segmentstream/errors/internal";
 import { table } from "./table.js";
 import { onTarget } from "./text.js";
 

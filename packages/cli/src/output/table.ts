@@ -1,4 +1,4 @@
-import { oneLine } from "@segmentstream/schema/internal";
+import { oneLine } from "@segmentstream/errors/internal";
 
 // A longer cell is shown whole, but does not widen every other row.
 const MAX_PADDED_WIDTH = 60;

@@ -1,5 +1,6 @@
-import { PipelineError } from "@segmentstream/schema";
-import { oneLine, printable, redact, type StdoutKeeper } from "@segmentstream/schema/internal";
+import { PipelineError, redact } from "@segmentstream/errors";
+import { oneLine, printable } from "@segmentstream/errors/internal";
+import type { StdoutKeeper } from "@segmentstream/runtime/internal";
 
 const ERASE_LINE = "\r\x1b[2K";
 const CHUNK_LENGTH = 1 << 16;

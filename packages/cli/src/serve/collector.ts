@@ -1,5 +1,5 @@
 import type { Duration, Pipeline } from "@segmentstream/core";
-import { plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
 import type { Command } from "commander";
 import { loadStreams } from "../load/load-streams.js";
 import { requireCompanion, type WarehouseFlags } from "../options.js";

@@ -1,5 +1,5 @@
 import type { Pipeline, ScheduleManifest, ScheduleStatus, ServeOptions, Serving, Tick } from "@segmentstream/core";
-import { plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
 import { placeOf, type WarehouseFlags } from "../options.js";
 import type { Context } from "../outcome.js";
 import { logLine } from "../output/progress.js";

@@ -1,4 +1,4 @@
-import { REDACTED, roleOfName } from "@segmentstream/schema/internal";
+import { REDACTED, roleOfName } from "@segmentstream/errors/internal";
 import type { Credential } from "../define/credentials.js";
 import type { Definition, OutgoingRequest } from "../define/definition.js";
 import { withQuery } from "../http/address.js";

@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf, preview } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError, preview } from "@segmentstream/errors";
 import { DEFAULTS, type Definition } from "../define/definition.js";
 import type { Secrets } from "../secrets/secrets.js";
 import { type Grant, requestTokens } from "./token-endpoint.js";

@@ -1,4 +1,5 @@
-import { isKeyShaped, isSecret, roleOfName } from "@segmentstream/schema/internal";
+import { isKeyShaped, roleOfName } from "@segmentstream/errors/internal";
+import { isSecret } from "@segmentstream/runtime/internal";
 import { partsOf } from "../define/credentials.js";
 import type { Definition } from "../define/definition.js";
 import type { Secrets } from "../secrets/secrets.js";

@@ -1,5 +1,6 @@
-import { PipelineError, toMilliseconds } from "@segmentstream/schema";
-import { isRecord, messageOf } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
+import { toMilliseconds } from "@segmentstream/runtime";
+import { isRecord } from "@segmentstream/schema/internal";
 import type * as OAuth from "oauth4webapi";
 import { DEFAULTS, type Definition } from "../define/definition.js";
 import { jsonIn, NOT_JSON, verdictOn } from "../http/classify-answer.js";

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { listNames } from "@segmentstream/schema/internal";
+import { listNames } from "@segmentstream/errors";
 import type { Definition } from "../define/definition.js";
 import { ACCESS_TOKEN, REFRESH_TOKEN } from "../define/describe.js";
 import type { Secrets } from "../secrets/secrets.js";

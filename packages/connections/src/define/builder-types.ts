@@ -1,4 +1,6 @@
-import type { Duration, Problem, Secret } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
+import type { Duration } from "@segmentstream/runtime";
+import type { Secret } from "@segmentstream/schema";
 import type { HttpClient, HttpResponse } from "../http/client-types.js";
 import type { SecretStore } from "../secrets/store.js";
 import type { Credential } from "./credentials.js";

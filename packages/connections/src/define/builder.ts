@@ -1,4 +1,5 @@
-import { PipelineError, type Secret, secret } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
+import { type Secret, secret } from "@segmentstream/schema";
 import { createClient } from "../http/client.js";
 import { manage } from "../manage.js";
 import type {

@@ -1,5 +1,5 @@
+import { isSecret } from "@segmentstream/runtime/internal";
 import type { Secret } from "@segmentstream/schema";
-import { isSecret } from "@segmentstream/schema/internal";
 
 /** A header's or a parameter's value: plain text, a secret, or secrets in a scheme. */
 export type Credential =

@@ -1,4 +1,5 @@
-import type { Duration, Secret } from "@segmentstream/schema";
+import type { Duration } from "@segmentstream/runtime";
+import type { Secret } from "@segmentstream/schema";
 import type { HttpClient, HttpResponse, PageOptions } from "../http/client-types.js";
 import type { SecretStore } from "../secrets/store.js";
 import type { Credential } from "./credentials.js";

@@ -1,5 +1,5 @@
+import { isSecret, variableOf } from "@segmentstream/runtime/internal";
 import { type Json, type Secret, secret } from "@segmentstream/schema";
-import { isSecret, variableOf } from "@segmentstream/schema/internal";
 import { baseOf } from "../http/address.js";
 import { partsOf } from "./credentials.js";
 import type { Definition, Kind } from "./definition.js";

@@ -1,5 +1,7 @@
-import { type Problem, toMilliseconds } from "@segmentstream/schema";
-import { didYouMean, isRecord, isSecret, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, type Problem, preview } from "@segmentstream/errors";
+import { toMilliseconds } from "@segmentstream/runtime";
+import { isSecret } from "@segmentstream/runtime/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 import { isLoopback, isSafeToSend } from "../http/address.js";
 import { isHeaderName } from "../http/prepare.js";
 import { partsOf } from "./credentials.js";

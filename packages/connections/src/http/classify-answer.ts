@@ -1,5 +1,6 @@
+import { redact } from "@segmentstream/errors";
 import { parseJson } from "@segmentstream/schema";
-import { isRecord, redact } from "@segmentstream/schema/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 import type { Definition, Verdict } from "../define/definition.js";
 import type { HttpResponse } from "./client-types.js";
 import { retryAfterOf } from "./retry-after.js";

@@ -1,4 +1,4 @@
-import type { Duration } from "@segmentstream/schema";
+import type { Duration } from "@segmentstream/runtime";
 import type { Paging } from "../paging/strategies.js";
 
 /** Text for a query that is sent as it is. Make one with `verbatim`. */

@@ -1,4 +1,4 @@
-import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, preview } from "@segmentstream/errors";
 import { Authenticator } from "../auth/authenticator.js";
 import { optionsByCaller } from "../caller.js";
 import type { ConnectOptions } from "../define/builder-types.js";

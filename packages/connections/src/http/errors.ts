@@ -1,4 +1,4 @@
-import { PipelineError, type PipelineErrorOptions } from "@segmentstream/schema";
+import { PipelineError, type PipelineErrorOptions } from "@segmentstream/errors";
 
 /** A request failed. It holds no secret, and for that reason no `cause`. */
 export class HttpError extends PipelineError {

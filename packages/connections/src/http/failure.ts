@@ -1,4 +1,4 @@
-import type { Redactor } from "@segmentstream/schema/internal";
+import type { Redactor } from "@segmentstream/errors/internal";
 import type { Definition, Verdict } from "../define/definition.js";
 import { jsonIn, NOT_JSON, requestIdIn } from "./classify-answer.js";
 import type { HttpResponse } from "./client-types.js";

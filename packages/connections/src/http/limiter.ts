@@ -1,4 +1,4 @@
-import { toMilliseconds } from "@segmentstream/schema";
+import { toMilliseconds } from "@segmentstream/runtime";
 import type { RateLimit } from "../define/definition.js";
 
 interface Waiter {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { didYouMean, listNames, messageOf, preview } from "@segmentstream/errors";
 import { Misfit, toJsonText } from "@segmentstream/schema";
-import { didYouMean, listNames, messageOf, preview } from "@segmentstream/schema/internal";
 import type { Definition, OutgoingRequest, PathPattern } from "../define/definition.js";
 import { encodeQuery, withQuery } from "./address.js";
 import type { RequestOptions } from "./client-types.js";

@@ -1,4 +1,4 @@
-import type { Redactor } from "@segmentstream/schema/internal";
+import type { Redactor } from "@segmentstream/errors/internal";
 import type { Definition } from "../define/definition.js";
 import { jsonIn, NOT_JSON, verdictOn } from "./classify-answer.js";
 import type { HttpResponse, RequestOptions } from "./client-types.js";

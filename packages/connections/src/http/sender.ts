@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { PipelineError, toMilliseconds } from "@segmentstream/schema";
-import { backoffDelay } from "@segmentstream/schema/internal";
+import { PipelineError } from "@segmentstream/errors";
+import { backoffDelay, toMilliseconds } from "@segmentstream/runtime";
 import type { Authenticator } from "../auth/authenticator.js";
 import type { ConnectOptions } from "../define/builder-types.js";
 import { DEFAULTS, type Definition, type OutgoingRequest } from "../define/definition.js";

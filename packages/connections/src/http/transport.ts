@@ -1,4 +1,4 @@
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf } from "@segmentstream/errors";
 import type * as Undici from "undici";
 import type { OutgoingRequest } from "../define/definition.js";
 

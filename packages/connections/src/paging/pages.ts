@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
-import { PipelineError, toJsonText } from "@segmentstream/schema";
-import { didYouMean, isRecord, listNames, messageOf, plural, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, messageOf, PipelineError, plural, preview } from "@segmentstream/errors";
+import { toJsonText } from "@segmentstream/schema";
+import { isRecord } from "@segmentstream/schema/internal";
 import { baseOf, pathBelow } from "../http/address.js";
 import type { PageOptions, Query, RequestOptions } from "../http/client-types.js";
 import { HttpError, misuse } from "../http/errors.js";

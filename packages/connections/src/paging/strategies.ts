@@ -1,4 +1,4 @@
-import { preview } from "@segmentstream/schema/internal";
+import { preview } from "@segmentstream/errors";
 import type { HttpResponse } from "../http/client-types.js";
 import type { HttpError } from "../http/errors.js";
 import { valueAt } from "./value-at.js";

@@ -1,12 +1,13 @@
 import { readFile } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
-import { messageOf, secretStoreFailure, secretsIn, secretsText } from "@segmentstream/schema/internal";
+import { messageOf } from "@segmentstream/errors";
+import { secretStoreFailure, secretsIn, secretsText } from "@segmentstream/runtime/internal";
 import {
   defaultStateFolder,
   makeStateFolder,
   OWNER_ONLY,
   secretStoreFiles,
-} from "@segmentstream/schema/internal/state-files";
+} from "@segmentstream/runtime/internal/state-files";
 import type { SecretStore } from "./store.js";
 
 /** A holder that has been silent for this long has died. */

@@ -1,5 +1,7 @@
-import { PipelineError, type Secret } from "@segmentstream/schema";
-import { isSecret, type Redactor, roleOfName, type SecretRole, variableOf } from "@segmentstream/schema/internal";
+import { PipelineError } from "@segmentstream/errors";
+import { type Redactor, roleOfName, type SecretRole } from "@segmentstream/errors/internal";
+import { isSecret, variableOf } from "@segmentstream/runtime/internal";
+import type { Secret } from "@segmentstream/schema";
 import type { Credential } from "../define/credentials.js";
 import type { SecretStore } from "./store.js";
 

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
-import { type Duration, toMilliseconds } from "@segmentstream/schema";
-import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
-import { defaultStateFolder } from "@segmentstream/schema/internal/state-files";
+import { didYouMean, listNames, preview } from "@segmentstream/errors";
+import { type Duration, toMilliseconds } from "@segmentstream/runtime";
+import { defaultStateFolder } from "@segmentstream/runtime/internal/state-files";
 import type { Warehouse } from "@segmentstream/warehouse";
 import { invalidOption } from "../errors.js";
 import type { Driver, Executor } from "../execute/executor.js";

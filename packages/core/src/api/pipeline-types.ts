@@ -1,4 +1,5 @@
-import type { ColumnType, InputValue, Problem, Row } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
+import type { ColumnType, InputValue, Row } from "@segmentstream/schema";
 import type { Warehouse } from "@segmentstream/warehouse";
 import type { Finished } from "../define/builders/builder.js";
 import type { CheckBuilder, ColumnsOf } from "../define/builders/check.js";

@@ -1,4 +1,4 @@
-import { preview } from "@segmentstream/schema/internal";
+import { preview } from "@segmentstream/errors";
 import type { Warehouse } from "@segmentstream/warehouse";
 import type { Draft } from "../define/builders/builder.js";
 import { CheckDraft } from "../define/builders/check.js";

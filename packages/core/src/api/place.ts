@@ -1,5 +1,5 @@
-import type { Problem } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import type { Problem } from "@segmentstream/errors";
+import { preview } from "@segmentstream/errors";
 import type { Access, Warehouse, WarehouseHandle } from "@segmentstream/warehouse";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import type { ListedConnection } from "../define/connection.js";

@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { didYouMean } from "@segmentstream/schema/internal";
+import { didYouMean, PipelineError } from "@segmentstream/errors";
 import { tableKey, tableLabel } from "@segmentstream/warehouse/internal";
 import type { PipelineDefinition } from "../define/definitions.js";
 import { collect } from "../execute/read-table.js";

@@ -1,4 +1,6 @@
-import { inRunScope, redact, redactTokens, redactValue } from "@segmentstream/schema/internal";
+import { redact } from "@segmentstream/errors";
+import { redactTokens, redactValue } from "@segmentstream/errors/internal";
+import { inRunScope } from "@segmentstream/runtime/internal";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { isTable, type PipelineDefinition } from "../define/definitions.js";
 import type { Discovery } from "../define/discovery.js";

@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type { PipelineDefinition } from "../define/definitions.js";
 import { invalidOption, unknownName } from "../errors.js";
 import { readRun } from "../execute/record/run-history.js";

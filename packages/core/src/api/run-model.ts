@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { didYouMean, listNames, preview } from "@segmentstream/errors";
 import type { InputRow, Row } from "@segmentstream/schema";
-import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { blankAsset } from "../define/builders/asset.js";
 import type { ColumnsOf } from "../define/builders/check.js";

@@ -1,4 +1,4 @@
-import { inRunScope } from "@segmentstream/schema/internal";
+import { inRunScope } from "@segmentstream/runtime/internal";
 import type { PipelineDefinition } from "../define/definitions.js";
 import { invalidOption } from "../errors.js";
 import { executeRun } from "../execute/execute-run.js";

@@ -1,4 +1,4 @@
-import type { Problem } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
 import type { PipelineDefinition } from "../define/definitions.js";
 import { unknownName } from "../errors.js";
 import { listRuns } from "../execute/record/run-history.js";

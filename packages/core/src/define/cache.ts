@@ -1,4 +1,4 @@
-import type { Problem } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
 
 /** Everything that a task's result depends on. */
 export interface CacheKey {

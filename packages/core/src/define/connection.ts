@@ -1,4 +1,5 @@
-import type { Json, Problem } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
+import type { Json } from "@segmentstream/schema";
 
 /** Access to an outside system, such as those of `@segmentstream/connections`. Making one does no I/O. */
 export interface Connection<Key extends string = string, Client = unknown> {

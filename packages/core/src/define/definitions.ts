@@ -1,5 +1,6 @@
 import type { Daily, Partitioning } from "@segmentstream/partitions";
-import type { ColumnType, Duration, Schema } from "@segmentstream/schema";
+import type { Duration } from "@segmentstream/runtime";
+import type { ColumnType, Schema } from "@segmentstream/schema";
 import type { PerWarehouse, RowStream, Warehouse } from "@segmentstream/warehouse";
 import type { ScheduleFailure } from "./builders/schedule.js";
 import type { TaskCache } from "./cache.js";

@@ -1,4 +1,5 @@
-import type { Json, Problem, Schema } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
+import type { Json, Schema } from "@segmentstream/schema";
 import type { Log, Partition } from "./context.js";
 import type { Ownership } from "./ownership.js";
 

@@ -1,4 +1,4 @@
-import type { PipelineError } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
 import type { Obstacle, Site } from "@segmentstream/warehouse";
 
 /** Who wrote something outside the warehouse. It is plain JSON, which a destination or a reader stores with what it writes. */

@@ -1,4 +1,4 @@
-import type { Duration } from "@segmentstream/schema";
+import type { Duration } from "@segmentstream/runtime";
 import type { Warehouse } from "@segmentstream/warehouse";
 import type { Destination } from "./destination.js";
 

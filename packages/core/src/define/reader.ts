@@ -1,4 +1,5 @@
-import type { ColumnType, Json, Problem, Schema } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
+import type { ColumnType, Json, Schema } from "@segmentstream/schema";
 import type { Data, Dialect } from "@segmentstream/warehouse";
 import type { Cursor, Log, Partition } from "./context.js";
 import type { Discovery } from "./discovery.js";

@@ -1,5 +1,6 @@
-import { PipelineError, type Schema, t } from "@segmentstream/schema";
-import { listNames, messageOf, preview, schemaFaults } from "@segmentstream/schema/internal";
+import { listNames, messageOf, PipelineError, preview } from "@segmentstream/errors";
+import { type Schema, t } from "@segmentstream/schema";
+import { schemaFaults } from "@segmentstream/schema/internal";
 import type { Warehouse, WarehouseHandle } from "@segmentstream/warehouse";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { tableLabel, VALID_FROM, VALID_TO } from "@segmentstream/warehouse/internal";

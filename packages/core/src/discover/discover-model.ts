@@ -1,4 +1,5 @@
-import { PipelineError, type Schema, t } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
+import { type Schema, t } from "@segmentstream/schema";
 import * as Effect from "effect/Effect";
 import type { ModelDefinition } from "../define/definitions.js";
 import type { Discovery } from "../define/discovery.js";

@@ -1,12 +1,7 @@
-import { PipelineError, type Schema, t } from "@segmentstream/schema";
-import {
-  Evidence,
-  hasEchoedTokens,
-  isRecord,
-  preview,
-  redactTokens,
-  redactValue,
-} from "@segmentstream/schema/internal";
+import { PipelineError, preview } from "@segmentstream/errors";
+import { hasEchoedTokens, redactTokens, redactValue } from "@segmentstream/errors/internal";
+import { type Schema, t } from "@segmentstream/schema";
+import { Evidence, isRecord } from "@segmentstream/schema/internal";
 import { type RowStream, untilAborted, type WarehouseHandle } from "@segmentstream/warehouse";
 import { deletedKey } from "@segmentstream/warehouse/internal";
 import * as Effect from "effect/Effect";

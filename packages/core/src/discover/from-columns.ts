@@ -1,4 +1,5 @@
-import { PipelineError, t } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
+import { t } from "@segmentstream/schema";
 import type { ResultColumn } from "@segmentstream/warehouse";
 import type { Discovery } from "../define/discovery.js";
 

@@ -1,3 +1,4 @@
+import { plural, preview } from "@segmentstream/errors";
 import { type ColumnType, t } from "@segmentstream/schema";
 import {
   Evidence,
@@ -7,8 +8,6 @@ import {
   misfitOf,
   numberType,
   PLAIN_NUMBER,
-  plural,
-  preview,
   proposeType,
   schemaFaults,
 } from "@segmentstream/schema/internal";

@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type { WarehouseHandle } from "@segmentstream/warehouse";
 import { tableLabel } from "@segmentstream/warehouse/internal";
 import { labelOf, type TableDefinition } from "../define/definitions.js";

@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
 import { sweepTemporaryFolders } from "@segmentstream/warehouse/internal";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";

@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { bullet } from "../errors.js";
 import type { RunResult } from "./record/run-types.js";
 

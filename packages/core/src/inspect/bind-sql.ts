@@ -1,5 +1,6 @@
-import { PipelineError, type Problem, type Schema, t } from "@segmentstream/schema";
-import { didYouMean, listNames, schemaFaults } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, PipelineError, type Problem } from "@segmentstream/errors";
+import { type Schema, t } from "@segmentstream/schema";
+import { schemaFaults } from "@segmentstream/schema/internal";
 import type { WarehouseHandle } from "@segmentstream/warehouse";
 import { type Definition, isTable } from "../define/definitions.js";
 import { violationsSql } from "../plan/check-sql.js";

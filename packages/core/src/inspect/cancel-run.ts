@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { PipelineError } from "@segmentstream/schema";
-import { makeStateFolder, OWNER_ONLY } from "@segmentstream/schema/internal/state-files";
+import { PipelineError } from "@segmentstream/errors";
+import { makeStateFolder, OWNER_ONLY } from "@segmentstream/runtime/internal/state-files";
 import { runsFolder } from "../execute/record/run-file.js";
 import { readRun } from "../execute/record/run-history.js";
 import type { RunSummary } from "../execute/record/run-types.js";

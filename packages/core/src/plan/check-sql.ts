@@ -1,4 +1,5 @@
-import { type ColumnType, exactValue, PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
+import { type ColumnType, exactValue } from "@segmentstream/schema";
 import type { CheckDefinition } from "../define/definitions.js";
 import { compileQuery } from "./compile-query.js";
 import type { Project } from "./project.js";

@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { didYouMean, preview } from "@segmentstream/schema/internal";
+import { didYouMean, PipelineError, preview } from "@segmentstream/errors";
 import { createQueryBuilder, portableFunctions, spellingFor, tableKey } from "@segmentstream/warehouse/internal";
 import type { OperationNode, RootOperationNode, SelectQueryNode } from "kysely";
 import type { Partition } from "../define/context.js";

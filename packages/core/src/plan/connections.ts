@@ -1,4 +1,4 @@
-import { OPENED_BY_RUN } from "@segmentstream/schema/internal";
+import { OPENED_BY_RUN } from "@segmentstream/runtime/internal";
 import type { Connection } from "../define/connection.js";
 import { type AssetDefinition, isAsset, type PipelineDefinition } from "../define/definitions.js";
 

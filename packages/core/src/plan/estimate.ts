@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type { WarehouseHandle } from "@segmentstream/warehouse";
 import { labelOf } from "../define/definitions.js";
 import { inContext, invalidOption } from "../errors.js";

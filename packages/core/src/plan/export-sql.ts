@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import { PipelineError, preview } from "@segmentstream/errors";
 import type { Expression, Kysely } from "kysely";
 import type { ExportDefinition } from "../define/definitions.js";
 import { boundValues } from "./bound-values.js";

@@ -1,4 +1,5 @@
-import type { Duration, Json } from "@segmentstream/schema";
+import type { Duration } from "@segmentstream/runtime";
+import type { Json } from "@segmentstream/schema";
 import type { Capability, WriteMode } from "@segmentstream/warehouse";
 import type { AssetKind, Tier } from "../define/definitions.js";
 

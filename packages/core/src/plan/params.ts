@@ -1,5 +1,6 @@
+import { preview } from "@segmentstream/errors";
 import { type ColumnType, exactValue, Misfit, toJsonText, typeName } from "@segmentstream/schema";
-import { fromText, isRecord, preview, schemaFaults } from "@segmentstream/schema/internal";
+import { fromText, isRecord, schemaFaults } from "@segmentstream/schema/internal";
 import type { ParamDefinition } from "../define/definitions.js";
 import { invalidOption, UsageError, unknownName } from "../errors.js";
 import type { Graph } from "./graph.js";

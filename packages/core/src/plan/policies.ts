@@ -1,4 +1,4 @@
-import { toMilliseconds } from "@segmentstream/schema";
+import { toMilliseconds } from "@segmentstream/runtime";
 import type { AssetDefinition } from "../define/definitions.js";
 import type { Project } from "./project.js";
 

@@ -1,5 +1,5 @@
+import { inRunScope } from "@segmentstream/runtime/internal";
 import { exactValue, toJsonText } from "@segmentstream/schema";
-import { inRunScope } from "@segmentstream/schema/internal";
 import type { Dialect, Fingerprint, Scope, TableName, Warehouse, WorkName } from "@segmentstream/warehouse";
 import { tableKey } from "@segmentstream/warehouse/internal";
 import {

@@ -1,7 +1,7 @@
+import { PipelineError, preview } from "@segmentstream/errors";
 import type { Partitioning } from "@segmentstream/partitions";
 import { isDaily } from "@segmentstream/partitions/internal";
-import { PipelineError } from "@segmentstream/schema";
-import { isRecord, preview } from "@segmentstream/schema/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 import { invalidOption, UsageError } from "../errors.js";
 
 /** Which days, or other keys, a run builds. */

@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { PipelineError } from "@segmentstream/schema";
-import { didYouMean, listNames, messageOf } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, messageOf, PipelineError } from "@segmentstream/errors";
 import type { Dialect } from "@segmentstream/warehouse";
 
 const WORD = String.raw`[\p{L}_][\p{L}\p{N}_$]*`;

@@ -1,5 +1,5 @@
 import { cronTicks } from "@segmentstream/partitions/internal";
-import { toMilliseconds } from "@segmentstream/schema";
+import { toMilliseconds } from "@segmentstream/runtime";
 import type { ScheduleManifest } from "../plan/manifest-types.js";
 import type { Tick, TickLog } from "./tick-log.js";
 

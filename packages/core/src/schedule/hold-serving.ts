@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { PipelineError } from "@segmentstream/schema";
-import { makeStateFolder, OWNER_ONLY } from "@segmentstream/schema/internal/state-files";
+import { PipelineError } from "@segmentstream/errors";
+import { makeStateFolder, OWNER_ONLY } from "@segmentstream/runtime/internal/state-files";
 import { isAlive } from "../execute/record/liveness.js";
 import { schedulesFolder, unusable } from "./tick-log.js";
 

@@ -1,6 +1,6 @@
+import { messageOf, PipelineError, type Problem } from "@segmentstream/errors";
 import { isDaily } from "@segmentstream/partitions/internal";
-import { PipelineError, type Problem } from "@segmentstream/schema";
-import { inRunScope, messageOf } from "@segmentstream/schema/internal";
+import { inRunScope } from "@segmentstream/runtime/internal";
 import { untilAborted } from "@segmentstream/warehouse";
 import type { ScheduleDefinition } from "../define/definitions.js";
 import type { RunEvent } from "../execute/record/run-types.js";

@@ -1,4 +1,4 @@
-import type { Problem } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
 import { due } from "./due.js";
 import { problemOf, runTick, type Served, type Server } from "./run-tick.js";
 

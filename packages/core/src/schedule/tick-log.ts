@@ -1,7 +1,6 @@
 import { join } from "node:path";
-import { PipelineError, type Problem } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
-import { readStateFile, writeStateFile } from "@segmentstream/schema/internal/state-files";
+import { messageOf, PipelineError, type Problem } from "@segmentstream/errors";
+import { readStateFile, writeStateFile } from "@segmentstream/runtime/internal/state-files";
 import type { RunStatus } from "../execute/record/run-types.js";
 import { digest } from "../plan/digest.js";
 

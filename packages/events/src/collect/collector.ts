@@ -1,4 +1,5 @@
-import { type Duration, type PipelineError, toMilliseconds } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
+import { type Duration, toMilliseconds } from "@segmentstream/runtime";
 import { registerStreams } from "../place.js";
 import { noteAddress } from "./address.js";
 import { EventReceiver } from "./event-receiver.js";

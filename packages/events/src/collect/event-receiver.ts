@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { PipelineError } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
 import type { StreamDefinition } from "../contract/event-stream.js";
 import { jsonString } from "../log/json-string.js";
 import { LogWriter } from "../log/log-writer.js";

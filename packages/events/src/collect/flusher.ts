@@ -1,5 +1,5 @@
-import { PipelineError } from "@segmentstream/schema";
-import { backoffDelay, messageOf } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
+import { backoffDelay } from "@segmentstream/runtime";
 import { flushStream } from "../deliver/flush-stream.js";
 import { backlogOf } from "../log/segments.js";
 import type { KnownStream } from "../place.js";

@@ -1,5 +1,6 @@
-import { type Duration, type PipelineError, toMilliseconds } from "@segmentstream/schema";
-import { didYouMean, LONGEST_TIMER_MS, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, type PipelineError, preview } from "@segmentstream/errors";
+import { type Duration, toMilliseconds } from "@segmentstream/runtime";
+import { LONGEST_TIMER_MS } from "@segmentstream/runtime/internal";
 import type { Warehouse } from "@segmentstream/warehouse";
 import { UsageError } from "../contract/names.js";
 import type { FlushResult } from "../manage.js";

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
 import type { Refusal } from "./refusals.js";
 
 const tooLarge = (limit: number): Refusal => ({

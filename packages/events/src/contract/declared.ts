@@ -1,5 +1,5 @@
-import type { Problem } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import type { Problem } from "@segmentstream/errors";
+import { preview } from "@segmentstream/errors";
 import type { TableName, Warehouse } from "@segmentstream/warehouse";
 import { newestOf } from "./additive.js";
 import type { EventStream, StreamDefinition } from "./event-stream.js";

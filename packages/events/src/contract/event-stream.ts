@@ -1,5 +1,5 @@
+import { preview } from "@segmentstream/errors";
 import type { Schema } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
 import { historyOf } from "./additive.js";
 import type { EventSchema } from "./event-schema.js";
 import type { SchemaSnapshot } from "./fields.js";

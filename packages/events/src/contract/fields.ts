@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
+import { plural } from "@segmentstream/errors";
 import type { ColumnType, ScalarKind, Schema } from "@segmentstream/schema";
-import { isRecord, plural, schemaFaults } from "@segmentstream/schema/internal";
+import { isRecord, schemaFaults } from "@segmentstream/schema/internal";
 
 /** The type of a field in a snapshot. Fields are lists, since JSON promises no order of keys. */
 export type FieldType =

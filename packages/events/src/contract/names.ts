@@ -1,5 +1,4 @@
-import { PipelineError, type Subject } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import { PipelineError, preview, type Subject } from "@segmentstream/errors";
 
 /** A definition that cannot stand. The command exits with 2 on an error of this name. */
 export class UsageError extends PipelineError {

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { PipelineError, type Schema } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
+import type { Schema } from "@segmentstream/schema";
 import type { Change, TableName, TableRecord, Warehouse, WarehouseHandle } from "@segmentstream/warehouse";
 import { tableLabel } from "@segmentstream/warehouse/internal";
 import type { StreamStore } from "../store/stream-store.js";

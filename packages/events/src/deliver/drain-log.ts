@@ -1,8 +1,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf, plural, preview } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError, plural, preview } from "@segmentstream/errors";
 import { decodeRecord, type Extent, scanRecords } from "../log/records.js";
 import { listSegments, type Segment, sealSegments } from "../log/segments.js";
 import { writeDurably } from "../store/files.js";

@@ -1,4 +1,4 @@
-import type { PipelineError } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
 import type { WaitOptions, Warehouse } from "@segmentstream/warehouse";
 import { newestOf } from "../contract/additive.js";
 import { inBronze } from "../contract/declared.js";

@@ -1,5 +1,6 @@
+import { requireKnownFormat } from "@segmentstream/errors/internal";
 import type { Json } from "@segmentstream/schema";
-import { requireKnownFormat, WrittenJson } from "@segmentstream/schema/internal";
+import { WrittenJson } from "@segmentstream/schema/internal";
 import { rawColumns } from "../contract/tables.js";
 import type { Received } from "../log/records.js";
 import { commit, type Delivery, select } from "./delivery.js";

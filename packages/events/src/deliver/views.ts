@@ -1,6 +1,5 @@
 import { hash } from "node:crypto";
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
 import { NO_PROVENANCE, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import { historyOf, newestOf } from "../contract/additive.js";
 import { inBronze } from "../contract/declared.js";

@@ -1,5 +1,5 @@
 import { closeSync, existsSync, fdatasync, openSync, rmSync, writeFileSync } from "node:fs";
-import { makeStateFolder, OWNER_ONLY, syncFolder } from "@segmentstream/schema/internal/state-files";
+import { makeStateFolder, OWNER_ONLY, syncFolder } from "@segmentstream/runtime/internal/state-files";
 import { newSegmentPath } from "./segments.js";
 
 const SEGMENT_BYTES = 4 * 1024 * 1024;

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { renameSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { requireKnownFormat } from "@segmentstream/schema/internal";
+import { requireKnownFormat } from "@segmentstream/errors/internal";
 import { namesIn } from "../store/files.js";
 
 // A log is a folder of segments. Each is appended to by one collector, under a name that ends in ".open". Anyone may

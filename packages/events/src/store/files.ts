@@ -1,7 +1,6 @@
 import { readdirSync } from "node:fs";
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
-import { isAbsent, readStateFile, replaceFile, writeStateFile } from "@segmentstream/schema/internal/state-files";
+import { messageOf, PipelineError } from "@segmentstream/errors";
+import { isAbsent, readStateFile, replaceFile, writeStateFile } from "@segmentstream/runtime/internal/state-files";
 
 const FORMAT = 1;
 

@@ -1,7 +1,7 @@
 import { hash, randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { makeStateFolder, syncFolder } from "@segmentstream/schema/internal/state-files";
+import { makeStateFolder, syncFolder } from "@segmentstream/runtime/internal/state-files";
 import { historyOf } from "../contract/additive.js";
 import type { SchemaSnapshot } from "../contract/fields.js";
 import { isKey } from "../contract/names.js";

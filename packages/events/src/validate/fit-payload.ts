@@ -1,5 +1,6 @@
+import { didYouMean, preview } from "@segmentstream/errors";
 import { type ColumnType, exactValue, Misfit } from "@segmentstream/schema";
-import { didYouMean, isRecord, preview, quickEpochMicros } from "@segmentstream/schema/internal";
+import { isRecord, quickEpochMicros } from "@segmentstream/schema/internal";
 import { columnOf, type Field, type FieldType } from "../contract/fields.js";
 import { Fraction } from "./parse-body.js";
 

@@ -1,4 +1,5 @@
-import { isRecord, messageOf, parseJsonOfFloats } from "@segmentstream/schema/internal";
+import { messageOf } from "@segmentstream/errors";
+import { isRecord, parseJsonOfFloats } from "@segmentstream/schema/internal";
 
 const MAX_BODY_DEPTH = 64;
 

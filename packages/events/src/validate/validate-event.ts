@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
+import { didYouMean, preview } from "@segmentstream/errors";
 import { toJsonText } from "@segmentstream/schema";
-import { didYouMean, isRecord, preview } from "@segmentstream/schema/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 import { newestOf } from "../contract/additive.js";
 import type { SchemaSnapshot } from "../contract/fields.js";
 import { Findings, type Fit, isStorable, structFit, type Violation } from "./fit-payload.js";

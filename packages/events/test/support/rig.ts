@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { PipelineError } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
 import type { Warehouse } from "@segmentstream/warehouse";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { onTestFinished } from "vitest";

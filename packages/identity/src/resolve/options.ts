@@ -1,4 +1,4 @@
-import type { Duration } from "@segmentstream/schema";
+import type { Duration } from "@segmentstream/runtime";
 import type { ColumnOfKind } from "../column-types.js";
 
 interface KeyRules {

@@ -1,4 +1,4 @@
-import { toMilliseconds } from "@segmentstream/schema";
+import { toMilliseconds } from "@segmentstream/runtime";
 import { checkKnown, checkObject, refuse } from "../check-options.js";
 import type { DeterministicKey, IdentityRules, ProbabilisticKey } from "./options.js";
 

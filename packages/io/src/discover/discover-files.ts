@@ -1,5 +1,5 @@
 import type { Discovery, Reader } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type { FileStore } from "../files/file-store.js";
 import { readableFormat } from "../files/formats.js";
 import type { FromFilesOptions } from "../files/options.js";

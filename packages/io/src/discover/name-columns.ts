@@ -1,4 +1,5 @@
-import { preview, snakeCase } from "@segmentstream/schema/internal";
+import { preview } from "@segmentstream/errors";
+import { snakeCase } from "@segmentstream/schema/internal";
 import { loosely } from "../files/match-columns.js";
 import type { FromFilesOptions } from "../files/options.js";
 import type { Note } from "./sample.js";

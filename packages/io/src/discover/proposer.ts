@@ -1,5 +1,6 @@
 import type { Discovery } from "@segmentstream/core";
-import { type ColumnType, type PipelineError, type Schema, t } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
+import { type ColumnType, type Schema, t } from "@segmentstream/schema";
 import { type Evidence, type Loading, PLAIN_NUMBER, proposeType } from "@segmentstream/schema/internal";
 import type { FromFilesOptions } from "../files/options.js";
 import { readTexts, type TextColumn } from "./read-texts.js";

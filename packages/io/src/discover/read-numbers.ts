@@ -1,5 +1,6 @@
+import { preview } from "@segmentstream/errors";
 import { type ColumnType, t } from "@segmentstream/schema";
-import { NOT_FINITE, numberType, PLAIN_NUMBER, preview } from "@segmentstream/schema/internal";
+import { NOT_FINITE, numberType, PLAIN_NUMBER } from "@segmentstream/schema/internal";
 import type { FromFilesOptions } from "../files/options.js";
 import { decimalMark, groupingOf, isUnstated, type Marks, oneGroup } from "../files/values/marks.js";
 import type { TextColumn, Verdicts } from "./read-texts.js";

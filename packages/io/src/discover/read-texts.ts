@@ -1,5 +1,6 @@
+import { listNames } from "@segmentstream/errors";
 import { type ColumnType, t } from "@segmentstream/schema";
-import { areIntegers, isCodeName, isIdName, listNames, PLAIN_NUMBER } from "@segmentstream/schema/internal";
+import { areIntegers, isCodeName, isIdName, PLAIN_NUMBER } from "@segmentstream/schema/internal";
 import type { FromFilesOptions } from "../files/options.js";
 import { NO_VALUE, TOTAL } from "../files/values/advice.js";
 import { areNumbers, readNumbers } from "./read-numbers.js";

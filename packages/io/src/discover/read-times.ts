@@ -1,5 +1,5 @@
+import { preview } from "@segmentstream/errors";
 import { type ColumnType, t } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
 import type { FromFilesOptions } from "../files/options.js";
 import type { TextColumn, Verdicts } from "./read-texts.js";
 import type { Note } from "./sample.js";

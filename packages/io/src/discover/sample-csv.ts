@@ -1,5 +1,6 @@
+import { plural } from "@segmentstream/errors";
 import { t } from "@segmentstream/schema";
-import { Evidence, plural } from "@segmentstream/schema/internal";
+import { Evidence } from "@segmentstream/schema/internal";
 import { identifier } from "@segmentstream/warehouse/local";
 import { findTable } from "./find-table.js";
 import { nameColumns } from "./name-columns.js";

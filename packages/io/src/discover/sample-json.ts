@@ -1,4 +1,5 @@
-import { Evidence, listNames, preview } from "@segmentstream/schema/internal";
+import { listNames, preview } from "@segmentstream/errors";
+import { Evidence } from "@segmentstream/schema/internal";
 import { fileError } from "../files/file-error.js";
 import type { FromFilesOptions } from "../files/options.js";
 import { nameColumns } from "./name-columns.js";

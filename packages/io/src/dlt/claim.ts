@@ -1,5 +1,5 @@
 import type { DestinationContext, Owner } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { claimTable } from "../options/table-owner.js";
 import type { Found, Job } from "./script.js";
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { Delivery, DestinationContext } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import pLimit, { type LimitFunction } from "p-limit";
 import { namesOf, withParameters } from "../options/table-options.js";
 import { wordsOf } from "../programs/options.js";

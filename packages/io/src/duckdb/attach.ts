@@ -1,7 +1,7 @@
 import { rmSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { DestinationContext } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { holdFile, isOpenWarehouse } from "@segmentstream/warehouse/internal";
 import { type LocalEngine, literal, openLocalEngine } from "@segmentstream/warehouse/local";
 import pLimit, { type LimitFunction } from "p-limit";

@@ -1,8 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Delivery, DestinationContext } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
 import { inDays } from "@segmentstream/warehouse/internal";
 import { identifier, type LocalEngine, literal, openLocalEngine } from "@segmentstream/warehouse/local";
 import { claimByComment, withOwner } from "../options/table-comment.js";

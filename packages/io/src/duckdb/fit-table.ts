@@ -1,4 +1,5 @@
-import { type ColumnType, PipelineError, type Schema } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
+import type { ColumnType, Schema } from "@segmentstream/schema";
 import { resultColumns } from "@segmentstream/warehouse/internal";
 import { identifier, type LocalEngine, literal, sqlType } from "@segmentstream/warehouse/local";
 import { holds } from "../options/table-options.js";

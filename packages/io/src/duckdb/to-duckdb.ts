@@ -1,6 +1,6 @@
 import { relative, resolve } from "node:path";
 import type { Destination } from "@segmentstream/core";
-import type { Problem } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
 import { argumentProblems, checkRules, throwFirst } from "../options/rules.js";
 import { mergeProblems, parameterProblems } from "../options/table-options.js";
 import {

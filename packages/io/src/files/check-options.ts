@@ -1,5 +1,7 @@
-import type { Problem, Schema } from "@segmentstream/schema";
-import { didYouMean, isRecord, preview } from "@segmentstream/schema/internal";
+import type { Problem } from "@segmentstream/errors";
+import { didYouMean, preview } from "@segmentstream/errors";
+import type { Schema } from "@segmentstream/schema";
+import { isRecord } from "@segmentstream/schema/internal";
 import { checkRules, FLAG, invalidOption, isName, oneOf, type Rule, succeeds, ZONE } from "../options/rules.js";
 import type { FromFilesOptions } from "./options.js";
 import { formatFault } from "./values/time-format.js";

@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf, preview } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError, preview } from "@segmentstream/errors";
 import type { LocalFile } from "./local-file.js";
 import type { FromFilesOptions } from "./options.js";
 

@@ -1,5 +1,6 @@
 import type { Reader } from "@segmentstream/core";
-import type { Json, Problem, Schema } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
+import type { Json, Schema } from "@segmentstream/schema";
 import { throwFirst } from "../options/rules.js";
 import { columnProblems } from "./check-options.js";
 import type { FileStore } from "./file-store.js";

@@ -1,6 +1,6 @@
 import { readdirSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { didYouMean } from "@segmentstream/schema/internal";
+import { didYouMean } from "@segmentstream/errors";
 import { fileError, unreadable } from "./file-error.js";
 import type { Expectation } from "./file-store.js";
 import { firstWildcard, globFrom } from "./glob.js";

@@ -1,4 +1,5 @@
-import { listNames, nearestName, preview } from "@segmentstream/schema/internal";
+import { listNames, preview } from "@segmentstream/errors";
+import { nearestName } from "@segmentstream/errors/internal";
 import { fileError, type Place } from "./file-error.js";
 import type { LocalFile } from "./local-file.js";
 import type { ReadSession } from "./read-session.js";

@@ -1,6 +1,5 @@
 import type { Reader, ReaderContext } from "@segmentstream/core";
-import { PipelineError, type Problem } from "@segmentstream/schema";
-import { didYouMean, listNames } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, PipelineError, type Problem } from "@segmentstream/errors";
 
 // A glob's braces have a comma, and so are left alone.
 const PLACEHOLDER = /\{(\w+)\}/g;

@@ -1,6 +1,6 @@
 import type { ReaderContext } from "@segmentstream/core";
+import { listNames } from "@segmentstream/errors";
 import type { Schema } from "@segmentstream/schema";
-import { listNames } from "@segmentstream/schema/internal";
 import { type LocalEngine, openLocalEngine } from "@segmentstream/warehouse/local";
 import { DeadLetterOrder } from "./dead-letters/dead-letter-order.js";
 import { type Hint, type RejectedRecord, rejectionOf } from "./dead-letters/rejected-record.js";

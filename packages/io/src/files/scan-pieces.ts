@@ -1,5 +1,5 @@
 import type { Piece } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { literal } from "@segmentstream/warehouse/local";
 import { findRejectedRecords } from "./dead-letters/find-rejected-records.js";
 import type { FilteredFile } from "./dead-letters/rejected-record.js";

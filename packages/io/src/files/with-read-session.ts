@@ -1,6 +1,5 @@
 import type { Piece } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf, preview } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError, preview } from "@segmentstream/errors";
 import { literal } from "@segmentstream/warehouse/local";
 import { invalidOption } from "../options/rules.js";
 import type { FromFilesOptions } from "./options.js";

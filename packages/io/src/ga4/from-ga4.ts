@@ -1,5 +1,6 @@
 import type { Reader } from "@segmentstream/core";
-import { type Json, PipelineError, type Problem } from "@segmentstream/schema";
+import { PipelineError, type Problem } from "@segmentstream/errors";
+import type { Json } from "@segmentstream/schema";
 import { invalidOption, throwFirst } from "../options/rules.js";
 import { placeOf } from "./columns.js";
 import { checkArguments, columnProblems, type FromGa4Options } from "./options.js";

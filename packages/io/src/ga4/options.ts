@@ -1,5 +1,7 @@
-import type { Problem, Schema } from "@segmentstream/schema";
-import { didYouMean, isRecord, preview } from "@segmentstream/schema/internal";
+import type { Problem } from "@segmentstream/errors";
+import { didYouMean, preview } from "@segmentstream/errors";
+import type { Schema } from "@segmentstream/schema";
+import { isRecord } from "@segmentstream/schema/internal";
 import { SCALAR_KINDS } from "@segmentstream/warehouse/internal";
 import { argumentProblems, checkRules, FLAG, invalidOption, type Rule } from "../options/rules.js";
 import { keyedBy } from "./columns.js";

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { PipelineError, type Secret } from "@segmentstream/schema";
-import { messageOf, SECRETS_FILE, secretStoreFailure, secretsIn, variableOf } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
+import { SECRETS_FILE, secretStoreFailure, secretsIn, variableOf } from "@segmentstream/runtime/internal";
+import type { Secret } from "@segmentstream/schema";
 
 /** `key` is what a secret with no owner of its own is filed under. */
 export const variableOfSecret = ({ owner, name }: Secret, key: string): string => variableOf(owner ?? key, name);

@@ -1,5 +1,6 @@
-import { type Duration, PipelineError, type Problem, toMilliseconds } from "@segmentstream/schema";
-import { didYouMean, isRecord, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, PipelineError, type Problem, preview } from "@segmentstream/errors";
+import { type Duration, toMilliseconds } from "@segmentstream/runtime";
+import { isRecord } from "@segmentstream/schema/internal";
 
 /**
  * What a value must be, and the words for that. One that is `private` may be a credential, so no message shows it. A

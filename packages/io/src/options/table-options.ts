@@ -1,6 +1,6 @@
 import type { DestinationContext } from "@segmentstream/core";
-import { type ColumnType, compareSchemas, PipelineError, type Problem } from "@segmentstream/schema";
-import { didYouMean, listNames } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, PipelineError, type Problem } from "@segmentstream/errors";
+import { type ColumnType, compareSchemas } from "@segmentstream/schema";
 import { invalidOption } from "./rules.js";
 
 // What the destinations that write a table have in common.

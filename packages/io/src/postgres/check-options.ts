@@ -1,5 +1,5 @@
-import type { Problem } from "@segmentstream/schema";
-import { isSecret } from "@segmentstream/schema/internal";
+import type { Problem } from "@segmentstream/errors";
+import { isSecret } from "@segmentstream/runtime/internal";
 import { postgresLocation } from "@segmentstream/warehouse/internal";
 import { argumentProblems, DURATION, FLAG, oneOf, type Rule, ZONE } from "../options/rules.js";
 import { A_URL } from "./connect.js";

@@ -1,5 +1,5 @@
-import { PipelineError } from "@segmentstream/schema";
-import { isSecret } from "@segmentstream/schema/internal";
+import { PipelineError } from "@segmentstream/errors";
+import { isSecret } from "@segmentstream/runtime/internal";
 import { linkToPostgres, type PostgresLink, postgresLocation } from "@segmentstream/warehouse/internal";
 import { revealSecret, variableOfSecret } from "../options/reveal-secret.js";
 import { failureOf } from "./errors.js";

@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { postgresWords } from "@segmentstream/warehouse/internal";
 
 const AGAIN = "Check that the server is up, then try again. A step's retry() does so by itself.";

@@ -1,5 +1,6 @@
 import type { Reader } from "@segmentstream/core";
-import { type Json, PipelineError, type Problem } from "@segmentstream/schema";
+import { PipelineError, type Problem } from "@segmentstream/errors";
+import type { Json } from "@segmentstream/schema";
 import { postgresDialect } from "@segmentstream/warehouse/internal";
 import { checkRules, invalidOption, throwFirst } from "../options/rules.js";
 import { READER_RULES, urlProblems } from "./check-options.js";

@@ -1,4 +1,5 @@
-import type { Duration, Secret } from "@segmentstream/schema";
+import type { Duration } from "@segmentstream/runtime";
+import type { Secret } from "@segmentstream/schema";
 
 /**
  * Such as `postgres://user:password@host:5432/database?sslmode=verify-full`. `secret("url")` is the variable

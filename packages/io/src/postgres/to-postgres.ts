@@ -1,5 +1,6 @@
 import type { Destination } from "@segmentstream/core";
-import type { Problem, Schema } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
+import type { Schema } from "@segmentstream/schema";
 import { postgresNameProblems } from "@segmentstream/warehouse/internal";
 import { checkRules, invalidOption, throwFirst } from "../options/rules.js";
 import { mergeProblems } from "../options/table-options.js";

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { win32 } from "node:path";
+import { isSecret } from "@segmentstream/runtime/internal";
 import { type Json, type Secret, toJsonText } from "@segmentstream/schema";
-import { isRecord, isSecret, MAX_JSON_DEPTH } from "@segmentstream/schema/internal";
+import { isRecord, MAX_JSON_DEPTH } from "@segmentstream/schema/internal";
 import { variableOfSecret } from "../options/reveal-secret.js";
 import { isName, type Rule } from "../options/rules.js";
 

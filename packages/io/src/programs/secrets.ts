@@ -1,5 +1,5 @@
+import { Redactor, roleOfName } from "@segmentstream/errors/internal";
 import type { Secret } from "@segmentstream/schema";
-import { Redactor, roleOfName } from "@segmentstream/schema/internal";
 import { revealSecret, variableOfSecret } from "../options/reveal-secret.js";
 import { type Environment, withSecrets } from "./options.js";
 

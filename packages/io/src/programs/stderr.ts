@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Log } from "@segmentstream/core";
-import { plural, type Redactor } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
+import type { Redactor } from "@segmentstream/errors/internal";
 
 const TAIL_LINES = 20;
 const LOGGED_LINES = 1000;

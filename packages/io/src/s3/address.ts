@@ -1,5 +1,4 @@
-import { PipelineError, type Problem } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import { PipelineError, type Problem, preview } from "@segmentstream/errors";
 import { invalidOption } from "../options/rules.js";
 import type { S3Options } from "./options.js";
 

@@ -1,8 +1,8 @@
 import { buffer } from "node:stream/consumers";
 import { deserialize, serialize } from "node:v8";
 import type { CacheCommit } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
-import { requireKnownFormat } from "@segmentstream/schema/internal";
+import { PipelineError } from "@segmentstream/errors";
+import { requireKnownFormat } from "@segmentstream/errors/internal";
 import type { Client, ObjectInfo } from "./client/client.js";
 import { objectChanged, statusOf } from "./client/failure.js";
 

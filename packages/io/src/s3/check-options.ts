@@ -1,5 +1,7 @@
-import type { Json, Problem } from "@segmentstream/schema";
-import { isRecord, isSecret } from "@segmentstream/schema/internal";
+import type { Problem } from "@segmentstream/errors";
+import { isSecret } from "@segmentstream/runtime/internal";
+import type { Json } from "@segmentstream/schema";
+import { isRecord } from "@segmentstream/schema/internal";
 import { checkRules, FLAG, type Rule } from "../options/rules.js";
 import type { S3Options } from "./options.js";
 

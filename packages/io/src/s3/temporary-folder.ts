@@ -1,6 +1,5 @@
 import { tmpdir } from "node:os";
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
 import { Staging } from "../to-files/staging.js";
 
 /** Where objects lie on their way to or from a store. */

@@ -1,5 +1,5 @@
 import type { Destination } from "@segmentstream/core";
-import type { Problem } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
 import { placeholdersIn } from "../files/placeholders.js";
 import { invalidOption, throwFirst } from "../options/rules.js";
 import { checkOptions, sortProblems } from "../to-files/check-options.js";

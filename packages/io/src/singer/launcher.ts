@@ -1,5 +1,6 @@
 import type { ReaderContext } from "@segmentstream/core";
-import { PipelineError, toJsonText } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
+import { toJsonText } from "@segmentstream/schema";
 import { invalidOption } from "../options/rules.js";
 import { type Command, nameOf, wordsOf } from "../programs/options.js";
 import { Program } from "../programs/program.js";

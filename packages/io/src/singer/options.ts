@@ -1,6 +1,8 @@
 import type { DestinationContext, ReaderContext } from "@segmentstream/core";
-import type { Duration, Json } from "@segmentstream/schema";
-import { isRecord, isSecret } from "@segmentstream/schema/internal";
+import type { Duration } from "@segmentstream/runtime";
+import { isSecret } from "@segmentstream/runtime/internal";
+import type { Json } from "@segmentstream/schema";
+import { isRecord } from "@segmentstream/schema/internal";
 import { DURATION, isName, named, oneOf, type Rule } from "../options/rules.js";
 import {
   type Command,

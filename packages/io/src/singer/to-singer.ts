@@ -1,5 +1,6 @@
 import type { Destination } from "@segmentstream/core";
-import { isRecord, stdoutKeeper } from "@segmentstream/schema/internal";
+import { stdoutKeeper } from "@segmentstream/runtime/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 import { argumentProblems, checkRules, throwFirst } from "../options/rules.js";
 import { COMMAND, type Command } from "../programs/options.js";
 import { describeSinger, TARGET_RULES, type ToSingerOptions } from "./options.js";

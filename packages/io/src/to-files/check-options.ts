@@ -1,5 +1,7 @@
-import type { Problem, Schema } from "@segmentstream/schema";
-import { didYouMean, isRecord, listNames, preview } from "@segmentstream/schema/internal";
+import type { Problem } from "@segmentstream/errors";
+import { didYouMean, listNames, preview } from "@segmentstream/errors";
+import type { Schema } from "@segmentstream/schema";
+import { isRecord } from "@segmentstream/schema/internal";
 import { checkRules, FLAG, invalidOption, oneOf, type Rule } from "../options/rules.js";
 import type { ExportFormat, Settings, ToFilesOptions } from "./options.js";
 

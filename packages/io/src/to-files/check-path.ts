@@ -1,5 +1,6 @@
-import type { Problem, Schema } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import type { Problem } from "@segmentstream/errors";
+import { preview } from "@segmentstream/errors";
+import type { Schema } from "@segmentstream/schema";
 import { placeholderProblems, placeholdersIn } from "../files/placeholders.js";
 
 export interface PathContext {

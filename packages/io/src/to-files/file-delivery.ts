@@ -1,8 +1,7 @@
 import { open } from "node:fs/promises";
 import { join } from "node:path";
 import type { Delivery, DestinationContext, Outgoing } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
 import { Claims } from "./claims.js";
 import { folded, namedFiles } from "./file-names.js";
 import { type Layout, layoutOf } from "./layout.js";

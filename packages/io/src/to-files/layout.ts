@@ -1,7 +1,6 @@
 import { resolve, sep } from "node:path";
 import type { DestinationContext } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import { PipelineError, preview } from "@segmentstream/errors";
 import { placeholdersIn } from "../files/placeholders.js";
 
 /** Stands where a row's value goes. No path can have it. */

@@ -1,6 +1,6 @@
 import { chmodSync, lstatSync, mkdirSync, readdirSync, renameSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { isOpenDatabase } from "@segmentstream/warehouse/internal";
 import { localFileAt } from "./ownership/local-export-store.js";
 import type { Replacement } from "./ownership/replacement.js";

@@ -1,6 +1,6 @@
 import type { DestinationContext, Outgoing } from "@segmentstream/core";
-import { type ColumnType, PipelineError } from "@segmentstream/schema";
-import { listNames, plural } from "@segmentstream/schema/internal";
+import { listNames, PipelineError, plural } from "@segmentstream/errors";
+import type { ColumnType } from "@segmentstream/schema";
 import { identifier, type LocalEngine, literal, openLocalEngine } from "@segmentstream/warehouse/local";
 import type { Values } from "./file-names.js";
 import { outputOf } from "./formats.js";

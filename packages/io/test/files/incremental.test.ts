@@ -1,7 +1,7 @@
 import { appendFileSync, cpSync, renameSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Reader, type Schema, t, type Warehouse } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { type FromFilesOptions, fromFiles } from "../../src/files.js";

@@ -1,4 +1,4 @@
-import { preview } from "../messages.js";
+import { preview } from "@segmentstream/errors";
 
 /**
  * Thrown for a value that does not fit its type. Not an `Error`: a load may reject many thousands, and a stack

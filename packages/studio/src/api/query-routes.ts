@@ -1,7 +1,7 @@
 import type { Manageable } from "@segmentstream/connections/internal";
 import type { AssetStatus, ListedConnection } from "@segmentstream/core";
+import { preview } from "@segmentstream/errors";
 import type { StreamsPlace } from "@segmentstream/events";
-import { preview } from "@segmentstream/schema/internal";
 import { problemOf, Refusal } from "../problems.js";
 import type { AssetTally, CachedRead, ConnectionRow, Failure } from "../protocol.js";
 import { lastChecks } from "../watch/last-checks.js";

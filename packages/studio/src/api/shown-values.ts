@@ -1,4 +1,4 @@
-import { plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
 
 const MOST_CHARACTERS = 2000;
 

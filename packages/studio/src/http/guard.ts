@@ -2,7 +2,7 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { isIPv4 } from "node:net";
 import { UsageError } from "@segmentstream/core";
-import { preview } from "@segmentstream/schema/internal";
+import { preview } from "@segmentstream/errors";
 import { Refusal } from "../problems.js";
 
 const isLoopback = (name: string): boolean =>

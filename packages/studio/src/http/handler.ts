@@ -1,5 +1,5 @@
 import type { IncomingMessage, RequestListener } from "node:http";
-import { preview } from "@segmentstream/schema/internal";
+import { preview } from "@segmentstream/errors";
 import { parseInput, type Routes } from "../api/routes.js";
 import type { PageFile } from "../page-files.js";
 import { problemOf, Refusal, statusOf } from "../problems.js";

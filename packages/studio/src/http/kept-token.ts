@@ -1,14 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import {
   isOwned,
   makeStateFolder,
   PAGE_TOKEN_FILE,
   readStateFile,
   writeStateFile,
-} from "@segmentstream/schema/internal/state-files";
+} from "@segmentstream/runtime/internal/state-files";
 
 const FORMAT = 1;
 const BYTES = 24;

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setImmediate as pause } from "node:timers/promises";
 import type { Pipeline, PlaceOptions, RunEvent, RunSummary, StepOutline } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type { ActiveRun, Pulse } from "../protocol.js";
 import { Failures } from "./failures.js";
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RunResult } from "@segmentstream/core";
 import { type FollowOptions, watchRun } from "@segmentstream/core/internal";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type { Sharing } from "@segmentstream/warehouse";
 import { RunRecords } from "../records/run-records.js";
 import { Replay } from "./replay.js";

@@ -1,7 +1,7 @@
 import type { RunResult } from "@segmentstream/core";
 import { type FollowOptions, RunRecorder, type StepEnding, withGaps } from "@segmentstream/core/internal";
 import { createScheduler, type Step, type StepScheduler } from "@segmentstream/core/internal/decide";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { stillHeld } from "@segmentstream/warehouse/internal";
 import {
   type LogLine,

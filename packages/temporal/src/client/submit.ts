@@ -11,8 +11,7 @@ import {
   type RunRequest,
   uncachedInputs,
 } from "@segmentstream/core/internal";
-import { PipelineError } from "@segmentstream/schema";
-import { listNames, plural } from "@segmentstream/schema/internal";
+import { listNames, PipelineError, plural } from "@segmentstream/errors";
 import type { Sharing } from "@segmentstream/warehouse";
 import { codeHashOf, runQueueOf, stepQueueOf } from "../queues.js";
 import { KEPT_DAYS, RECORD_FORMAT, RunRecords, type StoredRun } from "../records/run-records.js";

@@ -1,7 +1,7 @@
 import type { Executor } from "@segmentstream/core";
 import { type Driver, invalidOption, type Project } from "@segmentstream/core/internal";
-import { type Duration, toMilliseconds } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import { preview } from "@segmentstream/errors";
+import { type Duration, toMilliseconds } from "@segmentstream/runtime";
 import type { Sharing } from "@segmentstream/warehouse";
 import type { TemporalServer } from "../connect.js";
 import { openShared } from "../records/open-shared.js";

@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
 import type { SecretStore } from "@segmentstream/connections";
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf, requireKnownFormat } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
+import { requireKnownFormat } from "@segmentstream/errors/internal";
 import {
   linkToPostgres,
   type PostgresLink,

@@ -1,5 +1,5 @@
 import type { Step } from "@segmentstream/core/internal/decide";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type { RunActivities } from "../workflow/protocol.js";
 import { guarded, type WorkerContext } from "./worker-context.js";
 

@@ -1,4 +1,4 @@
-import type { Problem } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
 
 /** An attempt at a step that a worker begins or ends. */
 export interface StepEvent {

@@ -1,5 +1,5 @@
 import type { Log } from "@segmentstream/core";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf } from "@segmentstream/errors";
 import { type LogLine, logKey, type RunRecords } from "../records/run-records.js";
 import type { Called } from "../workflow/journal.js";
 

@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type * as Activity from "@temporalio/activity";
 import type { OpenRuns } from "./open-runs.js";
 import type { StepEvent } from "./step-event.js";

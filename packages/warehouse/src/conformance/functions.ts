@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { exactRow, type PipelineError, type Schema } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
+import { exactRow, type Schema } from "@segmentstream/schema";
 import type { Dialect } from "../contract/dialect.js";
 import { type Fn, portableFunctions } from "../sql/functions/fn.js";
 import { createQueryBuilder } from "../sql/query-builder.js";

@@ -1,5 +1,5 @@
+import { requireKnownFormat } from "@segmentstream/errors/internal";
 import type { Json, Schema } from "@segmentstream/schema";
-import { requireKnownFormat } from "@segmentstream/schema/internal";
 import type { Scope } from "./change.js";
 import type { TableName } from "./warehouse.js";
 

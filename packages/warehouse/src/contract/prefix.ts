@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import { PipelineError, preview } from "@segmentstream/errors";
 
 /** What every warehouse can be told. */
 export interface WarehouseOptions {

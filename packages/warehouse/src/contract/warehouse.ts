@@ -1,4 +1,5 @@
-import type { ColumnType, Problem, Schema } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
+import type { ColumnType, Schema } from "@segmentstream/schema";
 import type { Change, Data, Grouping, Promotion, Receipt, Scope } from "./change.js";
 import type { Dialect } from "./dialect.js";
 import type { Leasable, Lease } from "./lease.js";

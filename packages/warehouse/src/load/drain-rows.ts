@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { Misfit, PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
+import { Misfit } from "@segmentstream/schema";
 import type { RowStream, WriteOptions } from "../contract/change.js";
 import { deletedKey } from "../contract/deletion.js";
 import { untilAborted } from "./abort.js";

@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 
 /**
  * Loads libraries that only some users need. If one is missing, it throws `missing_package`, which says that `needer`

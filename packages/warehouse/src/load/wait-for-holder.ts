@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type { WaitOptions } from "../contract/warehouse.js";
 
 const POLL_MS = 50;

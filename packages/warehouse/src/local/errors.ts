@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
 import { unknownTable } from "../publish/refusals.js";
 import { guardFailure } from "./sql/guard.js";
 

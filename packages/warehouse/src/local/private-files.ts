@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { DuckDBInstance } from "@duckdb/node-api";
-import { OWNER_ONLY } from "@segmentstream/schema/internal/state-files";
+import { OWNER_ONLY } from "@segmentstream/runtime/internal/state-files";
 
 // DuckDB creates its spill folder and its log with the umask's modes, and has no setting for them. It does use those
 // that exist, so we create them first.

@@ -1,4 +1,5 @@
-import { PipelineError, type Problem, type Schema } from "@segmentstream/schema";
+import { PipelineError, type Problem } from "@segmentstream/errors";
+import type { Schema } from "@segmentstream/schema";
 import type { Claim } from "../contract/change.js";
 import { tableLabel } from "../contract/ledger.js";
 import type { Head } from "../metadata/summaries.js";

@@ -1,5 +1,5 @@
-import { PipelineError, t } from "@segmentstream/schema";
-import { plural } from "@segmentstream/schema/internal";
+import { PipelineError, plural } from "@segmentstream/errors";
+import { t } from "@segmentstream/schema";
 import type { Reader } from "../contract/adapter.js";
 import type { Promotion } from "../contract/change.js";
 import { tableLabel } from "../contract/ledger.js";

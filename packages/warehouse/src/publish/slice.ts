@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { plural, preview } from "@segmentstream/schema/internal";
+import { PipelineError, plural, preview } from "@segmentstream/errors";
 import type { Reader } from "../contract/adapter.js";
 import type { Change } from "../contract/change.js";
 import type { Dialect } from "../contract/dialect.js";

@@ -1,5 +1,5 @@
 // Applies plans where DDL is transactional: one open transaction writes the tables, verifies them and records the commit.
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type { CommitOptions } from "../contract/adapter.js";
 import type { Change, Data, Receipt, Staged } from "../contract/change.js";
 import type { Dialect } from "../contract/dialect.js";

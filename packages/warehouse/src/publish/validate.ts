@@ -1,6 +1,5 @@
 // What the engine itself refuses of a change, before the change's own `verify`.
-import { PipelineError } from "@segmentstream/schema";
-import { plural, preview } from "@segmentstream/schema/internal";
+import { PipelineError, plural, preview } from "@segmentstream/errors";
 import { DELETED, type Reader } from "../contract/adapter.js";
 import type { Change } from "../contract/change.js";
 import type { Dialect } from "../contract/dialect.js";

@@ -1,5 +1,5 @@
-import { type ColumnType, PipelineError, type Schema, typeName } from "@segmentstream/schema";
-import { didYouMean } from "@segmentstream/schema/internal";
+import { didYouMean, PipelineError } from "@segmentstream/errors";
+import { type ColumnType, type Schema, typeName } from "@segmentstream/schema";
 import type { Refuse } from "./guard.js";
 
 /** What text must match to become a timestamp. */

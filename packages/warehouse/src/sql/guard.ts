@@ -1,5 +1,5 @@
-import { type ColumnType, PipelineError } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import { PipelineError, preview } from "@segmentstream/errors";
+import type { ColumnType } from "@segmentstream/schema";
 
 // A guard fails its statement with an error whose text is all that comes back: the refusal, and then the value.
 export const GUARD_MARK = "segmentstream guard ";

@@ -1,5 +1,6 @@
-import { formatTimestamp, Misfit, PipelineError, toEpochMicros, toJsonText } from "@segmentstream/schema";
-import { isRecord, preview } from "@segmentstream/schema/internal";
+import { PipelineError, preview } from "@segmentstream/errors";
+import { formatTimestamp, Misfit, toEpochMicros, toJsonText } from "@segmentstream/schema";
+import { isRecord } from "@segmentstream/schema/internal";
 
 /** How one warehouse writes each kind of value. */
 export interface Literals {

@@ -1,5 +1,6 @@
-import { PipelineError } from "@segmentstream/schema";
-import { didYouMean, isRecord, listNames, nearestName, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, PipelineError, preview } from "@segmentstream/errors";
+import { nearestName } from "@segmentstream/errors/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 import type { Dialect } from "../contract/dialect.js";
 
 /** The same thing in each warehouse's own SQL. Another adapter adds its dialect's name by declaration merging. */

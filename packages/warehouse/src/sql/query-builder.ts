@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { DummyDriver, Kysely, PostgresAdapter, PostgresQueryCompiler } from "kysely";
 
 // Kysely's own dummy driver answers every query with no rows, which would pass for an empty table.

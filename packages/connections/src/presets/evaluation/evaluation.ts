@@ -1,4 +1,5 @@
-import { isRecord, preview } from "@segmentstream/schema/internal";
+import { preview } from "@segmentstream/errors";
+import { isRecord } from "@segmentstream/schema/internal";
 import type { ApiKeyConnection } from "../../define/builder-types.js";
 import { requestIdIn } from "../../http/classify-answer.js";
 import type { HttpClient } from "../../http/client-types.js";

@@ -1,4 +1,5 @@
-import { isRecord, preview } from "@segmentstream/schema/internal";
+import { preview } from "@segmentstream/errors";
+import { isRecord } from "@segmentstream/schema/internal";
 import { valueAt } from "../../paging/value-at.js";
 import { numberAt, textAt } from "../common/answers.js";
 import type { AnswerTo, Question } from "./types.js";

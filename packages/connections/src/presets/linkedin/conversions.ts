@@ -1,5 +1,5 @@
+import { plural, preview } from "@segmentstream/errors";
 import { toEpochMicros } from "@segmentstream/schema";
-import { plural, preview } from "@segmentstream/schema/internal";
 import { escaped } from "../../http/address.js";
 import type { HttpClient } from "../../http/client-types.js";
 import { HttpError, misuse } from "../../http/errors.js";

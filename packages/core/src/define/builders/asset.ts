@@ -1,4 +1,4 @@
-import type { Duration } from "@segmentstream/schema";
+import type { Duration } from "@segmentstream/runtime";
 import { isRecord } from "@segmentstream/schema/internal";
 import type { Connection } from "../connection.js";
 import type { AssetDefinition, InputMode } from "../definitions.js";

@@ -1,4 +1,5 @@
-import type { Duration, Problem } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
+import type { Duration } from "@segmentstream/runtime";
 import type { ScheduleDefinition } from "../definitions.js";
 import type { Known, NameIn } from "../names.js";
 import { Draft } from "./builder.js";

@@ -1,4 +1,5 @@
-import type { Duration, InputRow, InputValue, Schema, Value } from "@segmentstream/schema";
+import type { Duration } from "@segmentstream/runtime";
+import type { InputRow, InputValue, Schema, Value } from "@segmentstream/schema";
 import type { Deletion, RowStream } from "@segmentstream/warehouse";
 import type { Connected, Connection } from "../connection.js";
 import type { Cursor, SourceContext } from "../context.js";

@@ -1,4 +1,4 @@
-import { backoffDelay } from "@segmentstream/schema/internal";
+import { backoffDelay } from "@segmentstream/runtime";
 import type { RetryPolicy } from "../../plan/policies.js";
 
 export interface Failure {

@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import * as Cause from "effect/Cause";
 import * as Exit from "effect/Exit";
 

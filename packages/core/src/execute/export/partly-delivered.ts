@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 
 /** The error of a step whose commit failed after others of its export, saying what stays written. */
 export function withWrittenRoutes(error: PipelineError, written: readonly string[]): PipelineError {

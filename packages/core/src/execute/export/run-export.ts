@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { plural, preview } from "@segmentstream/schema/internal";
+import { PipelineError, plural, preview } from "@segmentstream/errors";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import type { ExportDefinition } from "../../define/definitions.js";

@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type { AssetDefinition } from "../../define/definitions.js";
 import type { Graph } from "../../plan/graph.js";
 import type { Project } from "../../plan/project.js";

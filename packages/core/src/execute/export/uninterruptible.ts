@@ -1,4 +1,4 @@
-import { inRunScope } from "@segmentstream/schema/internal";
+import { inRunScope } from "@segmentstream/runtime/internal";
 import type { StepContext } from "../step/step-context.js";
 
 /** Calls a delivery's `commit` or `abort`, in which the clients of `connections` ignore the step's signal. */

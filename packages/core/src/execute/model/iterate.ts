@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { plural, preview } from "@segmentstream/schema/internal";
+import { PipelineError, plural, preview } from "@segmentstream/errors";
 import type { ScratchTable as Stored } from "@segmentstream/warehouse";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";

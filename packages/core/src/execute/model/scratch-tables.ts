@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { type ScratchTable as Stored, sql } from "@segmentstream/warehouse";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";

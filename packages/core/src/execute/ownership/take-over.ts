@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { listNames, plural } from "@segmentstream/schema/internal";
+import { listNames, PipelineError, plural } from "@segmentstream/errors";
 import type { Note, OpenOptions, WarehouseHandle } from "@segmentstream/warehouse";
 import { NO_PROVENANCE, tableKey, tableLabel, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, isOwnTable, labelOf, type OwnTable } from "../../define/definitions.js";

@@ -1,9 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
-import { makeStateFolder, OWNER_ONLY } from "@segmentstream/schema/internal/state-files";
+import { messageOf, PipelineError } from "@segmentstream/errors";
+import { makeStateFolder, OWNER_ONLY } from "@segmentstream/runtime/internal/state-files";
 import type { RunEvent } from "./run-types.js";
 
 export const RUN_FORMAT = 1;

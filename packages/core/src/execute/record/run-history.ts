@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { preview, requireKnownFormat } from "@segmentstream/schema/internal";
+import { preview } from "@segmentstream/errors";
+import { requireKnownFormat } from "@segmentstream/errors/internal";
 import { invalidOption, UsageError } from "../../errors.js";
 import { isAlive } from "./liveness.js";
 import { RUN_EXTENSION, RUN_FORMAT, runsFolder } from "./run-file.js";

@@ -1,7 +1,7 @@
 import { hostname } from "node:os";
+import type { Problem } from "@segmentstream/errors";
+import { messageOf } from "@segmentstream/errors";
 import { describeKeys } from "@segmentstream/partitions/internal";
-import type { Problem } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
 import type { Log } from "../../define/context.js";
 import type { LeftOut } from "../../plan/plan.js";
 import type { Step } from "../../plan/steps/step.js";

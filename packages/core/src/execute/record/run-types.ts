@@ -1,4 +1,4 @@
-import type { Problem } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
 import type { StepOutline } from "../../plan/steps/step.js";
 
 export type RunStatus = "succeeded" | "failed" | "cancelled";

@@ -1,3 +1,4 @@
+import { toMilliseconds } from "@segmentstream/runtime";
 import {
   type ColumnType,
   exactValue,
@@ -6,7 +7,6 @@ import {
   type Json,
   toEpochDays,
   toEpochMicros,
-  toMilliseconds,
 } from "@segmentstream/schema";
 import { DAY_MS } from "@segmentstream/schema/internal";
 import type { Cursor } from "../../define/context.js";

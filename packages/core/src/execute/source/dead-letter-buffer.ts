@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { inspect } from "node:util";
 import { deserialize, serialize } from "node:v8";
-import { PipelineError, parseJson, toJsonText } from "@segmentstream/schema";
-import { plural, redact, redactTokens } from "@segmentstream/schema/internal";
+import { PipelineError, plural, redact } from "@segmentstream/errors";
+import { redactTokens } from "@segmentstream/errors/internal";
+import { parseJson, toJsonText } from "@segmentstream/schema";
 import type { Data, DeadLetter, DeadLetterChange, WriteOptions } from "@segmentstream/warehouse";
 import { scopeKey } from "@segmentstream/warehouse/internal";
 import type { SourceDefinition } from "../../define/definitions.js";

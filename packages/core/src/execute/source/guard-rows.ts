@@ -1,6 +1,10 @@
 // Keeps the tokens that an API or a tap has repeated out of all that a source stores.
+
+import { preview } from "@segmentstream/errors";
+import { hasEchoedTokens, type KnownSecret } from "@segmentstream/errors/internal";
+import { currentRunScope } from "@segmentstream/runtime/internal";
 import type { ColumnType, Json, Schema } from "@segmentstream/schema";
-import { currentRunScope, hasEchoedTokens, isRecord, type KnownSecret, preview } from "@segmentstream/schema/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 import type { RowStream } from "@segmentstream/warehouse";
 import { openLocalEngine } from "@segmentstream/warehouse/local";
 import type { SourceDefinition } from "../../define/definitions.js";

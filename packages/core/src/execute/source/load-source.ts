@@ -1,5 +1,5 @@
-import { type ColumnType, exactRow, type Json, Misfit, PipelineError } from "@segmentstream/schema";
-import { messageOf, plural } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError, plural } from "@segmentstream/errors";
+import { type ColumnType, exactRow, type Json, Misfit } from "@segmentstream/schema";
 import { type Stage, type Staged, untilAborted } from "@segmentstream/warehouse";
 import * as Effect from "effect/Effect";
 import type { SourceDefinition } from "../../define/definitions.js";

@@ -1,5 +1,5 @@
-import { type ColumnType, type Json, PipelineError, type Schema, t } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import { PipelineError, preview } from "@segmentstream/errors";
+import { type ColumnType, type Json, type Schema, t } from "@segmentstream/schema";
 import type { RowStream } from "@segmentstream/warehouse";
 import type { Cursor } from "../../define/context.js";
 import type { SourceDefinition } from "../../define/definitions.js";

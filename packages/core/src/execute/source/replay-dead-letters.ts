@@ -1,5 +1,6 @@
+import { plural } from "@segmentstream/errors";
 import { type ColumnType, exactRow, exactValue, Misfit } from "@segmentstream/schema";
-import { fromText, plural } from "@segmentstream/schema/internal";
+import { fromText } from "@segmentstream/schema/internal";
 import type { DeadLetter, Scope, Stage, WriteMode } from "@segmentstream/warehouse";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import type { SourceDefinition } from "../../define/definitions.js";

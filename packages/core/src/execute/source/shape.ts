@@ -1,4 +1,5 @@
-import { PipelineError, t } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
+import { t } from "@segmentstream/schema";
 import { fromText } from "@segmentstream/schema/internal";
 import type { Data } from "@segmentstream/warehouse";
 import { deletedKey } from "@segmentstream/warehouse/internal";

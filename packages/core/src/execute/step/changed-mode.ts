@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import { PipelineError, preview } from "@segmentstream/errors";
 import type { Staged } from "@segmentstream/warehouse";
 import type { OwnTable } from "../../define/definitions.js";
 import { identityOf } from "../../plan/steps/full-refresh.js";

@@ -1,5 +1,5 @@
 // What an executor gives a worker, and gets back. Sibling packages see these, so they name no Effect type.
-import type { PipelineError } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
 import type { Failure } from "../decide/retry.js";
 import type { StepEnding } from "../record/run-recorder.js";
 

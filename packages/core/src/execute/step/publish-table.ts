@@ -1,5 +1,5 @@
+import { didYouMean, preview } from "@segmentstream/errors";
 import type { Json } from "@segmentstream/schema";
-import { didYouMean, preview } from "@segmentstream/schema/internal";
 import type { Change, DeadLetterChange, Grouping, Provenance, Receipt, Stage, Staged } from "@segmentstream/warehouse";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import type { OwnTable } from "../../define/definitions.js";

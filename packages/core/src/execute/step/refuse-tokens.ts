@@ -1,5 +1,5 @@
-import { PipelineError, type Subject } from "@segmentstream/schema";
-import { echoedTokenIn, findInTexts, hasEchoedTokens, type KnownSecret } from "@segmentstream/schema/internal";
+import { PipelineError, type Subject } from "@segmentstream/errors";
+import { echoedTokenIn, findInTexts, hasEchoedTokens, type KnownSecret } from "@segmentstream/errors/internal";
 
 /** The first token in any value, of those that an answer has held. It costs nothing if there are none. */
 export const tokenIn = (value: unknown): KnownSecret | undefined =>

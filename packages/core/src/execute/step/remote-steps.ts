@@ -1,5 +1,5 @@
-import { PipelineError } from "@segmentstream/schema";
-import { inRunScope } from "@segmentstream/schema/internal";
+import { PipelineError } from "@segmentstream/errors";
+import { inRunScope } from "@segmentstream/runtime/internal";
 import type { WarehouseHandle } from "@segmentstream/warehouse";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import * as Effect from "effect/Effect";

@@ -1,5 +1,6 @@
+import { PipelineError } from "@segmentstream/errors";
 import { describeKeys } from "@segmentstream/partitions/internal";
-import { compareSchemas, PipelineError } from "@segmentstream/schema";
+import { compareSchemas } from "@segmentstream/schema";
 import { scopeKey, tableLabel } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, isTable, labelOf, type TableDefinition } from "../../define/definitions.js";
 import { inContext } from "../../errors.js";

@@ -1,6 +1,5 @@
+import { PipelineError, plural, preview } from "@segmentstream/errors";
 import { describeKeys } from "@segmentstream/partitions/internal";
-import { PipelineError } from "@segmentstream/schema";
-import { plural, preview } from "@segmentstream/schema/internal";
 import type { Staged } from "@segmentstream/warehouse";
 import { type CheckDefinition, labelOf, type TableDefinition } from "../../define/definitions.js";
 import { inContext } from "../../errors.js";

@@ -1,6 +1,6 @@
+import { messageOf, PipelineError, preview } from "@segmentstream/errors";
 import { describeKeys } from "@segmentstream/partitions/internal";
-import { PipelineError, toMilliseconds } from "@segmentstream/schema";
-import { messageOf, preview } from "@segmentstream/schema/internal";
+import { toMilliseconds } from "@segmentstream/runtime";
 import type { Log } from "../../define/context.js";
 import { type AssetDefinition, labelOf } from "../../define/definitions.js";
 import { inContext } from "../../errors.js";

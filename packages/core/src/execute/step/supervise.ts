@@ -1,5 +1,5 @@
-import { PipelineError } from "@segmentstream/schema";
-import { inRunScope, type RunScope } from "@segmentstream/schema/internal";
+import { PipelineError } from "@segmentstream/errors";
+import { inRunScope, type RunScope } from "@segmentstream/runtime/internal";
 import * as Effect from "effect/Effect";
 import { abortable } from "../effect/promises.js";
 

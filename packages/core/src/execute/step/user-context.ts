@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, PipelineError, preview } from "@segmentstream/errors";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import * as Effect from "effect/Effect";
 import type { TaskContext } from "../../define/context.js";

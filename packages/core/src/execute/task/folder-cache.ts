@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { link, open, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { deserialize, serialize } from "node:v8";
-import { requireKnownFormat } from "@segmentstream/schema/internal";
-import { CACHED_RESULTS, makeStateFolder, OWNER_ONLY } from "@segmentstream/schema/internal/state-files";
+import { requireKnownFormat } from "@segmentstream/errors/internal";
+import { CACHED_RESULTS, makeStateFolder, OWNER_ONLY } from "@segmentstream/runtime/internal/state-files";
 import type { CacheCommit, CacheKey, TaskCache } from "../../define/cache.js";
 
 const FORMAT = 1;

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { serialize } from "node:v8";
-import { PipelineError, toJsonText } from "@segmentstream/schema";
-import { messageOf, preview } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError, preview } from "@segmentstream/errors";
+import { toJsonText } from "@segmentstream/schema";
 import type { Provenance } from "@segmentstream/warehouse";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import * as Effect from "effect/Effect";

@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type { LedgerEntry, TableRecord, WarehouseHandle } from "@segmentstream/warehouse";
 import { NO_PROVENANCE, tableKey, WHOLE_TABLE, workKey } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, type ExternalDefinition, isTable, labelOf } from "../../define/definitions.js";

@@ -1,5 +1,5 @@
+import { plural } from "@segmentstream/errors";
 import { describeKeys } from "@segmentstream/partitions/internal";
-import { plural } from "@segmentstream/schema/internal";
 import type { LedgerEntry, Promotion, WarehouseHandle } from "@segmentstream/warehouse";
 import { scopeKey } from "@segmentstream/warehouse/internal";
 import { isOwnTable, labelOf, type OwnTable } from "../../define/definitions.js";

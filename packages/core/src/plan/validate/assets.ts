@@ -1,4 +1,5 @@
-import { didYouMean, isRecord, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, preview } from "@segmentstream/errors";
+import { isRecord } from "@segmentstream/schema/internal";
 import type { AssetDefinition } from "../../define/definitions.js";
 import type { Edge, Graph } from "../graph.js";
 import { type Problems, problem, unknownAssets } from "./problems.js";

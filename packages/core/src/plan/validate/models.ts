@@ -1,4 +1,5 @@
-import { didYouMean, isRecord } from "@segmentstream/schema/internal";
+import { didYouMean } from "@segmentstream/errors";
+import { isRecord } from "@segmentstream/schema/internal";
 import type { ModelDefinition, QueryBody } from "../../define/definitions.js";
 import type { Project } from "../project.js";
 import { isSql } from "../sql-text.js";

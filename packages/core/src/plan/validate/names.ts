@@ -1,4 +1,4 @@
-import { didYouMean, preview } from "@segmentstream/schema/internal";
+import { didYouMean, preview } from "@segmentstream/errors";
 import { type Definition, isAsset, labelOf, type PipelineDefinition } from "../../define/definitions.js";
 import { type Problems, problem } from "./problems.js";
 

@@ -1,5 +1,12 @@
-import { PipelineError, type Problem, type Subject } from "@segmentstream/schema";
-import { didYouMean, listNames, messageOf, preview } from "@segmentstream/schema/internal";
+import {
+  didYouMean,
+  listNames,
+  messageOf,
+  PipelineError,
+  type Problem,
+  preview,
+  type Subject,
+} from "@segmentstream/errors";
 import { type Definition, isAsset, isTable, labelOf, type TableDefinition } from "../../define/definitions.js";
 import type { Graph } from "../graph.js";
 

@@ -1,5 +1,6 @@
-import { type Duration, toMilliseconds } from "@segmentstream/schema";
-import { didYouMean, isRecord, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, preview } from "@segmentstream/errors";
+import { type Duration, toMilliseconds } from "@segmentstream/runtime";
+import { isRecord } from "@segmentstream/schema/internal";
 import type { Definition } from "../../define/definitions.js";
 import { type Problems, problem } from "./problems.js";
 

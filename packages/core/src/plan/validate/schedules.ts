@@ -1,5 +1,5 @@
+import { didYouMean, preview } from "@segmentstream/errors";
 import { cronTicks } from "@segmentstream/partitions/internal";
-import { didYouMean, preview } from "@segmentstream/schema/internal";
 import type { ScheduleDefinition } from "../../define/definitions.js";
 import type { Graph } from "../graph.js";
 import { describeSchedule, partitioningOfJob } from "../schedules.js";

@@ -1,5 +1,6 @@
+import { didYouMean, listNames, preview } from "@segmentstream/errors";
 import { Misfit } from "@segmentstream/schema";
-import { didYouMean, isRecord, listNames, preview, schemaFaults } from "@segmentstream/schema/internal";
+import { isRecord, schemaFaults } from "@segmentstream/schema/internal";
 import {
   labelOf,
   type ParamDefinition,

@@ -1,5 +1,7 @@
-import { type ColumnType, Misfit, t, toMilliseconds } from "@segmentstream/schema";
-import { DAY_MS, messageOf, misfitOf, preview, schemaFaults } from "@segmentstream/schema/internal";
+import { messageOf, preview } from "@segmentstream/errors";
+import { toMilliseconds } from "@segmentstream/runtime";
+import { type ColumnType, Misfit, t } from "@segmentstream/schema";
+import { DAY_MS, misfitOf, schemaFaults } from "@segmentstream/schema/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
 import { DEAD_LETTER_COLUMNS } from "../dead-letter-columns.js";
 import type { Project } from "../project.js";

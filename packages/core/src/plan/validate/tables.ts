@@ -1,5 +1,6 @@
+import { didYouMean, listNames, preview } from "@segmentstream/errors";
 import { isDaily } from "@segmentstream/partitions/internal";
-import { didYouMean, listNames, preview, schemaFaults } from "@segmentstream/schema/internal";
+import { schemaFaults } from "@segmentstream/schema/internal";
 import { tableKey, tableLabel } from "@segmentstream/warehouse/internal";
 import { labelOf, type TableDefinition, TIERS } from "../../define/definitions.js";
 import { capabilitiesOf } from "../capabilities.js";

@@ -1,5 +1,5 @@
-import type { Problem } from "@segmentstream/schema";
-import { listNames } from "@segmentstream/schema/internal";
+import type { Problem } from "@segmentstream/errors";
+import { listNames } from "@segmentstream/errors";
 import { type Definition, isAsset, isTable, type JobDefinition } from "../../define/definitions.js";
 import type { Graph } from "../graph.js";
 import type { Project } from "../project.js";

@@ -1,4 +1,4 @@
-import { messageOf, plural, preview } from "@segmentstream/schema/internal";
+import { messageOf, plural, preview } from "@segmentstream/errors";
 import { filterText, type Syntax, type Verdict } from "../dead-letters/filter-text.js";
 import type { FileRecord } from "../dead-letters/rejected-record.js";
 import { fileError, unreadable } from "../file-error.js";

@@ -1,4 +1,4 @@
-import { listNames, preview } from "@segmentstream/schema/internal";
+import { listNames, preview } from "@segmentstream/errors";
 import { fileError } from "../file-error.js";
 import { type Matches, matchColumns, refuseAmbiguous, refuseMissing } from "../match-columns.js";
 import type { ReadSession } from "../read-session.js";

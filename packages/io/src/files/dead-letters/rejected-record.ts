@@ -1,5 +1,5 @@
 import type { Rejection } from "@segmentstream/core";
-import { preview } from "@segmentstream/schema/internal";
+import { preview } from "@segmentstream/errors";
 import { advised } from "../values/advice.js";
 import type { Fault } from "../values/rule.js";
 

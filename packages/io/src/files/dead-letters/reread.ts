@@ -1,7 +1,7 @@
 import { statSync, writeFileSync } from "node:fs";
 import type { Rejection } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
-import { plural, requireKnownFormat } from "@segmentstream/schema/internal";
+import { PipelineError, plural } from "@segmentstream/errors";
+import { requireKnownFormat } from "@segmentstream/errors/internal";
 import { SCANS } from "../formats.js";
 import type { FromFilesOptions } from "../options.js";
 import { writeRecords } from "../parquet/parquet-records.js";

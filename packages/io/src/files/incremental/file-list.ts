@@ -1,5 +1,5 @@
+import { requireKnownFormat } from "@segmentstream/errors/internal";
 import type { Json } from "@segmentstream/schema";
-import { requireKnownFormat } from "@segmentstream/schema/internal";
 
 const VERSION = 1;
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Piece, ReaderContext } from "@segmentstream/core";
-import { plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
 import { sqlType } from "@segmentstream/warehouse/local";
 import type { LocalFile } from "../local-file.js";
 import { batchesOf, readFiles, tentatively } from "../read-files.js";

@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
+import { preview } from "@segmentstream/errors";
 import { t } from "@segmentstream/schema";
-import { MAX_JSON_DEPTH, preview } from "@segmentstream/schema/internal";
+import { MAX_JSON_DEPTH } from "@segmentstream/schema/internal";
 import { filterText, type Syntax, type Verdict } from "../dead-letters/filter-text.js";
 import type { FileRecord } from "../dead-letters/rejected-record.js";
 import type { LocalFile } from "../local-file.js";

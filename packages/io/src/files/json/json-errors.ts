@@ -1,4 +1,4 @@
-import { messageOf, preview } from "@segmentstream/schema/internal";
+import { messageOf, preview } from "@segmentstream/errors";
 import { fileError, unreadable } from "../file-error.js";
 import { JSON_CHARACTERS } from "../text/bytes.js";
 import { recordTooLong, type Text } from "../text/read-text.js";

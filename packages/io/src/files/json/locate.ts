@@ -1,4 +1,5 @@
-import { isRecord, listNames, preview } from "@segmentstream/schema/internal";
+import { listNames, preview } from "@segmentstream/errors";
+import { isRecord } from "@segmentstream/schema/internal";
 import { candidateFields, type Field, undeclaredFields } from "../fields.js";
 import { fileError } from "../file-error.js";
 import type { LocalFile } from "../local-file.js";

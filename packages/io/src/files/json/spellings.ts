@@ -1,4 +1,4 @@
-import { listNames } from "@segmentstream/schema/internal";
+import { listNames } from "@segmentstream/errors";
 import { literal } from "@segmentstream/warehouse/local";
 import type { Field } from "../fields.js";
 import { fileError } from "../file-error.js";

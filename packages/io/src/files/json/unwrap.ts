@@ -1,4 +1,5 @@
-import { isRecord, listNames, preview } from "@segmentstream/schema/internal";
+import { listNames, preview } from "@segmentstream/errors";
+import { isRecord } from "@segmentstream/schema/internal";
 import { identifier } from "@segmentstream/warehouse/local";
 import { fileError } from "../file-error.js";
 import type { ReadSession } from "../read-session.js";

@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { conform } from "@segmentstream/warehouse/internal";
 import { type FoundColumn, identifier, literal } from "@segmentstream/warehouse/local";
 import { findFirst } from "../explain.js";

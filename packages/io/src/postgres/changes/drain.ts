@@ -1,5 +1,5 @@
 import type { Piece, ReaderContext } from "@segmentstream/core";
-import { toMilliseconds } from "@segmentstream/schema";
+import { toMilliseconds } from "@segmentstream/runtime";
 import type { PostgresLink } from "@segmentstream/warehouse/internal";
 import { Batch, Keys } from "./batch.js";
 import type { Capture } from "./capture.js";

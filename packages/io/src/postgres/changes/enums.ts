@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { type PostgresLink, postgresDialect } from "@segmentstream/warehouse/internal";
 import { sqlStateOf } from "../errors.js";
 import type { Table } from "../read/relation.js";

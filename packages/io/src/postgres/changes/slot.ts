@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Owner, ReaderContext } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { type PostgresLink, postgresDialect } from "@segmentstream/warehouse/internal";
 import { denied } from "../errors.js";
 import type { Table } from "../read/relation.js";

@@ -1,5 +1,5 @@
 import type { Piece, ReaderContext } from "@segmentstream/core";
-import { listNames } from "@segmentstream/schema/internal";
+import { listNames } from "@segmentstream/errors";
 import { postgresDialect } from "@segmentstream/warehouse/internal";
 import { remedied } from "../errors.js";
 import { rowsOf } from "../read/table-rows.js";

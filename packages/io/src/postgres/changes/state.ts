@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import type { Owner } from "@segmentstream/core";
+import { requireKnownFormat } from "@segmentstream/errors/internal";
 import type { ColumnType, Json, Schema } from "@segmentstream/schema";
-import { requireKnownFormat } from "@segmentstream/schema/internal";
 
 const FORMAT = 1;
 const KIND = "postgres changes";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type { Duplex, PostgresLink } from "@segmentstream/warehouse/internal";
 import { lsnText } from "./lsn.js";
 import type { Message, Pgoutput } from "./pgoutput.js";

@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { listNames } from "@segmentstream/schema/internal";
+import { listNames, PipelineError } from "@segmentstream/errors";
 import { type PostgresLink, postgresDialect } from "@segmentstream/warehouse/internal";
 import type { Table } from "../read/relation.js";
 

@@ -1,6 +1,5 @@
 import type { ReaderContext } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import { PipelineError, preview } from "@segmentstream/errors";
 import { postgresDialect } from "@segmentstream/warehouse/internal";
 import type { Capture } from "./capture.js";
 

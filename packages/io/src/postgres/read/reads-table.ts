@@ -1,5 +1,5 @@
 import type { BindSql } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { type PostgresLink, postgresDialect } from "@segmentstream/warehouse/internal";
 import type { Connect } from "../connect.js";
 import { sqlStateOf } from "../errors.js";

@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, PipelineError, preview } from "@segmentstream/errors";
 import { type PostgresLink, type PostgresType, postgresDialect } from "@segmentstream/warehouse/internal";
 import { partsOf, tableSql } from "../table-name.js";
 

@@ -1,7 +1,8 @@
 import { deserialize, serialize } from "node:v8";
 import type { ReaderContext, Rejection } from "@segmentstream/core";
-import { type ColumnType, Misfit, PipelineError, type Schema, typeName } from "@segmentstream/schema";
-import { misfitAt, nullMisfit, preview } from "@segmentstream/schema/internal";
+import { PipelineError, preview } from "@segmentstream/errors";
+import { type ColumnType, Misfit, type Schema, typeName } from "@segmentstream/schema";
+import { misfitAt, nullMisfit } from "@segmentstream/schema/internal";
 import { declaredTypeOfPostgres, postgresArrayParser } from "@segmentstream/warehouse/internal";
 import { type Decoding, decoderOf } from "./decode.js";
 import type { Column, Relation } from "./relation.js";

@@ -1,4 +1,4 @@
-import type { Duration } from "@segmentstream/schema";
+import type { Duration } from "@segmentstream/runtime";
 
 /** The options of `fromPostgres`, once checked. */
 export interface Settings {

@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { plural } from "@segmentstream/schema/internal";
+import { PipelineError, plural } from "@segmentstream/errors";
 import { type PostgresLink, postgresDialect } from "@segmentstream/warehouse/internal";
 import { namesSql, type TablePlace } from "../table-place.js";
 

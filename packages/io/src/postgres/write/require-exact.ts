@@ -1,5 +1,5 @@
-import { type ColumnType, PipelineError, type Schema } from "@segmentstream/schema";
-import { messageOf, preview } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError, preview } from "@segmentstream/errors";
+import type { ColumnType, Schema } from "@segmentstream/schema";
 import { type PostgresLink, postgresDialect, postgresSqlType } from "@segmentstream/warehouse/internal";
 import { sqlStateOf } from "../errors.js";
 import type { Target } from "./target-table.js";

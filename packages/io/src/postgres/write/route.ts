@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { type PostgresLink, postgresDialect } from "@segmentstream/warehouse/internal";
 import type { TablePlace } from "../table-place.js";
 

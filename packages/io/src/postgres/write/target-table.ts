@@ -1,6 +1,6 @@
 import type { DestinationContext } from "@segmentstream/core";
-import { type ColumnType, PipelineError, type Schema } from "@segmentstream/schema";
-import { didYouMean } from "@segmentstream/schema/internal";
+import { didYouMean, PipelineError } from "@segmentstream/errors";
+import type { ColumnType, Schema } from "@segmentstream/schema";
 import {
   declaredTypeOfPostgres,
   type PostgresLink,

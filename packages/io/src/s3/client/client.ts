@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import type { Readable } from "node:stream";
 import type { HeadObjectOutput, S3 } from "@aws-sdk/client-s3";
-import { PipelineError } from "@segmentstream/schema";
-import type { Redactor } from "@segmentstream/schema/internal";
+import { PipelineError } from "@segmentstream/errors";
+import type { Redactor } from "@segmentstream/errors/internal";
 import { locate } from "../address.js";
 import { type Call, failureOf, objectChanged, statusOf } from "./failure.js";
 

@@ -1,6 +1,6 @@
 import type { S3ClientConfig } from "@aws-sdk/client-s3";
+import { Redactor } from "@segmentstream/errors/internal";
 import type { Secret } from "@segmentstream/schema";
-import { Redactor } from "@segmentstream/schema/internal";
 import { optionalPeers } from "@segmentstream/warehouse";
 import { revealSecret } from "../../options/reveal-secret.js";
 import type { S3Credentials, S3Options } from "../options.js";

@@ -1,5 +1,5 @@
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf, type Redactor } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
+import type { Redactor } from "@segmentstream/errors/internal";
 import { locate } from "../address.js";
 
 export interface Call {

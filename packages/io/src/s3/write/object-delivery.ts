@@ -1,5 +1,5 @@
 import type { Delivery, DestinationContext, Outgoing } from "@segmentstream/core";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf } from "@segmentstream/errors";
 import { forEachConcurrently } from "../../files/for-each-concurrently.js";
 import { Claims } from "../../to-files/claims.js";
 import { namedFiles } from "../../to-files/file-names.js";

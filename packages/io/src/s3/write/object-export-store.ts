@@ -1,5 +1,5 @@
 import { text } from "node:stream/consumers";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { digestOf, type ExportStore } from "../../to-files/ownership/export-store.js";
 import type { Client } from "../client/client.js";
 

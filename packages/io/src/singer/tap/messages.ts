@@ -1,6 +1,7 @@
 import type { ReaderContext, Rejection } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
-import { isRecord, listNames, plural, preview, type Redactor } from "@segmentstream/schema/internal";
+import { listNames, PipelineError, plural, preview } from "@segmentstream/errors";
+import type { Redactor } from "@segmentstream/errors/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 import { fitterOf } from "./fit-values.js";
 import { jsonIn } from "./json-in.js";
 import { severalStreams, unknownStream } from "./streams.js";

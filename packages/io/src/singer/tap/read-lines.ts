@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 
 const MAX_LINE_MIB = 128;
 

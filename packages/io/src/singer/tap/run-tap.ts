@@ -1,5 +1,7 @@
 import type { Piece, ReaderContext } from "@segmentstream/core";
-import { PipelineError, toJsonText, toMilliseconds } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
+import { toMilliseconds } from "@segmentstream/runtime";
+import { toJsonText } from "@segmentstream/schema";
 import { memberText } from "@segmentstream/schema/internal";
 import type { Command } from "../../programs/options.js";
 import type { Program } from "../../programs/program.js";

@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { didYouMean, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, PipelineError, preview } from "@segmentstream/errors";
 
 export const unknownStream = (stream: string | undefined, streams: readonly string[]): PipelineError =>
   new PipelineError({

@@ -1,5 +1,7 @@
-import { type Json, PipelineError } from "@segmentstream/schema";
-import { isRecord, preview, requireKnownFormat } from "@segmentstream/schema/internal";
+import { PipelineError, preview } from "@segmentstream/errors";
+import { requireKnownFormat } from "@segmentstream/errors/internal";
+import type { Json } from "@segmentstream/schema";
+import { isRecord } from "@segmentstream/schema/internal";
 import type { Version } from "./versions.js";
 
 const FORMAT = 1;

@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 
 /** A version as text, since one may have more digits than a number holds. Null for rows that came with none. */
 export type Version = string | null;

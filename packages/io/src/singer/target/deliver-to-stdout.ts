@@ -1,6 +1,6 @@
 import type { Delivery, DestinationContext } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
-import { stdoutKeeper } from "@segmentstream/schema/internal";
+import { PipelineError } from "@segmentstream/errors";
+import { stdoutKeeper } from "@segmentstream/runtime/internal";
 import { untilAborted } from "@segmentstream/warehouse";
 import pLimit from "p-limit";
 import { spooledDelivery } from "../../programs/spooled-delivery.js";

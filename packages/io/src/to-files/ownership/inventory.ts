@@ -1,6 +1,7 @@
 import type { Owner } from "@segmentstream/core";
-import { PipelineError } from "@segmentstream/schema";
-import { isRecord, requireKnownFormat } from "@segmentstream/schema/internal";
+import { PipelineError } from "@segmentstream/errors";
+import { requireKnownFormat } from "@segmentstream/errors/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 import { namesOf } from "../../options/table-options.js";
 import { digest } from "../file-names.js";
 import type { Layout } from "../layout.js";

@@ -1,5 +1,5 @@
 import type { Owner, Ownership, OwnershipOptions, Title } from "@segmentstream/core";
-import type { PipelineError } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
 import { forEachConcurrently } from "../../files/for-each-concurrently.js";
 import { folded } from "../file-names.js";
 import type { Layout } from "../layout.js";

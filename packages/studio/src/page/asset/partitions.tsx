@@ -1,6 +1,7 @@
 import type { AssetManifest, AssetStatus } from "@segmentstream/core";
+import { plural } from "@segmentstream/errors";
+import { countText } from "@segmentstream/errors/internal";
 import { describeKeys } from "@segmentstream/partitions/internal";
-import { countText, plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Failure, KeyState } from "../../protocol.js";

@@ -1,5 +1,5 @@
 import type { AssetManifest } from "@segmentstream/core";
-import { plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
 import type { ComponentChild } from "preact";
 import { useCall } from "../data/use-call.js";
 import { Table } from "../parts/basics.js";

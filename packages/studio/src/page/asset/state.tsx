@@ -1,6 +1,6 @@
 import type { AssetManifest, AssetStatus } from "@segmentstream/core";
+import { plural } from "@segmentstream/errors";
 import { describeKeys } from "@segmentstream/partitions/internal";
-import { plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import type { Failure, Output } from "../../protocol.js";
 import { few } from "../data/format.js";

@@ -1,5 +1,5 @@
 import type { RunSummary } from "@segmentstream/core";
-import { countText } from "@segmentstream/schema/internal";
+import { countText } from "@segmentstream/errors/internal";
 import type { ActiveRun } from "../../protocol.js";
 
 export const elapsed = ({ status, detached, startedAt, durationMs }: RunSummary, now: number): number =>

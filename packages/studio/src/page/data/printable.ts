@@ -1,4 +1,4 @@
-import { printable } from "@segmentstream/schema/internal";
+import { printable } from "@segmentstream/errors/internal";
 import { options } from "preact";
 
 /** Escapes text and tooltips as they are drawn, so that no view can forget to and what is sent back stays exact. */

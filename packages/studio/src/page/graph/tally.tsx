@@ -1,5 +1,6 @@
 import type { AssetManifest } from "@segmentstream/core";
-import { countText, plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
+import { countText } from "@segmentstream/errors/internal";
 import type { ComponentChild } from "preact";
 import type { AssetTally, KeyState } from "../../protocol.js";
 import { toneOf } from "../parts/basics.js";

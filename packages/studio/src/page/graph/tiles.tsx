@@ -1,5 +1,5 @@
 import type { AssetManifest } from "@segmentstream/core";
-import { countText } from "@segmentstream/schema/internal";
+import { countText } from "@segmentstream/errors/internal";
 import type { ComponentChild } from "preact";
 import type { AssetTally } from "../../protocol.js";
 import { linkTo } from "../data/route.js";

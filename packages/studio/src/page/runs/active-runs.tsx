@@ -1,4 +1,5 @@
-import { countText, plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
+import { countText } from "@segmentstream/errors/internal";
 import type { ComponentChild } from "preact";
 import { standingOf, titleOf } from "../data/format.js";
 import { linkTo } from "../data/route.js";

@@ -1,4 +1,4 @@
-import { plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
 import type { ComponentChild } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { clock } from "../data/format.js";

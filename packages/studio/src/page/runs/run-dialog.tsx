@@ -1,5 +1,6 @@
+import { plural } from "@segmentstream/errors";
+import { countText } from "@segmentstream/errors/internal";
 import { describeKeys } from "@segmentstream/partitions/internal";
-import { countText, plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { MissingInput, RunRequest } from "../../protocol.js";

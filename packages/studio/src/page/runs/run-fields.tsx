@@ -1,6 +1,6 @@
 import type { Partitions } from "@segmentstream/core";
+import { plural } from "@segmentstream/errors";
 import { addDays, describeKeys } from "@segmentstream/partitions/internal";
-import { plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import type { RunRequest } from "../../protocol.js";
 import { useSession } from "../data/session.js";

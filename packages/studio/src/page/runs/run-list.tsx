@@ -1,4 +1,4 @@
-import { countText } from "@segmentstream/schema/internal";
+import { countText } from "@segmentstream/errors/internal";
 import type { ComponentChild } from "preact";
 import { useState } from "preact/hooks";
 import { useSession } from "../data/session.js";

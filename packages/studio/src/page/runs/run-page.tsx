@@ -1,5 +1,5 @@
 import type { RunSummary } from "@segmentstream/core";
-import { countText, durationText } from "@segmentstream/schema/internal";
+import { countText, durationText } from "@segmentstream/errors/internal";
 import type { ComponentChild } from "preact";
 import { useRef } from "preact/hooks";
 import { call } from "../data/client.js";

@@ -1,5 +1,5 @@
 import type { Problem, RunEvent, RunSummary, StepResult } from "@segmentstream/core";
-import { waitingText } from "@segmentstream/schema/internal";
+import { waitingText } from "@segmentstream/errors/internal";
 
 export type LogLine = Extract<RunEvent, { type: "log" }>;
 

@@ -1,5 +1,5 @@
 import type { RunSummary } from "@segmentstream/core";
-import { durationText } from "@segmentstream/schema/internal";
+import { durationText } from "@segmentstream/errors/internal";
 import type { ComponentChild } from "preact";
 import { elapsed, standingOf, titleOf } from "../data/format.js";
 import { linkTo } from "../data/route.js";

@@ -1,4 +1,4 @@
-import { countText, durationText } from "@segmentstream/schema/internal";
+import { countText, durationText } from "@segmentstream/errors/internal";
 import type { ComponentChild } from "preact";
 import { few } from "../data/format.js";
 import { linkTo } from "../data/route.js";

@@ -1,5 +1,6 @@
 import type { RunSummary } from "@segmentstream/core";
-import { countText, durationText, plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
+import { countText, durationText } from "@segmentstream/errors/internal";
 import type { ComponentChild } from "preact";
 import { useState } from "preact/hooks";
 import { elapsed } from "../data/format.js";

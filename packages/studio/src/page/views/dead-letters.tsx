@@ -1,5 +1,6 @@
 import type { DeadLetter } from "@segmentstream/core";
-import { countText, plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
+import { countText } from "@segmentstream/errors/internal";
 import type { ComponentChild } from "preact";
 import { call } from "../data/client.js";
 import { moment } from "../data/format.js";

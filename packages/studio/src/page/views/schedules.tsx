@@ -1,5 +1,5 @@
 import type { ScheduleStatus } from "@segmentstream/core";
-import { plural } from "@segmentstream/schema/internal";
+import { plural } from "@segmentstream/errors";
 import type { ComponentChild } from "preact";
 import { call } from "../data/client.js";
 import { moment } from "../data/format.js";

@@ -1,5 +1,6 @@
+import { plural } from "@segmentstream/errors";
+import { countText } from "@segmentstream/errors/internal";
 import type { StreamActivity, StreamStatus } from "@segmentstream/events";
-import { countText, plural } from "@segmentstream/schema/internal";
 import type { ComponentChild } from "preact";
 import { moment } from "../data/format.js";
 import { useSession } from "../data/session.js";

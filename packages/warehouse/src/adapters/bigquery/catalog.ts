@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import type { TableName } from "../../contract/warehouse.js";
 import { reasonOf } from "./errors.js";
 import type { Api, Call } from "./jobs/api.js";

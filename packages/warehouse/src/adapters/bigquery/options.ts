@@ -1,5 +1,6 @@
-import { type Duration, PipelineError, toMilliseconds } from "@segmentstream/schema";
-import { didYouMean, isRecord, listNames, preview } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, PipelineError, preview } from "@segmentstream/errors";
+import { type Duration, toMilliseconds } from "@segmentstream/runtime";
+import { isRecord } from "@segmentstream/schema/internal";
 import { prefixOf, type WarehouseOptions } from "../../contract/prefix.js";
 
 export interface BigQueryOptions extends WarehouseOptions {

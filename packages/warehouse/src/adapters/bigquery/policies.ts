@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { listNames } from "@segmentstream/schema/internal";
+import { listNames, PipelineError } from "@segmentstream/errors";
 import { tableLabel } from "../../contract/ledger.js";
 import type { TableName } from "../../contract/warehouse.js";
 import { reasonOf } from "./errors.js";

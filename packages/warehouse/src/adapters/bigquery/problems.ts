@@ -1,4 +1,5 @@
-import type { ColumnType, Problem, Schema } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
+import type { ColumnType, Schema } from "@segmentstream/schema";
 import type { TableName } from "../../contract/warehouse.js";
 
 const RESERVED =

@@ -1,4 +1,5 @@
-import { Misfit, PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
+import { Misfit } from "@segmentstream/schema";
 import type { QueryOptions } from "../../contract/warehouse.js";
 import type { Session } from "./session.js";
 import { conform } from "./sql/conform.js";

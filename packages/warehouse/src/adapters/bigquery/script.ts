@@ -1,4 +1,5 @@
-import { PipelineError, type Schema, t } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
+import { type Schema, t } from "@segmentstream/schema";
 import type { CommitOptions, Row, StagingTable, WriterOptions } from "../../contract/adapter.js";
 import type { Dialect } from "../../contract/dialect.js";
 import type { Lease } from "../../contract/lease.js";

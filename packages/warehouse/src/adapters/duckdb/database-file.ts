@@ -1,9 +1,8 @@
 import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
-import { databaseFiles, makeStateFolder } from "@segmentstream/schema/internal/state-files";
+import { messageOf, PipelineError } from "@segmentstream/errors";
+import { databaseFiles, makeStateFolder } from "@segmentstream/runtime/internal/state-files";
 import type { Access, OpenOptions } from "../../contract/warehouse.js";
 import { type Attempt, waitForHolder } from "../../load/wait-for-holder.js";
 import { IN_MEMORY, type InstanceOptions } from "../../local/instance.js";

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { chmod, link } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { OWNER_ONLY } from "@segmentstream/schema/internal/state-files";
+import { OWNER_ONLY } from "@segmentstream/runtime/internal/state-files";
 import { createEmptyFile } from "../../local/instance.js";
 
 /** A draft's maker may be adding to it while it is removed. */

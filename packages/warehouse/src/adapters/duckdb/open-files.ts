@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf } from "@segmentstream/errors";
 import type { Access, WaitOptions } from "../../contract/warehouse.js";
 import { type Attempt, waitForHolder } from "../../load/wait-for-holder.js";
 import type { Database } from "./database.js";

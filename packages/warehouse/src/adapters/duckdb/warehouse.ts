@@ -1,7 +1,6 @@
 import { join, normalize, parse, resolve } from "node:path";
-import { PipelineError } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
-import { DEFAULT_WAREHOUSE_FILE } from "@segmentstream/schema/internal/state-files";
+import { PipelineError, preview } from "@segmentstream/errors";
+import { DEFAULT_WAREHOUSE_FILE } from "@segmentstream/runtime/internal/state-files";
 import { LOOKING_AT_LEASES } from "../../contract/lease.js";
 import { LEDGER_SCHEMA } from "../../contract/ledger.js";
 import { prefixOf, type WarehouseOptions } from "../../contract/prefix.js";

@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { plural } from "@segmentstream/schema/internal";
+import { PipelineError, plural } from "@segmentstream/errors";
 import type { Relation } from "../../contract/adapter.js";
 import { tableLabel } from "../../contract/ledger.js";
 import type { TableName } from "../../contract/warehouse.js";

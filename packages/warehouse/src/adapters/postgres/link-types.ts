@@ -1,4 +1,5 @@
-import type { PipelineError, Schema } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
+import type { Schema } from "@segmentstream/schema";
 import type { RowStream } from "../../contract/change.js";
 import type { FoundType } from "./sql/found-types.js";
 

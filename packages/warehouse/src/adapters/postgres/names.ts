@@ -1,4 +1,5 @@
-import type { Problem, Schema } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
+import type { Schema } from "@segmentstream/schema";
 import type { TableName } from "../../contract/warehouse.js";
 import { digestOf } from "../../publish/digest.js";
 

@@ -9,7 +9,7 @@ import { Session, withSession } from "./session.js";
 import { declaredType } from "./sql/found-types.js";
 import { literal } from "./sql/spelling.js";
 import { conformed, TableWriter } from "./table-writer.js";
-import { columnDefinitions } from "./tables.js";
+import { definitionsOf, storedTypes } from "./tables.js";
 
 const PREFIX = "_ss_scratch_";
 const LOCK_NOT_AVAILABLE = "55P03";
@@ -55,7 +55,7 @@ export class Scratch {
       await session.begin();
       let rows: number;
       if (schema) {
-        await session.run(`create table ${sql} (${columnDefinitions(schema, metadata)})`);
+        await session.run(`create table ${sql} (${definitionsOf(storedTypes(schema, metadata))})`);
         const writer = new TableWriter(session, sql, { schema, signal });
         await writer.write(data);
         rows = writer.rows;

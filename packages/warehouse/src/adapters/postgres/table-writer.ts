@@ -7,8 +7,9 @@ import type { Session } from "./session.js";
 import { conform } from "./sql/conform.js";
 import { refuse } from "./sql/guard.js";
 import { identifier, literal } from "./sql/spelling.js";
+import { definitionsOf } from "./tables.js";
 
-/** Writes validated data into a table that exists, on one session. */
+/** Writes validated data into a table, on one session. */
 export class TableWriter implements CountingWriter {
   rows = 0;
 
@@ -16,6 +17,8 @@ export class TableWriter implements CountingWriter {
     private readonly session: Session,
     private readonly table: string,
     private readonly options: CopyOptions,
+    /** How each column is stored, while the table is still to be created. */
+    private storedTypes?: Readonly<Record<string, string>> | undefined,
   ) {}
 
   async write(data: Data, writing: WriteOptions = {}): Promise<void> {
@@ -23,22 +26,29 @@ export class TableWriter implements CountingWriter {
     const options = { ...this.options, ...writing };
     const { days, key, constants = {} } = options;
     const filter = dayFilter(session.dialect, refuse, days, writing);
+    if (!("warehouseSql" in data)) await this.finish();
     if ("rows" in data && !filter && !writing.constants)
       this.rows += await copyRows(session, table, data.rows, options);
     else if (!("warehouseSql" in data)) this.rows += await copyThroughLocal(session, table, data, options);
     else {
       const given = Object.entries(options.schema).filter(([name]) => !Object.hasOwn(constants, name));
       const select = await conformed(session, data.warehouseSql, Object.fromEntries(given));
-      const values = Object.keys(options.schema).map((name) =>
-        Object.hasOwn(constants, name) ? literal(constants[name]) : identifier(name),
-      );
+      const { storedTypes } = this;
+      const values = Object.keys(options.schema).map((name) => {
+        const value = Object.hasOwn(constants, name) ? literal(constants[name]) : identifier(name);
+        return storedTypes ? `${value}::${storedTypes[name]}` : value;
+      });
+      const into = `${table} (${columnsFor(session, options)})`;
       this.rows += await session.run(
-        `insert into ${table} (${columnsFor(session, options)}) select ${values}${key ? ", false" : ""} from (${select}\n) as _ss_written ${filter}`,
+        `${storedTypes ? `create table ${into} as` : `insert into ${into}`} select ${values}${key ? ", false" : ""} from (${select}\n) as _ss_written ${filter}`,
       );
+      this.storedTypes = undefined;
     }
   }
 
   async finish(): Promise<number> {
+    if (this.storedTypes) await this.session.run(`create table ${this.table} (${definitionsOf(this.storedTypes)})`);
+    this.storedTypes = undefined;
     return this.rows;
   }
 }

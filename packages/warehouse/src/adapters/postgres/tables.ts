@@ -17,9 +17,12 @@ import { liftingViews } from "./views.js";
 const storedType = (type: ColumnType, { collation }: MetadataStore): string =>
   sqlType(type) + (sqlType(type).startsWith("text") ? ` collate ${identifier(collation)}` : "");
 
-export const columnDefinitions = (schema: Schema, metadata: MetadataStore): string =>
-  Object.entries(schema)
-    .map(([name, type]) => `${identifier(name)} ${storedType(type, metadata)}`)
+export const storedTypes = (schema: Schema, metadata: MetadataStore): Record<string, string> =>
+  Object.fromEntries(Object.entries(schema).map(([name, type]) => [name, storedType(type, metadata)]));
+
+export const definitionsOf = (types: Readonly<Record<string, string>>): string =>
+  Object.entries(types)
+    .map(([name, type]) => `${identifier(name)} ${type}`)
     .join(", ");
 
 async function columnsIn(session: Session, table: TableName): Promise<Map<string, string>> {
@@ -39,7 +42,7 @@ export async function makeEmpty(
   found: Relation | undefined,
 ): Promise<void> {
   const kind = found?.kind;
-  const create = `create table ${tableSql(table)} (${columnDefinitions(schema, metadata)})`;
+  const create = `create table ${tableSql(table)} (${definitionsOf(storedTypes(schema, metadata))})`;
   if (kind === "view")
     return liftingViews(session, metadata, table, () => session.run(`drop view ${tableSql(table)}; ${create}`));
   // Truncating would show an empty table to a reader whose snapshot is older.

@@ -22,7 +22,7 @@ import { Session } from "./session.js";
 import { postgresDialect } from "./sql/dialect.js";
 import { identifier, literal, tableSql } from "./sql/spelling.js";
 import { conformed, TableWriter } from "./table-writer.js";
-import { alterColumns, columnDefinitions, makeEmpty, missingIndexes } from "./tables.js";
+import { alterColumns, definitionsOf, makeEmpty, missingIndexes, storedTypes } from "./tables.js";
 import { liftingViews } from "./views.js";
 
 export interface Place {
@@ -80,7 +80,7 @@ export class PostgresTransaction implements Transaction {
     const sql = this.#temporary();
     const more = options.key ? `, ${DELETED} boolean, _ss_order bigint generated always as identity` : "";
     await this.run(
-      `create temp table ${sql} (${columnDefinitions(options.schema, this.place.metadata)}${more}) on commit drop`,
+      `create temp table ${sql} (${definitionsOf(storedTypes(options.schema, this.place.metadata))}${more}) on commit drop`,
     );
     const writer = this.#writer(sql, options);
     const finish = async () => {
@@ -121,7 +121,10 @@ export class PostgresTransaction implements Transaction {
   }
 
   async replaceTable(table: TableName, options: WriterOptions, found: Found): Promise<CountingWriter> {
-    await makeEmpty(this.session, this.place.metadata, table, options.schema, found);
+    const { metadata } = this.place;
+    // The first write creates it, since `create table as` is quicker than a `create` and an `insert`.
+    if (!found) return this.#writer(tableSql(table), options, storedTypes(options.schema, metadata));
+    await makeEmpty(this.session, metadata, table, options.schema, found);
     return this.writer(table, options);
   }
 
@@ -183,7 +186,7 @@ export class PostgresTransaction implements Transaction {
     return `pg_temp._ss_staged_${++this.#temporaries}`;
   }
 
-  #writer(table: string, { schema, days, key }: WriterOptions): TableWriter {
-    return new TableWriter(this.session, table, { schema, days, key, signal: this.options.signal });
+  #writer(table: string, { schema, days, key }: WriterOptions, toCreate?: Record<string, string>): TableWriter {
+    return new TableWriter(this.session, table, { schema, days, key, signal: this.options.signal }, toCreate);
   }
 }

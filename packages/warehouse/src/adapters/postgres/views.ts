@@ -1,5 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
-import { messageOf } from "@segmentstream/schema/internal";
+import { messageOf, PipelineError } from "@segmentstream/errors";
 import { tableLabel } from "../../contract/ledger.js";
 import type { TableName } from "../../contract/warehouse.js";
 import type { MetadataStore } from "./metadata-store.js";

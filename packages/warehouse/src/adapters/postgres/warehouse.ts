@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import { LOOKING_AT_LEASES } from "../../contract/lease.js";
 import { prefixOf, type WarehouseOptions } from "../../contract/prefix.js";
 import type { Warehouse } from "../../contract/warehouse.js";

@@ -1,4 +1,4 @@
-import type { PipelineError } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
 import { guardError, guardText, type Refusal } from "../../sql/guard.js";
 import { textLiteral } from "./spelling.js";
 

@@ -1,4 +1,5 @@
-import { compareSchemas, type Problem } from "@segmentstream/schema";
+import type { Problem } from "@segmentstream/errors";
+import { compareSchemas } from "@segmentstream/schema";
 import type { Change } from "../../contract/change.js";
 import type { Dialect } from "../../contract/dialect.js";
 import { describeLayout, type Shape, tableLabel } from "../../contract/ledger.js";

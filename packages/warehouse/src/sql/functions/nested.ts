@@ -1,5 +1,5 @@
+import { preview } from "@segmentstream/errors";
 import type { ColumnType } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
 import type { AliasableExpression, Expression } from "kysely";
 import type { Dialect } from "../../contract/dialect.js";
 import type { SqlJson, SqlNumeric, SqlScalars } from "../query-types.js";

@@ -1,5 +1,5 @@
+import { preview } from "@segmentstream/errors";
 import { t } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
 import {
   AggregateFunctionNode,
   type AliasableExpression,

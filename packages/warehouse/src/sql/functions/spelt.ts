@@ -1,5 +1,6 @@
-import { type ColumnType, PipelineError, typeName } from "@segmentstream/schema";
-import { didYouMean, isRecord, listNames, preview, schemaFaults } from "@segmentstream/schema/internal";
+import { didYouMean, listNames, PipelineError, preview } from "@segmentstream/errors";
+import { type ColumnType, typeName } from "@segmentstream/schema";
+import { isRecord, schemaFaults } from "@segmentstream/schema/internal";
 import {
   type AliasableExpression,
   ExpressionWrapper,

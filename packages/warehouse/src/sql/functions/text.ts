@@ -1,5 +1,5 @@
+import { preview } from "@segmentstream/errors";
 import { t } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
 import type { AliasableExpression, Expression } from "kysely";
 import type { Dialect } from "../../contract/dialect.js";
 import type { Scalar } from "./casts.js";

@@ -1,4 +1,4 @@
-import { zoneFormat } from "@segmentstream/schema/internal";
+import { zoneFormat } from "@segmentstream/partitions/internal";
 
 /** Postgres reads these zones as fixed offsets, with no summer time. */
 const LINKS: Record<string, string> = {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { PipelineError } from "@segmentstream/schema";
-import { backoffDelay } from "@segmentstream/schema/internal";
+import { PipelineError } from "@segmentstream/errors";
+import { backoffDelay } from "@segmentstream/runtime";
 import { untilAborted } from "../../../load/abort.js";
 
 const BACKOFF = { initialMs: 250, maxMs: 32_000 };

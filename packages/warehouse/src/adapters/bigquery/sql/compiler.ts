@@ -1,4 +1,4 @@
-import { PipelineError } from "@segmentstream/schema";
+import { PipelineError } from "@segmentstream/errors";
 import {
   type AggregateFunctionNode,
   AliasNode,

@@ -1,4 +1,4 @@
-import type { PipelineError } from "@segmentstream/schema";
+import type { PipelineError } from "@segmentstream/errors";
 import { GUARD_MARK, guardError, guardText, type Refuse } from "../../../sql/guard.js";
 import { literal, sqlType } from "./spelling.js";
 

@@ -1,5 +1,5 @@
-import { type ColumnType, PipelineError } from "@segmentstream/schema";
-import { preview } from "@segmentstream/schema/internal";
+import { PipelineError, preview } from "@segmentstream/errors";
+import type { ColumnType } from "@segmentstream/schema";
 import type { TableName } from "../../../contract/warehouse.js";
 import { type Literals, literalOf } from "../../../sql/literal.js";
 import { identifier, standardLiterals } from "../../../sql/standard-spelling.js";

@@ -1,5 +1,4 @@
-import { PipelineError } from "./error.js";
-import { preview } from "./messages.js";
+import { PipelineError, preview } from "@segmentstream/errors";
 
 /** Formats an instant with its offset in an IANA time zone. Throws if there is no such zone. */
 export function zoneFormat(zone: string): Intl.DateTimeFormat {

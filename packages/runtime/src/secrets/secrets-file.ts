@@ -1,6 +1,6 @@
-import { PipelineError } from "../error.js";
-import { requireKnownFormat } from "../stored-format.js";
-import { isRecord } from "../values/json.js";
+import { PipelineError } from "@segmentstream/errors";
+import { requireKnownFormat } from "@segmentstream/errors/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 
 const FORMAT = 1;
 

@@ -1,9 +1,9 @@
 import { inspect } from "node:util";
 import fc from "fast-check";
 import { afterEach, describe, expect, test } from "vitest";
-import { PipelineError } from "../src/index.js";
-import { echoedTokenIn, messageOf, preview, Redactor, redact, roleOfName } from "../src/internal.js";
-import { isToken } from "../src/secrets/token-rule.js";
+import { messageOf, PipelineError, preview, redact } from "../src/index.js";
+import { echoedTokenIn, Redactor, roleOfName } from "../src/internal.js";
+import { isToken } from "../src/redaction/token-rule.js";
 
 afterEach(() => void Reflect.deleteProperty(globalThis, Symbol.for("segmentstream.knownSecrets")));
 

@@ -1,5 +1,5 @@
-import { redact, redactTokens } from "./secrets/known-secrets.js";
-import { redactValue } from "./secrets/redact-value.js";
+import { redact, redactTokens } from "./redaction/known-secrets.js";
+import { redactValue } from "./redaction/redact-value.js";
 
 /** What an error is about. Each field is present where it applies. */
 export interface Subject {

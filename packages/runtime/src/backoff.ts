@@ -1,4 +1,5 @@
-interface Backoff {
+/** How the delay between attempts grows. */
+export interface Backoff {
   readonly initialMs: number;
   readonly maxMs: number;
   /** What each delay is multiplied by. The default is 2. */

@@ -1,4 +1,4 @@
-import type { Secret } from "../secret.js";
+import type { Secret } from "@segmentstream/schema";
 
 export const isSecret = (value: unknown): value is Secret => (value as Secret | undefined)?.kind === "secret";
 

@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { redact } from "./secrets/known-secrets.js";
+import { redact } from "./redaction/known-secrets.js";
 
 const PREVIEW_LENGTH = 80;
 

@@ -2,9 +2,9 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
+import { requireKnownFormat } from "@segmentstream/errors/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 import { makeStateFolder, OWNER_ONLY, syncFolder } from "../state-folder/make-state-folder.js";
-import { requireKnownFormat } from "../stored-format.js";
-import { isRecord } from "../values/json.js";
 
 export {
   CACHED_RESULTS,

@@ -1,0 +1,2 @@
+export { type Backoff, backoffDelay } from "./backoff.js";
+export { type Duration, toMilliseconds } from "./duration.js";
