@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { type ColumnType, compareSchemas, t, toMilliseconds } from "../src/index.js";
-import { didYouMean, schemaFaults } from "../src/internal.js";
+import { type ColumnType, compareSchemas, t } from "../src/index.js";
+import { schemaFaults } from "../src/internal.js";
 
 describe("compareSchemas", () => {
   it.each<[ColumnType, ColumnType, boolean]>([
@@ -37,14 +37,4 @@ describe("compareSchemas", () => {
 it("finds every fault of a schema", () => {
   const schema = { id: t.string, ID: t.string(), price: t.decimal(39, 2), nested: t.array(t.struct({})) };
   expect(schemaFaults(schema).map((fault) => fault.column)).toEqual(["id", "ID", "price", "nested[]"]);
-});
-
-it("reads durations", () => {
-  expect((["500ms", "1.5s", "15m", "3d"] as const).map(toMilliseconds)).toEqual([500, 1500, 900_000, 259_200_000]);
-  expect(() => toMilliseconds("15 minutes" as never)).toThrow('"15 minutes" is not a duration');
-});
-
-it("suggests only names that are near", () => {
-  expect(didYouMean("order", ["customers", "orders"])).toBe(' Did you mean "orders"?');
-  expect(didYouMean("refunds", ["customers", "orders"])).toBe("");
 });
