@@ -39,6 +39,16 @@ export interface ColumnRoles {
  */
 export type BindSql = (sql: string | URL, dialect: Dialect, instead?: Readonly<Record<string, string>>) => string;
 
+/** A reader's part in one window of `incremental(column)`. */
+export interface CursorProgress {
+  /** Whether no window follows in this step. */
+  readonly last: boolean;
+  /** What was given to `keep` before the latest commit. */
+  readonly kept: Json | undefined;
+  /** Stores a value beside the cursor, in the commit of this window's rows. Nothing is stored until the cursor has a value. */
+  keep(value: Json): void;
+}
+
 export interface ReaderContext {
   /** Who reads, as `pipeline/asset`. It is the same in every run. */
   readonly owner: string;
@@ -59,6 +69,8 @@ export interface ReaderContext {
   readonly each: unknown;
   /** If the source has `incremental(column)`. */
   readonly cursor: (Cursor<unknown> & { readonly type: ColumnType }) | undefined;
+  /** With `cursor`, unless the source is only being sampled. */
+  readonly progress: CursorProgress | undefined;
   /** Whether the source has `incremental()`, and so wants only what is new since `state`. */
   readonly incremental: boolean;
   /** What the last committed checkpoint returned. */

@@ -30,12 +30,19 @@ export function loadSource(source: SourceDefinition, context: StepContext): Effe
 
     const greatest = `select max(${project.dialect.identifier(column)}) as value`;
     const type = source.schema[column] as ColumnType;
+    let kept = (stored?.value as { reader?: Json } | undefined)?.reader;
+    const keep = (value: Json) => {
+      kept = value;
+    };
     for (const window of cursorWindows({ ...source.incremental, column }, type, stored?.value, new Date())) {
-      const stateAfter = async (staged: Staged) =>
-        window.stateAfter(
+      const stateAfter = async (staged: Staged) => {
+        const state = window.stateAfter(
           (await staged.query(`${greatest} from (${staged.incomingSql}) as _ss_incoming`))[0]?.value ?? null,
         );
-      yield* load.loadOnce({ cursor: window.cursor }, { stateAfter, last: window.last });
+        return state === undefined || kept === undefined ? state : { ...(state as object), reader: kept };
+      };
+      const { cursor, last } = window;
+      yield* load.loadOnce({ cursor, progress: { last, kept, keep } }, { stateAfter, last });
     }
   });
 }
@@ -72,7 +79,10 @@ class Load {
   }
 
   /** Opens the source once, and publishes all that it gives. */
-  loadOnce(opening: Pick<Opening, "cursor" | "state">, windowing?: Windowing): Effect.Effect<void, StepError> {
+  loadOnce(
+    opening: Pick<Opening, "cursor" | "progress" | "state">,
+    windowing?: Windowing,
+  ): Effect.Effect<void, StepError> {
     const { source, context } = this;
     const opened = openPieces(source, context, {
       ...opening,

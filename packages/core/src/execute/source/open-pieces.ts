@@ -15,6 +15,7 @@ import { storedRows } from "./stored-rows.js";
 
 export interface Opening {
   readonly cursor?: Cursor<unknown> | undefined;
+  readonly progress?: ReaderContext["progress"];
   readonly state?: Json | undefined;
   readonly reject: ReaderContext["reject"];
   readonly ownership: ReaderContext["ownership"];
@@ -25,7 +26,7 @@ export interface Opening {
 export function openPieces(
   source: SourceDefinition,
   context: StepContext,
-  { cursor, state, reject, ownership, clear }: Opening,
+  { cursor, progress, state, reject, ownership, clear }: Opening,
 ): AsyncIterable<Piece> {
   const { project, keys, step, params, log, signal } = context;
   const { body, shape } = source;
@@ -44,6 +45,7 @@ export function openPieces(
         roles: rolesOf(source),
         dialect: project.dialect,
         cursor: cursor && { ...cursor, type: source.schema[source.incremental?.column as string] as ColumnType },
+        progress,
         raw: shape !== undefined,
         incremental: hasCheckpoints(source),
         stored: (keys: readonly object[], columns: readonly string[]) => storedRows(source, context, keys, columns),
