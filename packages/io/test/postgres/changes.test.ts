@@ -1,11 +1,10 @@
 import { type Schema, t, type Warehouse } from "@segmentstream/core";
 import { postgres } from "@segmentstream/warehouse/postgres";
-import pg from "pg";
-import { describe, expect, onTestFinished, vi } from "vitest";
+import { describe, expect, vi } from "vitest";
 import { type FromPostgresOptions, fromPostgres } from "../../src/postgres.js";
 import { folder } from "../files/support.js";
 import { bigText, CREATE_TABLE, dice, randomTransaction } from "./random-changes.js";
-import { type Database, failureOf, LOGICAL, postgresTest, project, type Source, wayTo } from "./support.js";
+import { type Database, failureOf, LOGICAL, postgresTest, project, type Source, session, wayTo } from "./support.js";
 
 const test = postgresTest(LOGICAL);
 
@@ -38,13 +37,6 @@ function follow(
     );
   }
   return { ...copy, reader, catchesUp };
-}
-
-async function session({ url }: Database, options = {}): Promise<pg.Client> {
-  const client = new pg.Client({ connectionString: url, ...options });
-  await client.connect();
-  onTestFinished(() => client.end());
-  return client;
 }
 
 const SLOTS = "from pg_replication_slots where database = current_database()";

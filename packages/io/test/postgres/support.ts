@@ -3,10 +3,11 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { pipeline as pipe } from "node:stream/promises";
 import { type Problem, pipeline, type RunResult, type Warehouse } from "@segmentstream/core";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
+import pg from "pg";
 import { onTestFinished } from "vitest";
 import { folder } from "../files/support.js";
 
-export { type Database, databaseAt, postgresTest } from "../../../warehouse/test/postgres/server.js";
+export { type Database, databaseAt, postgresTest, standbyOf } from "../../../warehouse/test/postgres/server.js";
 
 export type Row = Record<string, unknown>;
 export type Source = Parameters<Parameters<ReturnType<typeof pipeline>["source"]>[1]>[0];
@@ -44,6 +45,14 @@ export function project(warehouse: Warehouse = duckdb(":memory:")) {
       replay: () => built.replayDeadLetters({ stateDir }),
     };
   };
+}
+
+/** A connection that stays open until the test ends. */
+export async function session({ url }: { url: string }, options = {}): Promise<pg.Client> {
+  const client = new pg.Client({ connectionString: url, ...options });
+  await client.connect();
+  onTestFinished(() => client.end());
+  return client;
 }
 
 interface Way {

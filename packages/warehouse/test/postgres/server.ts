@@ -5,7 +5,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pg from "pg";
-import { afterAll, test as base } from "vitest";
+import { afterAll, test as base, onTestFinished } from "vitest";
 
 const isInstalled = spawnSync("initdb", ["--version"]).status === 0;
 
@@ -20,19 +20,19 @@ export interface Database {
   sql(text: string): Promise<Record<string, unknown>[]>;
 }
 
-async function start(more: Settings) {
+/** With `primary`, the URL of another server, it is that one's standby. */
+async function start(more: Settings, primary?: string) {
   const folder = mkdtempSync(join(tmpdir(), "segmentstream-postgres-"));
   if (NOBODY) chownSync(folder, NOBODY.uid, NOBODY.gid);
   const options = { ...NOBODY, cwd: folder };
-  const made = spawnSync(
-    "initdb",
-    ["-D", folder, "-U", "tester", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"],
-    options,
-  );
-  if (made.status !== 0) throw new Error(`initdb failed: ${made.stderr}`);
+  const [program, ...args] = primary
+    ? ["pg_basebackup", "-d", primary, "--write-recovery-conf", "--checkpoint=fast"]
+    : ["initdb", "-U", "tester", "-A", "trust", "-E", "UTF8", "--no-locale"];
+  const made = spawnSync(program as string, ["-D", folder, "--no-sync", ...args], options);
+  if (made.status !== 0) throw new Error(`${program} failed: ${made.stderr}`);
   // Only a user of this name is asked for a password.
-  const access = ["guarded 127.0.0.1/32 scram-sha-256", "all 127.0.0.1/32 trust"];
-  writeFileSync(join(folder, "pg_hba.conf"), access.map((line) => `host all ${line}\n`).join(""));
+  const access = ["all guarded 127.0.0.1/32 scram-sha-256", "all,replication all 127.0.0.1/32 trust"];
+  writeFileSync(join(folder, "pg_hba.conf"), access.map((line) => `host ${line}\n`).join(""));
   const probe = createServer();
   await once(probe.listen(0, "127.0.0.1"), "listening");
   const { port } = probe.address() as AddressInfo;
@@ -57,7 +57,7 @@ async function start(more: Settings) {
     let log = "";
     child.stderr.on("data", (text) => {
       log = (log + text).slice(-2000);
-      if (log.includes("ready to accept connections")) resolve();
+      if (/ready to accept (read.only )?connections/.test(log)) resolve();
     });
     child.on("exit", () => reject(new Error(`Postgres did not start: ${log}`)));
   });
@@ -76,6 +76,13 @@ export function databaseAt(url: string): Database {
     return [await client.query(text).finally(() => client.end())].flat().at(-1)?.rows ?? [];
   }
   return { url, sql };
+}
+
+/** The same database on a standby, which lasts for one test. `settings` are those of the primary. */
+export async function standbyOf({ url }: Database, settings: Settings = {}): Promise<Database> {
+  const { port, stop } = await start(settings, url);
+  onTestFinished(stop);
+  return databaseAt(Object.assign(new URL(url), { port }).href);
 }
 
 /** A `test` that gets an empty `database` on a real server, which its file shares. It skips where Postgres is not installed. */

@@ -1,20 +1,25 @@
 import type { Piece, ReaderContext } from "@segmentstream/core";
 import { parseJson } from "@segmentstream/schema";
-import { postgresDialect } from "@segmentstream/warehouse/internal";
+import { type PostgresLink, postgresDialect } from "@segmentstream/warehouse/internal";
 import type { Connect } from "../connect.js";
 import { copyPages, type Texts } from "./copy-text.js";
-import { queryRelation, requireTable } from "./relation.js";
+import { greatestCursor } from "./greatest-cursor.js";
+import { type Bound, startOfRead } from "./late-rows.js";
+import { withNullCursors } from "./null-cursors.js";
+import { columnsOf, queryRelation, type Relation, requireTable } from "./relation.js";
 import type { Settings } from "./settings.js";
 import { cursorLiterals, stepConditions } from "./step-filter.js";
 import { prepareTableRead, rowsOf } from "./table-rows.js";
 
 /** Reads a table or a query in one statement, and so from one snapshot. */
-export async function* readOnce(connect: Connect, settings: Settings, context: ReaderContext): AsyncGenerator<Piece> {
-  const query = settings.query && context.bind(settings.query, postgresDialect, cursorLiterals(context));
-  const link = await connect(context.signal);
+export async function* readOnce(connect: Connect, settings: Settings, given: ReaderContext): AsyncGenerator<Piece> {
+  const { query } = settings;
+  const link = await connect(given.signal);
   try {
     await link.begin("set transaction read only");
-    const relation = await (query ? queryRelation(link, query) : requireTable(link, settings.table as string));
+    const context = await withLateRows(link, settings, given);
+    const found = await relationOf(link, settings, context);
+    const relation = query ? withNullCursors(found, query, context) : found;
     if (context.raw) {
       const select = `select row_to_json(_ss_row) from (select * from ${relation.sql}) as _ss_row`;
       yield { data: { rows: copyPages(link, select, 1, ([text]: Texts) => ({ record: parseJson(text as string) })) } };
@@ -27,4 +32,38 @@ export async function* readOnce(connect: Connect, settings: Settings, context: R
   } finally {
     await link.close();
   }
+}
+
+const relationOf = (link: PostgresLink, { table, query }: Settings, context: ReaderContext): Promise<Relation> =>
+  query
+    ? queryRelation(link, context.bind(query, postgresDialect, cursorLiterals(context)))
+    : requireTable(link, table as string);
+
+/** The same step, with its cursor's start moved back to where rows may have been committed since they were asked for. */
+async function withLateRows(link: PostgresLink, settings: Settings, context: ReaderContext): Promise<ReaderContext> {
+  const { cursor, progress, roles } = context;
+  if (!cursor || !progress) return context;
+  const startingAt = (start: Bound): ReaderContext => ({
+    ...context,
+    cursor: { ...cursor, start: start ?? undefined },
+  });
+
+  const greatestFrom = async (start: Bound) => {
+    const step = startingAt(start);
+    const relation = await relationOf(link, settings, step);
+    // A shape may make the cursor from other columns.
+    const columns = await (context.raw
+      ? columnsOf(
+          link,
+          relation,
+          relation.names.filter((name) => name === roles.cursor),
+        )
+      : prepareTableRead(link, relation, settings, step).then((tableRead) => tableRead.columns));
+    const column = columns.find(({ name }) => name === roles.cursor);
+    if (!column) return undefined;
+    const conditions = settings.query ? [] : stepConditions(columns, settings, step, { withNulls: false });
+    const greatest = await greatestCursor(link, { from: relation.sql, conditions }, column, cursor, settings);
+    return greatest === null ? start : greatest;
+  };
+  return startingAt(await startOfRead(link, cursor, progress, context, greatestFrom));
 }

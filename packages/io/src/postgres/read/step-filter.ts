@@ -7,15 +7,19 @@ import type { Settings } from "./settings.js";
 const { identifier, literal, cast } = postgresDialect;
 
 /** A cursor's greatest text is the greatest by code point, whatever the column's collation. */
-const inOurOrder = (sql: string): string => `(${sql} collate "C")`;
+export const inOurOrder = (sql: string): string => `(${sql} collate "C")`;
 
-const boundOf = (value: unknown, type: ColumnType): string => cast(literal(value), type);
+export const boundOf = (value: unknown, type: ColumnType): string => cast(literal(value), type);
 
-/** The conditions that keep a table's rows to a step's days, cursor and value of `each`. They leave indexes usable. */
+/**
+ * The conditions that keep a table's rows to a step's days, cursor and value of `each`. They leave indexes usable. Nothing
+ * tells whether a row with a null cursor is new, so the last window of every step takes them all.
+ */
 export function stepConditions(
   columns: readonly Column[],
   { timezone }: Settings,
-  { schema, roles, partition, cursor, each }: ReaderContext,
+  { schema, roles, partition, cursor, progress, each }: ReaderContext,
+  { withNulls = progress?.last !== false }: { withNulls?: boolean } = {},
 ): string[] {
   function compare(name: string | undefined, operator: "=" | ">=" | "<" | "<=", value: unknown): string[] {
     if (name === undefined || value === undefined) return [];
@@ -30,11 +34,13 @@ export function stepConditions(
   }
 
   const byDate = roles.partition !== undefined && schema[roles.partition]?.kind === "date";
+  const inWindow = [...compare(roles.cursor, ">=", cursor?.start), ...compare(roles.cursor, "<", cursor?.end)];
   return [
     ...compare(roles.partition, ">=", byDate ? partition?.first : partition?.start),
     ...(byDate ? compare(roles.partition, "<=", partition?.last) : compare(roles.partition, "<", partition?.end)),
-    ...compare(roles.cursor, ">=", cursor?.start),
-    ...compare(roles.cursor, "<", cursor?.end),
+    ...(withNulls && inWindow.length > 0
+      ? [`(${inWindow.join(" and ")} or ${identifier(roles.cursor as string)} is null)`]
+      : inWindow),
     ...compare(roles.each, "=", each),
   ];
 }
