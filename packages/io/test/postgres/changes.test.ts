@@ -234,6 +234,128 @@ describe("following", () => {
   });
 });
 
+describe("rows that change with no change being sent", () => {
+  const PARTITIONED = `create type mood as enum ('a');
+    create table a (id int primary key, n int, big text, mood mood) partition by range (id);
+    create table low partition of a for values from (0) to (10); create table spare partition of a for values from (90) to (99);
+    insert into a values (1, 1), (2, 2)`;
+  const filled = (name: string, id: number) =>
+    `create table ${name} (like a including all); insert into ${name} values (${id}, 0, ${bigText(id)}), (${id + 1}, 0, '')`;
+  const attach = (name: string, id: number) =>
+    `alter table a attach partition ${name} for values from (${id}) to (${id + 10})`;
+  const REMOVED = "a partition was truncated, rewritten or removed";
+
+  test("an attached partition is copied, alone, for a user who may read only its table", async ({ database }) => {
+    await database.sql(`${PARTITIONED}; create role reader login replication; grant select on a to reader`);
+    const { catchesUp, failure, run, logs } = follow(database, { url: database.url.replace("tester", "reader") });
+    await catchesUp((await failure()).remedy.split("run: ")[1] as string);
+    await database.sql(`${filled("mid", 10)}; ${attach("mid", 10)}`);
+    logs.length = 0;
+    expect([(await run()).steps[0]?.rows, logs[0]]).toEqual([2, "Copying 1 new partition of public.a."]);
+    await catchesUp(`${filled("high", 20)}; ${attach("high", 20)}; update a set id = 5 where id = 20;
+      update a set id = 20 where id = 10; delete from a where id = 21`);
+    await catchesUp(`create table nested partition of a for values from (30) to (50) partition by hash (id);
+      ${filled("leaf", 30)}; alter table nested attach partition leaf for values with (modulus 1, remainder 0)`);
+    expect((await run()).steps[0]?.rows).toBe(0);
+  });
+
+  test.for([
+    "alter table a detach partition low",
+    "drop table low",
+    `alter table a detach partition low; update low set n = 7; ${attach("low", 0)}`,
+    "alter table a alter n type int using n * 100",
+    "truncate low; insert into a values (3)",
+    "insert into a values (90); truncate spare",
+    "insert into a values (90); drop table spare",
+    "create table brief partition of a default; insert into a values (50); drop table brief",
+    "create table brief partition of a default; commit; insert into a values (50); truncate brief",
+  ])("a partitioned table is copied again after %s", async (sql, { database }) => {
+    const { catchesUp } = follow(database);
+    await catchesUp(PARTITIONED);
+    await catchesUp(sql, REMOVED);
+    await catchesUp("");
+  });
+
+  test("a truncation does not remove a partition that was attached after it", async ({ database }) => {
+    const { catchesUp } = follow(database);
+    await catchesUp(`${PARTITIONED}; truncate a`);
+    await catchesUp(`truncate a; ${filled("mid", 10)}; ${attach("mid", 10)}`);
+  });
+
+  test("rows that move from a default partition to a new one stay, and changes made during its copy follow", async ({
+    database,
+  }) => {
+    const way = await wayTo(database.url);
+    const { catchesUp } = follow(database, { url: way.url });
+    await catchesUp(`${PARTITIONED}; create table rest partition of a default; insert into a values (10), (11)`);
+    const meanwhile = new Map([
+      ["START_REPLICATION", "insert into a values (3)"],
+      ["copy (", "update a set id = 12 where id = 1"],
+    ]);
+    way.before = (bytes) => {
+      const [moment, sql] = [...meanwhile].find(([text]) => bytes.includes(text)) ?? [];
+      return meanwhile.delete(moment as string) ? database.sql(sql as string) : undefined;
+    };
+    await catchesUp(`create table mid (like a including all); insert into mid table rest; delete from rest;
+      ${attach("mid", 10)}`);
+    expect(meanwhile.size).toBe(0);
+  });
+
+  test("a partition that was empty is missed once it has had rows", async ({ database }) => {
+    const { catchesUp } = follow(database);
+    await catchesUp(PARTITIONED);
+    await catchesUp("insert into a values (90)");
+    await catchesUp("drop table spare", REMOVED);
+  });
+
+  test("a table is copied again once a declared column is rewritten", async ({ database }) => {
+    const { catchesUp } = follow(database);
+    await catchesUp(THREE_ROWS);
+    await catchesUp("alter table a alter n type int using n + 100", "it was rewritten");
+    await catchesUp("alter table a add other float default random()");
+    await catchesUp("alter table a alter n set default 1");
+  });
+
+  test.for([THREE_ROWS, PARTITIONED])("upkeep that changes no row brings no copy: %#", async (create, { database }) => {
+    const { catchesUp, run } = follow(database);
+    await catchesUp(create);
+    await database.sql("alter table a alter n set statistics 10; update a set n = 5 where id = 1");
+    await catchesUp("vacuum full");
+    await catchesUp("cluster");
+    await database.sql("drop table if exists spare");
+    expect((await run()).steps[0]?.rows).toBe(0);
+  });
+
+  test("a position in the first format is followed, and still tells a truncated partition", async ({ database }) => {
+    const on = project();
+    const { reader, catchesUp } = follow(database, { on });
+    await database.sql(PARTITIONED);
+    async function* earlier(context: Parameters<typeof reader.open>[0]) {
+      const found = await database.sql(
+        "select oid || ' ' || relfilenode as file from pg_class where relispartition and relkind = 'r'",
+      );
+      const partitions = found.map(({ file }) => file as string);
+      for await (const piece of reader.open(context)) {
+        const checkpoint = () => {
+          const { storage: _, ...state } = Object(piece.checkpoint?.());
+          return { ...state, format: 1, partitions };
+        };
+        yield { ...piece, checkpoint };
+      }
+    }
+    const release = on((s) =>
+      s
+        .schema(COLUMNS)
+        .mergeOn("id")
+        .load({ ...reader, open: earlier }),
+    );
+    await release.run();
+    await catchesUp(`update a set n = 3; ${filled("mid", 10)}; ${attach("mid", 10)}`);
+    await release.run();
+    await catchesUp("truncate low", REMOVED);
+  });
+});
+
 describe("the slot", () => {
   test("is acknowledged after the warehouse commits, never before, and also when idle", async ({ database }) => {
     const { built, catchesUp } = follow(database);

@@ -12,6 +12,7 @@ import { lsnOf } from "./lsn.js";
 import { howToDrop, type Slot } from "./slot.js";
 import { snapshot } from "./snapshot.js";
 import { digestOf, fieldsOf, type State, stateOf } from "./state.js";
+import { storageSince } from "./storage.js";
 import { requireSuitable, type Suitable } from "./suitability.js";
 
 /** A table that can be followed, and the connections to its server. */
@@ -81,9 +82,13 @@ async function* follow(
       layout,
     };
 
-    const gap = knownGap ?? (state && (await gapAfter(state, opened, position, lsnOf(system?.xlogpos))));
+    let gap = knownGap ?? (state && (await gapAfter(state, opened, position, lsnOf(system?.xlogpos))));
+    if (state && !gap) {
+      const storage = await storageSince(link, table, tableRead.maker.names, state.storage);
+      if (typeof storage !== "string") return yield* drain(opened, { ...state, storage }, context);
+      gap = storage;
+    }
     if (gap) log.warn(`Copying all of ${table.label} again, because ${gap}`);
-    if (state && !gap) return yield* drain(opened, state, context);
     yield* snapshot(opened, context);
     return undefined;
   } finally {
@@ -94,7 +99,7 @@ async function* follow(
 /** Why the slot's changes would not bring the stored rows up to date, if so. */
 async function gapAfter(
   state: State,
-  { slot, suitable, enums, layout }: Capture,
+  { slot, enums, layout }: Capture,
   position: bigint | undefined,
   logEnd: bigint,
 ): Promise<string | undefined> {
@@ -105,8 +110,6 @@ async function gapAfter(
   if (lsnOf(state.lsn) > logEnd) return "the server has been restored to an earlier time.";
   if (state.layout !== (await layout()))
     return "the table, its publication or the declared columns are not what they were.";
-  if (state.partitions.some((partition) => !suitable.partitions.includes(partition)))
-    return "a partition was truncated, rewritten or removed.";
   if (!enums.haveAll(state.labels ?? [])) return RELABELLED;
   return undefined;
 }

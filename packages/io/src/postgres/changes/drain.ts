@@ -1,6 +1,8 @@
 import type { Piece, ReaderContext } from "@segmentstream/core";
+import { plural } from "@segmentstream/errors";
 import { toMilliseconds } from "@segmentstream/runtime";
 import type { PostgresLink } from "@segmentstream/warehouse/internal";
+import { rowsOf } from "../read/table-rows.js";
 import { Batch, Keys } from "./batch.js";
 import type { Capture } from "./capture.js";
 import { RELABELLED } from "./enums.js";
@@ -8,6 +10,7 @@ import { LargeValues } from "./large-values.js";
 import { lsnOf, lsnText } from "./lsn.js";
 import { Pgoutput } from "./pgoutput.js";
 import type { State } from "./state.js";
+import { inPartitions, REPARTITIONED, withChangesTo } from "./storage.js";
 import { ChangeStream } from "./stream.js";
 
 const COMMIT_BYTES = 32 << 20;
@@ -37,10 +40,11 @@ export async function* drain(
   const commitEveryMs = toMilliseconds(commitEvery);
   const keys = new Keys(context.roles.key, tableRead.maker, context.schema);
   const large = new LargeValues(link, tableRead, keys, context, lsnOf(state.doubtfulUntil));
-  const goal = await present(link);
+  let goal = await present(link);
 
   let [position, committed] = [lsnOf(state.lsn), lsnOf(state.lsn)];
   let batch = new Batch(keys);
+  let { storage } = state;
   /** The transaction whose changes are coming. */
   let xid: number | undefined;
   /** Whether the open commit has been given rows already, which the warehouse cannot be asked for. */
@@ -54,6 +58,19 @@ export async function* drain(
     batch = new Batch(keys);
     const rows = large.rowsOf(full, isBegun || full.isTruncated ? undefined : committed);
     return { data: { rows }, replacesAll: full.isTruncated };
+  }
+
+  /**
+   * New partitions are copied after the changes that came before them, such as the deletion of their rows from a default
+   * partition. The changes made during the copy follow it, so that the table ends as it was at one moment.
+   */
+  async function* copyPartitions(ids: readonly string[]): AsyncGenerator<Piece> {
+    context.log(`Copying ${plural(ids.length, "new partition")} of ${table.label}.`);
+    yield flush();
+    yield { data: { rows: rowsOf(link, tableRead, [await inPartitions(link, ids)]) } };
+    [storage, isBegun] = [{ ...storage, uncopied: [] }, true];
+    goal = await present(link);
+    large.doubtfulUntil = goal;
   }
 
   const stream = new ChangeStream(
@@ -73,6 +90,10 @@ export async function* drain(
         } else if (message.kind === "commit") [xid, position] = [undefined, message.lsn];
         else if (message.kind === "progress") {
           if (xid === undefined && message.lsn > position) position = message.lsn;
+        } else if (message.kind === "partition") {
+          const changed = withChangesTo(storage, message.id);
+          if (!changed) return REPARTITIONED;
+          storage = changed;
         } else {
           since ??= performance.now();
           if (message.kind === "truncate") batch.truncate();
@@ -85,6 +106,11 @@ export async function* drain(
           if (await enums.areOutdatedIn(batch)) return RELABELLED;
           yield flush();
           isBegun = true;
+        } else if (position >= goal && storage.uncopied?.length) {
+          if (await enums.areOutdatedIn(batch)) return RELABELLED;
+          yield* copyPartitions(storage.uncopied);
+          // The transaction that lay past the earlier goal is now wanted.
+          if (message.kind === "begin") xid = message.xid;
         } else if (position >= goal || isDue()) {
           if (await enums.areOutdatedIn(batch)) return RELABELLED;
           yield {
@@ -92,7 +118,7 @@ export async function* drain(
             checkpoint: () => ({
               ...state,
               owner: capture.owner,
-              partitions: capture.suitable.partitions,
+              storage: position >= goal ? { ...storage, suspects: [] } : storage,
               labels: enums.labels,
               lsn: lsnText(position),
               doubtfulUntil: lsnText(large.doubtfulUntil),

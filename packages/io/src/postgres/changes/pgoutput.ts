@@ -16,6 +16,8 @@ export interface RowChange {
 export type Message =
   | RowChange
   | { readonly kind: "truncate" }
+  /** It comes before the first change to each partition. */
+  | { readonly kind: "partition"; readonly id: string }
   /** `lsn` is where its commit record begins. */
   | { readonly kind: "begin"; readonly lsn: bigint; readonly xid: number }
   /** `lsn` is where that record ends. */
@@ -31,6 +33,8 @@ export class Pgoutput {
   /** For each column that the server sends, its index among the wanted ones, or -1. */
   #places: number[] = [];
   #at = 0;
+  /** Whether the last message described the table. One about a partition follows that at once. */
+  #isDescribed = false;
   readonly #oid: number;
 
   constructor(
@@ -44,13 +48,17 @@ export class Pgoutput {
   /** Gives nothing for a message that changes no row of the table. */
   read(bytes: Buffer): Message | undefined {
     const tag = String.fromCharCode(bytes[0] as number);
+    const wasDescribed = this.#isDescribed;
+    // The types of a relation's columns come before it.
+    if (tag !== "Y") this.#isDescribed = tag === "R" && bytes.readUInt32BE(1) === this.#oid;
     switch (tag) {
       case "B":
         return { kind: "begin", lsn: bytes.readBigUInt64BE(1), xid: bytes.readUInt32BE(17) };
       case "C":
         return { kind: "commit", lsn: bytes.readBigUInt64BE(10) };
       case "R":
-        if (bytes.readUInt32BE(1) === this.#oid) this.#relation(bytes);
+        if (this.#isDescribed) this.#relation(bytes);
+        else if (wasDescribed) return { kind: "partition", id: String(bytes.readUInt32BE(1)) };
         return undefined;
       case "I":
       case "U":

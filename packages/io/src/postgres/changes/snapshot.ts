@@ -6,6 +6,7 @@ import { rowsOf } from "../read/table-rows.js";
 import type { Capture } from "./capture.js";
 import { howToDrop, Slot } from "./slot.js";
 import { firstState } from "./state.js";
+import { storageOf } from "./storage.js";
 import { treeOf } from "./suitability.js";
 import { requireUniqueKey } from "./unique-key.js";
 
@@ -51,8 +52,8 @@ export async function* snapshot(capture: Capture, context: ReaderContext): Async
   try {
     log(`Making the replication slot ${slot.name}, which waits for the server's open transactions to end.`);
     const lsn = await handOff(capture);
-    const [{ partitions }, { labels }] = [suitable, capture.enums];
-    const state = firstState({ slot: slot.name, owner, layout: await capture.layout(), partitions, labels, lsn });
+    const [storage, { labels }] = [await storageOf(link, table, tableRead.maker.names), capture.enums];
+    const state = firstState({ slot: slot.name, owner, layout: await capture.layout(), storage, labels, lsn });
     yield {
       data: { rows: rowsOf(link, tableRead) },
       replacesAll: true,

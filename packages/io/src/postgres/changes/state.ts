@@ -2,8 +2,9 @@ import { hash } from "node:crypto";
 import type { Owner } from "@segmentstream/core";
 import { requireKnownFormat } from "@segmentstream/errors/internal";
 import type { ColumnType, Json, Schema } from "@segmentstream/schema";
+import type { Storage } from "./storage.js";
 
-const FORMAT = 1;
+const FORMAT = 2;
 const KIND = "postgres changes";
 
 /** What is committed with the rows. */
@@ -15,8 +16,7 @@ export type State = {
   readonly owner?: Owner;
   /** A digest of all that could change the rows without a change being sent. */
   readonly layout: string;
-  /** The partitions and their files. Truncating or dropping one alone is not sent either. */
-  readonly partitions: string[];
+  readonly storage: Storage;
   /** See `Enums`. */
   readonly labels?: string[];
   /** The table has every transaction that committed before this position, and no other. */
@@ -25,9 +25,7 @@ export type State = {
   readonly doubtfulUntil: string;
 };
 
-export const firstState = (
-  about: Pick<State, "slot" | "owner" | "layout" | "partitions" | "labels" | "lsn">,
-): State => ({
+export const firstState = (about: Pick<State, "slot" | "owner" | "layout" | "storage" | "labels" | "lsn">): State => ({
   kind: KIND,
   format: FORMAT,
   ...about,
@@ -39,7 +37,15 @@ export function stateOf(stored: Json | undefined): State | undefined {
   const state = stored as State | undefined;
   if (state?.kind !== KIND) return undefined;
   requireKnownFormat("The position of its change capture", state.format, FORMAT);
-  return state;
+  return state.format === 1 ? fromFormat1(state as State & { partitions: string[] }) : state;
+}
+
+/** It lists each partition's id and file, which is 0 for one that has partitions itself. */
+function fromFormat1({ partitions, ...state }: State & { partitions: string[] }): State {
+  const heaps = partitions
+    .map((text) => text.split(" "))
+    .flatMap(([id, file]) => (file === "0" ? [] : [[id, { file }]]));
+  return { ...state, format: FORMAT, storage: { heaps: Object.fromEntries(heaps) } };
 }
 
 const fieldsIn = (type: ColumnType): unknown =>

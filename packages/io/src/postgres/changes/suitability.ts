@@ -10,15 +10,13 @@ export interface Suitable {
   /** Each declared column's number and type. */
   readonly columns: readonly string[];
   readonly isPartitioned: boolean;
-  /** Each partition's id and file. */
-  readonly partitions: string[];
   /** Whether an index keeps the merge key unique at every moment. */
   readonly isUnique: boolean;
   /** Whether its columns are all `not null`. */
   readonly isKeyRequired: boolean;
 }
 
-interface Facts extends Omit<Suitable, "partitions" | "isUnique"> {
+interface Facts extends Omit<Suitable, "isUnique"> {
   readonly walLevel: string;
   readonly isStandby: boolean;
   readonly isTable: boolean;
@@ -30,7 +28,6 @@ interface Facts extends Omit<Suitable, "partitions" | "isUnique"> {
 /** The table, or one of its partitions. */
 interface Part {
   readonly sql: string;
-  readonly file: string | null;
   readonly isLogged: boolean;
   readonly isFull: boolean;
   readonly isKeyDeferrable: boolean;
@@ -67,7 +64,7 @@ async function factsOf(
 
 async function partsOf(link: PostgresLink, table: Table): Promise<Part[]> {
   const parts = await link.all(
-    `select oid::regclass::text as sql, case when oid <> ${table.oid} then oid || ' ' || relfilenode end as file,
+    `select oid::regclass::text as sql,
        relpersistence = 'p' and relkind <> 'f' as "isLogged", relreplident = 'f' as "isFull",
        exists (select from pg_index where indrelid = c.oid and indisprimary and not indimmediate) as "isKeyDeferrable",
        coalesce((select ${INDEXED} from pg_index where indrelid = c.oid and indisvalid and indimmediate
@@ -139,12 +136,5 @@ export async function requireSuitable(
     );
   }
   const { database, columns, isPartitioned, isKeyRequired } = facts;
-  return {
-    database,
-    columns,
-    isPartitioned,
-    isUnique,
-    isKeyRequired,
-    partitions: parts.flatMap(({ file }) => file ?? []),
-  };
+  return { database, columns, isPartitioned, isUnique, isKeyRequired };
 }
