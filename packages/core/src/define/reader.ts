@@ -61,6 +61,10 @@ export interface ReaderContext {
   readonly roles: ColumnRoles;
   /** Whether the source has a `shape`, and so wants each record whole. */
   readonly raw: boolean;
+  /** The text of that shape. */
+  readonly shapeSql: string | undefined;
+  /** Whether `discover` is asking, which wants undeclared fields too and stores nothing. */
+  readonly sampling: boolean;
   /** The warehouse's SQL, for a reader that gives `warehouseSql`. */
   readonly dialect: Dialect;
   /** The step's days, if the source is daily. */
@@ -104,8 +108,10 @@ export interface Piece {
   readonly day?: string;
   /** In an incremental source, what the rows come from, such as a file. They replace its earlier rows. */
   readonly origin?: string;
-  /** Under `mergeOn`, its rows take the place of all that came before, in earlier commits and in this one. */
+  /** Under `mergeOn` or `incremental()`, its rows take the place of all that came before, in earlier commits and in this one. */
   readonly replacesAll?: boolean;
+  /** The same, but the earlier pieces of its own commit stay. For a reader that learns only afterwards that it gave every row. */
+  readonly replacesCommitted?: boolean;
   /** Vouches that it has no deletion, and no null or repeated key. A commit of such a piece alone may then skip the merge. */
   readonly distinct?: boolean;
   /** In an incremental source, commits the pieces so far together with the state that it returns. */

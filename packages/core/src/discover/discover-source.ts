@@ -113,7 +113,13 @@ async function sampleRows(
   const seen = new Evidence();
   let count = 0;
   async function observe(): Promise<void> {
-    const opening = { cursor: window?.cursor, reject: undefined, ownership: OWNS_NOTHING, clear: () => {} };
+    const opening = {
+      cursor: window?.cursor,
+      sampling: true,
+      reject: undefined,
+      ownership: OWNS_NOTHING,
+      clear: () => {},
+    };
     for await (const { data } of openPieces(firstRecords(source, limit), context as StepContext, opening)) {
       if (!("rows" in data)) throw cannotSample("Its reader gives SQL, and has no discover method.");
       for await (const row of firstOf(data.rows, limit - count)) {

@@ -86,6 +86,13 @@ export const writeModeCases: Cases = {
       },
     });
     await rig.expect([row(3, "c"), row(5, null), row(6, "a")]);
+    await rig.publish([], {
+      async stage(stage) {
+        await stage.write({ rows: [row(7, "a")] });
+        stage.clear({});
+      },
+    });
+    await rig.expect([row(7, "a")]);
   },
 
   async "appending keeps every row"(rig) {

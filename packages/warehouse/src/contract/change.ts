@@ -57,8 +57,8 @@ export interface Stage {
   /** Validates rows against the schema and puts them where no reader sees them. One call at a time. */
   write(data: Data, options?: WriteOptions): Promise<void>;
   /**
-   * Under `replaceBy`, replaces the rows with these values even if none is staged. A merge gives no values, and then keeps
-   * none of the rows that the table had.
+   * Under `replaceBy`, replaces the rows with these values even if none is staged. With no values, which is how a
+   * merge calls it, the table keeps none of the rows that it had.
    */
   clear(values: Readonly<Record<string, unknown>>): void;
 }

@@ -77,7 +77,7 @@ export function planDeadLetters(
   };
 
   const operations: Operation[] = [];
-  const isEmptied = mode.kind === "merge" && touched === undefined;
+  const isEmptied = (mode.kind === "merge" || mode.kind === "replaceBy") && touched === undefined;
   if (resolve.length > 0) operations.push(amongTexts(dropping(`${about} and id in`), resolve));
   else if (anew) operations.push(dropping(about));
   else if (mode.kind === "replace" || mode.kind === "history" || isEmptied) operations.push(dropping(inSlice));

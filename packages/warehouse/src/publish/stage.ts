@@ -35,10 +35,12 @@ export async function gather(
   const key = mode.kind === "merge" ? mode.key : undefined;
   const table = await session.stagingTable({ schema: incomingSchema(change), days, key });
   const values = await runStage(change, table, signal);
-  const isCleared = values.length > 0;
+  const isCleared = values.some((each) => Object.keys(each).length === 0);
   const staged = await table.finish();
   const cleared =
-    isCleared && mode.kind === "replaceBy" ? await select(columnsOf(change, mode.columns), values) : undefined;
+    !isCleared && values.length > 0 && mode.kind === "replaceBy"
+      ? await select(columnsOf(change, mode.columns), values)
+      : undefined;
   return { ...staged, isCleared, cleared };
 }
 

@@ -186,7 +186,8 @@ class Load {
     const { origin } = piece;
     const isTracked = tracksOrigins(this.source) && origin !== undefined;
     if (isTracked) stage.clear({ [ORIGIN]: origin });
-    if (piece.replacesAll && this.source.write?.kind === "merge") stage.clear({});
+    const keepsRows = this.source.write?.kind === "merge" || tracksOrigins(this.source);
+    if (keepsRows && (piece.replacesAll || piece.replacesCommitted)) stage.clear({});
     // Rows with no origin are only ever added, so each commit's get one of their own.
     const constants = tracksOrigins(this.source)
       ? { [ORIGIN]: origin ?? `${this.context.commitId}/${this.checkpoints}` }

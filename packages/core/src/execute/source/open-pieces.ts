@@ -6,6 +6,7 @@ import type { SourceDefinition } from "../../define/definitions.js";
 import type { Piece, ReaderContext } from "../../define/reader.js";
 import { clientsOf } from "../../plan/connections.js";
 import { binderOf } from "../../plan/source-sql.js";
+import { readSql } from "../../plan/sql-text.js";
 import { givenSchemaOf, hasCheckpoints, partitionOf, rolesOf } from "../../plan/tables.js";
 import type { StepContext } from "../step/step-context.js";
 import { callUserCode, runInStep } from "../step/user-code.js";
@@ -16,6 +17,7 @@ import { storedRows } from "./stored-rows.js";
 export interface Opening {
   readonly cursor?: Cursor<unknown> | undefined;
   readonly progress?: ReaderContext["progress"];
+  readonly sampling?: boolean;
   readonly state?: Json | undefined;
   readonly reject: ReaderContext["reject"];
   readonly ownership: ReaderContext["ownership"];
@@ -26,7 +28,7 @@ export interface Opening {
 export function openPieces(
   source: SourceDefinition,
   context: StepContext,
-  { cursor, progress, state, reject, ownership, clear }: Opening,
+  { cursor, progress, sampling = false, state, reject, ownership, clear }: Opening,
 ): AsyncIterable<Piece> {
   const { project, keys, step, params, log, signal } = context;
   const { body, shape } = source;
@@ -47,6 +49,8 @@ export function openPieces(
         cursor: cursor && { ...cursor, type: source.schema[source.incremental?.column as string] as ColumnType },
         progress,
         raw: shape !== undefined,
+        shapeSql: shape && readSql(shape.sql),
+        sampling,
         incremental: hasCheckpoints(source),
         stored: (keys: readonly object[], columns: readonly string[]) => storedRows(source, context, keys, columns),
         bind: binderOf(project, source, { params, partition, each, cursor }),

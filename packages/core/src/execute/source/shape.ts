@@ -44,15 +44,16 @@ export async function* shapePieces(
       for await (const piece of pieces) yield { ...piece, explain: undefined, data: { rows: pageByPage(piece) } };
       return;
     }
-    let allDays = false;
+    let [allDays, replacesCommitted] = [false, false];
     async function* everything(): AsyncGenerator<Page> {
       for await (const piece of pieces) {
         allDays ||= piece.allDays ?? false;
+        replacesCommitted ||= piece.replacesCommitted ?? false;
         yield* recordsOf(piece);
       }
     }
     await loadRecords(engine, everything());
-    yield { data: { rows: resultOf(engine, sql, source) }, allDays };
+    yield { data: { rows: resultOf(engine, sql, source) }, allDays, replacesCommitted };
   } finally {
     await engine.close();
   }

@@ -15,7 +15,7 @@ export interface Incoming {
   readonly order: string;
   /** How many they are, if the warehouse has said. */
   readonly rows?: number;
-  /** Whether `Stage.clear` was called. */
+  /** Whether `Stage.clear` was called with no values. */
   readonly isCleared: boolean;
   /** For `replaceBy`, a `SELECT` of the values that it was given. */
   readonly cleared?: string | undefined;
@@ -28,7 +28,7 @@ export interface Exchange {
   readonly adds: string;
   /** Whether `adds` reads the table, and so must be stored before anything is removed. */
   readonly readsTable?: boolean;
-  /** A `SELECT` of the keys or values whose rows it replaces. Absent for a merge that replaces them all. */
+  /** A `SELECT` of the keys or values whose rows it replaces. Absent if it replaces them all. */
   readonly touched?: string;
 }
 
@@ -62,6 +62,7 @@ export function planExchange(dialect: Dialect, change: Change, incoming: Incomin
       return { touched, removes: `${slice} and ${dialect.isAmong("_ss_old", touched, mode)}`, adds: latest };
     }
     case "replaceBy": {
+      if (incoming.isCleared) return { removes: slice, adds };
       const touched = `select distinct * from (${select(mode.columns)}${incoming.cleared ? ` union all ${incoming.cleared}` : ""}) as _ss_touched`;
       const isTouched = dialect.isAmong("_ss_old", touched, { values: columnsOf(change, mode.columns) });
       return { touched, removes: `${slice} and ${isTouched}`, adds };
