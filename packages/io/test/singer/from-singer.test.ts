@@ -190,29 +190,6 @@ describe("state", () => {
     expect([rerun.report().state, await rerun.ids()]).toEqual([String(reached), [1, 2].slice(0, reached)]);
   });
 
-  test.each([
-    ["activated first", activate(1) + versioned(1, 1), activate(2) + versioned(3, 2)],
-    ["activated last", versioned(1, 1) + activate(1), versioned(3, 2) + activate(2)],
-    ["that its records do not name", record(1) + activate(1), record(3) + activate(2)],
-    ["that is empty", versioned(1, 1), activate(2)],
-  ])("is not kept with outdated rows by a new version %s", async (_, first, anew) => {
-    const tap = tapped(incremental);
-    await tap({ stdout: first + state(1) }).run();
-    await tap({ stdout: record(2) + activate(1) + state(2) }).run();
-    const next = tap({ stdout: anew + state(3) });
-    expect([await next.failure(), await next.ids()]).toMatchObject([{ code: "outdated_rows" }, [1, 2]]);
-    await next.run({ fullRefresh: true, yes: true });
-    expect(await next.ids()).toEqual(anew.includes("RECORD") ? [3] : []);
-  });
-
-  test("is not needed for a new version to replace a table, but two in one run are refused", async () => {
-    const tap = tapped();
-    await tap({ stdout: versioned(1, 1) + activate(1) }).run();
-    await tap({ stdout: activate(1) + versioned(2, 2) + activate(2) }).run();
-    const mixed = tap({ stdout: versioned(3, 2) + versioned(4, 3) + activate(3) });
-    expect([await mixed.failure(), await mixed.ids()]).toMatchObject([{ code: "outdated_rows" }, [2]]);
-  });
-
   test("is committed along the way, with the dead letters before it and no later ones", async () => {
     const tap = tapped((s) => incremental(s).deadLetters(), { commitEvery: "0ms" });
     await tap({ stdout: `${record(1)}early\n${state(1)}late\n${many(2, 10_001)}`, exit: 1 }).failure();
@@ -220,6 +197,169 @@ describe("state", () => {
     await rerun.run();
     expect([rerun.report().state, await rerun.ids()]).toEqual(["1", [1]]);
     expect((await rerun.deadLetters()).map(({ raw }) => raw)).toEqual(["early"]);
+  });
+});
+
+const merged: Declare = (s) => s.schema(ID).mergeOn("id");
+const KEEPING: [string, Declare][] = [
+  ["appends", incremental],
+  ["merges", (s) => merged(s).incremental()],
+];
+
+describe.each(KEEPING)("a new version, in an incremental source that %s,", (_, declare) => {
+  const eager = () => tapped(declare, { commitEvery: "0ms" });
+  const restarts = ({ logs }: { logs: string[] }) => logs.filter((line) => line.includes("with no state")).length;
+
+  test.each([
+    ["activated first", activate(1) + versioned(1, 1), activate(2) + versioned(3, 2) + state(3) + versioned(4, 2)],
+    ["activated last", versioned(1, 1) + activate(1), versioned(3, 2) + state(3) + versioned(4, 2) + activate(2)],
+    ["not named by its records", record(1) + activate(1), record(3) + record(4) + activate(2)],
+    ["empty", versioned(1, 1), activate(2)],
+  ])("deletes the older rows if it is %s, and the same version deletes none", async (_, first, anew) => {
+    const tap = eager();
+    await tap({ stdout: first + state(1) }).run();
+    const same = tap({ stdout: record(2) + state(2) + activate(1) });
+    await same.run();
+    expect(await same.ids()).toEqual([1, 2]);
+    const next = tap({ stdout: anew });
+    await next.run();
+    await tap({ stdout: activate(2) + versioned(5, 2) + state(5) }).run();
+    expect([await next.ids(), restarts(next)]).toEqual([anew.includes("RECORD") ? [3, 4, 5] : [5], 0]);
+  });
+
+  test("changes nothing if the tap fails before it has sent it all", async () => {
+    const tap = eager();
+    await tap({ stdout: versioned(1, 1) + activate(1) + state(1) }).run();
+    for (const start of ["", activate(2)]) {
+      const failing = tap({ stdout: start + versioned(2, 2) + state(2), exit: 1 });
+      expect([(await failing.failure()).code, failing.report().state, await failing.ids()]).toEqual([
+        "tap_failed",
+        "1",
+        [1],
+      ]);
+    }
+  });
+
+  test("is committed along the way if it is the first", async () => {
+    const tap = eager();
+    await tap({ stdout: activate(1) + versioned(1, 1) + state(1) + versioned(2, 1) + state(2), exit: 1 }).failure();
+    const rest = tap({ stdout: versioned(3, 1) + activate(1) + state(3) });
+    await rest.run();
+    expect([await rest.ids(), restarts(rest)]).toEqual([[1, 2, 3], 0]);
+  });
+
+  test("is read again whole if a part of it was committed among the older rows", async () => {
+    const tap = eager();
+    await tap({ stdout: versioned(1, 1) + activate(1) + state(1) }).run();
+    await tap({ stdout: versioned(2, 2) + state(2) }).run();
+    const resumed = versioned(3, 2) + activate(2) + state(3);
+    const partial = tap({ resumed, stdout: versioned(2, 3) + state(4) });
+    expect([(await partial.failure()).code, await partial.ids()]).toEqual(["outdated_rows", [1, 2]]);
+    const whole = tap({ resumed, stdout: versioned(2, 3) + state(4) + versioned(3, 3) + activate(3) + state(5) });
+    await whole.run();
+    expect([await whole.ids(), restarts(whole)]).toEqual([[2, 3], 1]);
+    await tap({ stdout: "" }).run();
+    expect(whole.report().state).toBe("5");
+  });
+
+  test("takes the older version's dead letters along", async () => {
+    const tap = tapped((s) => declare(s).deadLetters());
+    await tap({ stdout: activate(1) + record('{"id":"old"}') + record(1) + state(1) }).run();
+    const next = tap({ stdout: activate(2) + record('{"id":"new"}') + record(2) + state(2) });
+    await next.run();
+    expect((await next.deadLetters()).map(({ raw }) => raw)).toEqual(['{"id":"new"}']);
+  });
+});
+
+describe("a new version, in a source with no state,", () => {
+  const shape = "select record ->> 'id' as id from records";
+
+  test.each<[string, Declare]>([
+    ["replaces", (s) => s.schema(ID)],
+    ["merges", merged],
+    ["merges what it has shaped", (s) => merged(s).shape(shape, { mode: "run" })],
+  ])("deletes the older rows where that %s, and two in one run are refused", async (_, declare) => {
+    const tap = tapped(declare);
+    await tap({ stdout: versioned(1, 1) + activate(1) }).run();
+    await tap({ stdout: activate(1) + versioned(2, 2) + activate(2) }).run();
+    const mixed = tap({ stdout: versioned(3, 2) + versioned(4, 3) + activate(3) });
+    expect([await mixed.failure(), await mixed.ids()]).toMatchObject([{ code: "outdated_rows" }, [2]]);
+  });
+
+  test("deletes nothing unless it is activated, nor under a cursor", async () => {
+    const cases: [Declare, string][] = [
+      [merged, ""],
+      [(s) => merged(s).incremental("id"), activate(2)],
+    ];
+    for (const [declare, end] of cases) {
+      const tap = tapped(declare);
+      await tap({ stdout: versioned(1, 1) + activate(1) }).run();
+      const next = tap({ stdout: versioned(2, 2) + end });
+      await next.run();
+      expect(await next.ids()).toEqual([1, 2]);
+    }
+  });
+});
+
+describe("a record that is marked as deleted", () => {
+  const gone = (id: number) => record(`{"id":${id},"_sdc_deleted_at":"2024-01-01T00:00:00Z"}`);
+  const live = (id: number) => record(`{"id":${id},"name":"a","_sdc_deleted_at":null}`);
+
+  test("deletes its key, in its turn, whatever else it lacks", async () => {
+    const tap = tapped((s) =>
+      s
+        .schema({ ...ID, name: t.string().notNull() })
+        .mergeOn("id")
+        .incremental(),
+    );
+    await tap({ stdout: live(1) + live(2) + live(3) + state(1) }).run();
+    const next = tap({ stdout: gone(1) + gone(2) + live(2) + live(4) + gone(4) + gone(9) + state(2) });
+    await next.run();
+    expect([await next.ids(), next.logs]).toEqual([[2, 3], []]);
+  });
+
+  test("deletes within its value of each", async () => {
+    const tap = tapped((s) =>
+      s
+        .schema({ ...ID, shop: t.string().notNull() })
+        .each("shop", ["a"])
+        .mergeOn("id"),
+    );
+    await tap({ stdout: record('{"id":1,"shop":"a"}') + record('{"id":2,"shop":"a"}') }).run();
+    const next = tap({ stdout: gone(1) });
+    await next.run();
+    expect(await next.ids()).toEqual([2]);
+  });
+
+  test("is a row of a source that declares the mark", async () => {
+    const source = tapped((s) => s.schema({ ...ID, _sdc_deleted_at: t.timestamp() }).mergeOn("id"))({
+      stdout: gone(1),
+    });
+    await source.run();
+    expect(await source.rows()).toEqual([{ id: 1n, _sdc_deleted_at: "2024-01-01T00:00:00.000000Z" }]);
+  });
+
+  test("is left out of a table that is replaced, and is refused where its row may stay", async () => {
+    const source = tapped()({ stdout: SCHEMA + live(1) + gone(2) });
+    await source.run();
+    expect(await source.ids()).toEqual([1]);
+    const refusal = { code: "outdated_rows", remedy: expect.stringContaining("Add mergeOn") };
+    expect(await tapped()({ stdout: SCHEMA + live(1) + gone(1) }).failure()).toMatchObject(refusal);
+    expect(await tapped(incremental)({ stdout: gone(1) }).failure()).toMatchObject(refusal);
+  });
+
+  test("is refused by a shape that does not read the mark, with the way to do so", async () => {
+    const shaping = (more: string, ...options: object[]) =>
+      tapped((s) =>
+        s
+          .schema({ ...ID, deleted: t.boolean() })
+          .mergeOn("id", ...options)
+          .shape(`select record ->> 'id' as id, ${more} from records`),
+      )({ stdout: live(1) + live(2) + gone(1) });
+    const { remedy } = await shaping("false as deleted").failure();
+    const mended = shaping(remedy.split('"')[1] as string, { deleteWhen: "deleted" });
+    await mended.run();
+    expect(await mended.ids()).toEqual([2]);
   });
 });
 
@@ -249,11 +389,40 @@ describe("a catalog", () => {
       [
         root({ "row-count": 5, "replication-key": "id", selected: true }),
         { breadcrumb: ["properties", "id"], metadata: { selected: true } },
+        { breadcrumb: ["properties", "note"], metadata: { selected: false } },
       ],
       [root({ selected: false })],
     ]);
     expect(await tap({ catalog: { streams } }, { stream: "user" }).failure()).toMatchObject({ code: "unknown_stream" });
     expect((await tap({ catalog: "none" }).failure()).message).toContain("printed no catalog");
+  });
+
+  test("keeps the undeclared fields that the tap needs, and all for a shape or a sample", async () => {
+    const needed = ["id", "key", "updated", "always", "_sdc_deleted_at"];
+    const properties = Object.fromEntries([...needed, "email"].map((name) => [name, {}]));
+    const metadata = [
+      { breadcrumb: [], metadata: { "table-key-properties": ["key"], "replication-key": "updated" } },
+      { breadcrumb: ["properties", "always"], metadata: { inclusion: "automatic" } },
+      { breadcrumb: ["properties", "email"], metadata: { "selected-by-default": true } },
+    ];
+    const report = join(folder(), "report.json");
+    const config = {
+      report,
+      catalog: { streams: [{ stream: "orders", schema: { properties }, metadata }] },
+      stdout: record(1),
+    };
+    const deselected = (): string[] =>
+      JSON.parse(JSON.parse(readFileSync(report, "utf8")).catalog)
+        .streams[0].metadata.filter((item: { metadata: { selected: boolean } }) => !item.metadata.selected)
+        .map((item: { breadcrumb: string[] }) => item.breadcrumb[1]);
+    const shop = (declare: Declare) =>
+      pipeline("shop").source("rows", (s) => declare(s.schema(ID)).load(fromSinger(TAP, { discover: true, config })));
+    await shop((s) => s).run(inMemory());
+    expect(deselected()).toEqual(["email"]);
+    await shop((s) => s).discover("rows" as never, inMemory());
+    expect(deselected()).toEqual([]);
+    await shop((s) => s.shape("select record ->> 'id' as id from records")).run(inMemory());
+    expect(deselected()).toEqual([]);
   });
 });
 

@@ -24,7 +24,7 @@ if (args.includes("--discover")) {
   };
   if (config.report) writeFileSync(config.report, JSON.stringify(report));
   const filled = (text) => text.replaceAll("TOKEN", config.auth?.token);
-  process.stdout.write(Buffer.from(filled(config.stdout ?? ""), config.encoding));
+  process.stdout.write(Buffer.from(filled((report.state && config.resumed) ?? config.stdout ?? ""), config.encoding));
   process.stderr.write(filled(config.stderr ?? ""));
   process.exitCode = config.exit;
 }

@@ -3,6 +3,7 @@ import type { ReaderContext } from "@segmentstream/core";
 import { isRecord } from "@segmentstream/schema/internal";
 import type { Launcher } from "../launcher.js";
 import type { FromSingerOptions } from "../options.js";
+import { DELETED_AT } from "./deleted-records.js";
 import { jsonIn } from "./json-in.js";
 import { severalStreams, unknownStream } from "./streams.js";
 
@@ -10,6 +11,8 @@ interface Entry {
   readonly stream?: string;
   readonly tap_stream_id?: string;
   readonly stream_alias?: string;
+  readonly key_properties?: unknown;
+  readonly replication_key?: unknown;
   readonly schema?: { readonly properties?: object };
   readonly metadata?: readonly { readonly breadcrumb?: readonly string[]; readonly metadata?: object }[];
 }
@@ -18,7 +21,7 @@ interface Entry {
 export async function discoverCatalog(
   launcher: Launcher,
   { stream, discover }: FromSingerOptions,
-  { schema, raw }: Pick<ReaderContext, "schema" | "raw">,
+  { schema, raw, sampling }: Pick<ReaderContext, "schema" | "raw" | "sampling">,
 ): Promise<{ catalog: object; names: string[] }> {
   const catalog = await ask(launcher);
   const { streams } = catalog;
@@ -29,13 +32,14 @@ export async function discoverCatalog(
   if (!chosen) throw unknownStream(stream, streams.map(idOf));
   if (matches.length > 1) throw severalStreams(matches.map(idOf));
 
-  const offered = Object.keys(chosen.schema?.properties ?? {});
-  const fields =
-    raw || Object.keys(schema).length === 0 ? offered : offered.filter((name) => Object.hasOwn(schema, name));
-  const own = { ...(isRecord(discover) && discover), selected: true };
-  const selected = fields.reduce(
-    (entry, name) => withMetadata(entry, ["properties", name], { selected: true }),
-    withMetadata(chosen, [], own),
+  const whole = withMetadata(chosen, [], { ...(isRecord(discover) && discover), selected: true });
+  const wanted = new Set([...Object.keys(schema), ...neededBy(whole)]);
+  const isWanted = (name: string) =>
+    raw || sampling || wanted.has(name) || metadataOf(whole, ["properties", name]).inclusion === "automatic";
+  // A field that is only left unmentioned is sent if the tap selects it by default.
+  const selected = Object.keys(chosen.schema?.properties ?? {}).reduce(
+    (entry, name) => withMetadata(entry, ["properties", name], { selected: isWanted(name) }),
+    whole,
   );
   return {
     catalog: {
@@ -48,9 +52,25 @@ export async function discoverCatalog(
 
 const idOf = (entry: Entry): string => String(entry.tap_stream_id ?? entry.stream);
 
+const itemsOf = ({ metadata }: Entry): NonNullable<Entry["metadata"]> => (Array.isArray(metadata) ? metadata : []);
+
+const itemAt = (entry: Entry, breadcrumb: readonly string[]) =>
+  itemsOf(entry).find((item) => JSON.stringify(item?.breadcrumb) === JSON.stringify(breadcrumb));
+
+const metadataOf = (entry: Entry, breadcrumb: readonly string[]): Record<string, unknown> => ({
+  ...itemAt(entry, breadcrumb)?.metadata,
+});
+
+/** The fields by which a tap keeps its bookmark, and names a row or says that it was deleted. */
+function neededBy(entry: Entry): unknown[] {
+  const stream = metadataOf(entry, []);
+  const keys = [entry.key_properties, stream["table-key-properties"], stream["view-key-properties"]];
+  const bookmark = stream["replication-key"] ?? entry.replication_key ?? stream["valid-replication-keys"];
+  return [...keys, bookmark, DELETED_AT].flat();
+}
+
 function withMetadata(entry: Entry, breadcrumb: readonly string[], more: object): Entry {
-  const all = Array.isArray(entry.metadata) ? (entry.metadata as NonNullable<Entry["metadata"]>) : [];
-  const found = all.find((item) => JSON.stringify(item?.breadcrumb) === JSON.stringify(breadcrumb));
+  const [all, found] = [itemsOf(entry), itemAt(entry, breadcrumb)];
   const changed = { breadcrumb, metadata: { ...found?.metadata, ...more } };
   return { ...entry, metadata: found ? all.map((item) => (item === found ? changed : item)) : [...all, changed] };
 }

@@ -2,7 +2,7 @@ import type { ReaderContext, Rejection } from "@segmentstream/core";
 import { listNames, PipelineError, plural, preview } from "@segmentstream/errors";
 import type { Redactor } from "@segmentstream/errors/internal";
 import { isRecord } from "@segmentstream/schema/internal";
-import { fitterOf } from "./fit-values.js";
+import { DeletedRecords, type RecordContext } from "./deleted-records.js";
 import { jsonIn } from "./json-in.js";
 import { severalStreams, unknownStream } from "./streams.js";
 import type { Versions } from "./versions.js";
@@ -20,7 +20,7 @@ export const originOf = (line: number): string => `line ${line} of the tap's out
 export class Messages {
   #names: readonly string[];
   readonly #isChosen: boolean;
-  readonly #rowOf: (record: unknown) => unknown;
+  readonly #records: DeletedRecords;
   readonly #streams = new Set<string>();
   readonly #warned = new Set<string>();
   #line = 0;
@@ -31,11 +31,11 @@ export class Messages {
     names: readonly string[],
     private readonly versions: Versions,
     private readonly redactor: Redactor,
-    private readonly context: Pick<ReaderContext, "schema" | "raw" | "reject" | "log">,
+    private readonly context: RecordContext & Pick<ReaderContext, "reject" | "log">,
   ) {
     this.#names = names;
     this.#isChosen = names.length > 0;
-    this.#rowOf = context.raw ? (record) => ({ record }) : fitterOf(context.schema);
+    this.#records = new DeletedRecords(context);
   }
 
   get stream(): string | undefined {
@@ -63,7 +63,8 @@ export class Messages {
     if (type === "RECORD") {
       if (!isRecord(message.record)) return this.#refuse(line, "the record is not an object");
       this.versions.add(message.version);
-      return { row: this.#rowOf(message.record), line: this.#line };
+      const row = this.#records.rowOf(message.record, this.#line);
+      return row === undefined ? undefined : { row, line: this.#line };
     }
     if (type === "BATCH") {
       throw new PipelineError({
@@ -72,6 +73,7 @@ export class Messages {
         remedy: "Drop batch_config from its config.",
       });
     }
+    if (type === "SCHEMA") this.#records.keyOn(message.key_properties);
     if (type === "ACTIVATE_VERSION") this.versions.activate(message.version);
     return undefined;
   }

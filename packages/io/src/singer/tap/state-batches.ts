@@ -30,6 +30,8 @@ export class StateBatches {
   constructor(
     private readonly batches: AsyncIterator<Iterable<Message>>,
     private readonly everyMs: number,
+    /** While it is false, a batch goes on until the tap has succeeded. */
+    private readonly mayEnd: () => boolean,
     private readonly context: Pick<ReaderContext, "incremental" | "reject" | "signal">,
   ) {}
 
@@ -45,7 +47,7 @@ export class StateBatches {
       try {
         message = this.#unread.next().value ?? (await this.#refill());
       } catch (error) {
-        if (given !== "up to the state" || signal.aborted) throw error;
+        if (given !== "up to the state" || signal.aborted || !this.mayEnd()) throw error;
         [this.done, this.failure] = [true, { error }];
         return;
       }
@@ -59,7 +61,7 @@ export class StateBatches {
         if (this.#held === 0 && given === "nothing") continue;
         yield this.#release();
         given = "up to the state";
-        if (performance.now() >= dueAt) return;
+        if (performance.now() >= dueAt && this.mayEnd()) return;
       }
       if (this.#held < (incremental ? MOST_HELD : PAGE_SIZE)) continue;
       yield this.#release();
