@@ -20,6 +20,7 @@ export interface RunFlags extends WarehouseFlags {
   readonly stale?: boolean;
   readonly fullRefresh?: boolean;
   readonly yes?: boolean;
+  readonly allowEmpty?: boolean;
   readonly takeOver?: boolean;
   readonly defer?: string;
 }
@@ -41,6 +42,7 @@ export function addRunOptions(command: Command): Command {
     .option("--stale", "whatever is missing or stale; alone, of every asset")
     .option("--full-refresh", "build each table anew, and reset its source's state")
     .option("-y, --yes", "let a full refresh discard rows that it does not rebuild")
+    .option("--allow-empty", "let a source replace its rows with none, or load a field that is gone as null")
     .option("--take-over", "make the selected assets the owners of their tables and files, whoever made those")
     .option("--defer <target>", "read the inputs that this run does not build from that target")
     .option("--concurrency <steps>", "the most steps at once (default: 4, or on Temporal 64)", toCount);
@@ -48,7 +50,8 @@ export function addRunOptions(command: Command): Command {
 }
 
 export function runOptionsOf(job: string | undefined, flags: RunFlags, context: Context): RunOptions {
-  const { select, all, withUpstream, withDownstream, concurrency, fullRefresh, yes, takeOver, defer } = flags;
+  const { select, all, withUpstream, withDownstream, concurrency, fullRefresh, yes, allowEmpty, takeOver, defer } =
+    flags;
   const choices = [job, select, all].filter((choice) => choice !== undefined).length;
   if (choices > 1 || (choices === 0 && !flags.stale)) {
     throw invalidUsage(
@@ -66,6 +69,7 @@ export function runOptionsOf(job: string | undefined, flags: RunFlags, context: 
     partitions,
     fullRefresh,
     yes,
+    allowEmpty,
     takeOver,
     defer,
     concurrency,

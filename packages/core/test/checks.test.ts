@@ -37,7 +37,9 @@ describe("checks", () => {
   ])("bad data never goes live: %s", async (name, rows, violations, message) => {
     const place = inMemory();
     await shop(good).run(place);
-    const step = (await failedRun(shop(rows).run(place))).steps.find(({ asset }) => asset === "orders");
+    const step = (await failedRun(shop(rows).run({ ...place, allowEmpty: true }))).steps.find(
+      ({ asset }) => asset === "orders",
+    );
     expect(step?.checks.filter(({ status }) => status !== "passed")).toEqual([
       { name, status: "failed", violations, message: expect.stringContaining(message) },
     ]);

@@ -28,7 +28,7 @@ describe("a daily step", () => {
     const place = inMemory();
     await numbers(perDay(1), batch).run({ ...place, partitions: march(1, 4) });
     await numbers(perDay(2), batch).run({ ...place, partitions: { keys: [dayOf(4), dayOf(2)] } });
-    await numbers(() => [], batch).run({ ...place, partitions: march(3) });
+    await numbers(() => [], batch).run({ ...place, partitions: march(3), allowEmpty: true });
     expect(byDay(await numbers().read("numbers", place))).toEqual(["03-01:1", "03-02:2", "03-04:2"]);
     expect((await numbers().status(place)).assets[0]?.fresh).toEqual(days.range(dayOf(1), dayOf(4)));
   });

@@ -73,7 +73,12 @@ it("says what, where, why and when, and fails past the max with nothing changed"
   );
   expect([await built.listDeadLetters(place), spelt(await built.read("s", place))]).toEqual([letters, ["1:1"]]);
   await pipeline("p")
-    .source("s", (s) => s.schema({ id: t.int8() }).rows(() => []))
+    .source("s", (s) =>
+      s
+        .schema({ id: t.int8() })
+        .allowEmpty()
+        .rows(() => []),
+    )
     .run(place);
   expect(await built.listDeadLetters(place)).toEqual([]);
 });

@@ -47,10 +47,12 @@ describe("publishing", () => {
     ]);
   });
 
-  it("clears the table and records success for zero rows", async () => {
+  it("clears the table and records success for zero rows, where that is allowed", async () => {
     const place = inMemory();
     await one.run(place);
-    expect((await numbers(() => []).run(place)).steps).toMatchObject([{ status: "succeeded", rows: 0 }]);
+    expect((await numbers(() => []).run({ ...place, allowEmpty: true })).steps).toMatchObject([
+      { status: "succeeded", rows: 0 },
+    ]);
     expect(await one.read("numbers", place)).toEqual([]);
   });
 

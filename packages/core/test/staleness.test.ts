@@ -26,6 +26,7 @@ const shopOf = (world: World) =>
       s
         .schema(DAY)
         .version(world.version)
+        .allowEmpty()
         .partitionBy("day", days)
         .rows(({ partition: { first } }) => {
           if (first === world.failing) throw new Error("down");

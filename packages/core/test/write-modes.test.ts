@@ -81,8 +81,9 @@ describe("scopes", () => {
           .schema(SPEND)
           .partitionBy("day", days)
           .each("account", Object.keys(cents))
-          .rows(({ partition, each }) => {
+          .rows(({ partition, each, clear }) => {
             const value = cents[String(each)];
+            if (value === null) clear();
             if (value === "down") throw new Error("down");
             return value === null ? [] : [{ day: partition.first, account: each, cents: value }];
           }),
@@ -90,7 +91,7 @@ describe("scopes", () => {
       .model("copy", (m) => m.from("spend").schema(SPEND).partitionBy("day", days).sql("from spend"));
   const firstDay = { keys: ["2024-01-01"] };
 
-  it("of each have their own commits, and one that returns nothing clears only its own rows", async () => {
+  it("of each have their own commits, and one that is cleared loses only its own rows", async () => {
     const place = inMemory();
     await spendOf({ 1: 10, 2: 20, 3: 30 }).run({ ...place, partitions: "stale" });
     const result = await failedRun(spendOf({ 1: null, 2: "down", 3: 31 }).run({ ...place, partitions: firstDay }));
@@ -174,6 +175,7 @@ describe("history", () => {
     pipeline("p").source("people", (s) =>
       s
         .schema(PERSON)
+        .allowEmpty()
         .history({ key: ["id"], ...(track && { track }) })
         .rows(() => rows),
     );

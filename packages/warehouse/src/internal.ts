@@ -14,6 +14,7 @@ export {
 export { sqlType as postgresSqlType } from "./adapters/postgres/sql/spelling.js";
 export { deletedKey } from "./contract/deletion.js";
 export {
+  CLOCK_SKEW_MS,
   describeLayout,
   LEDGER_SCHEMA,
   NO_PROVENANCE,

@@ -36,7 +36,7 @@ export async function recorded<Answer>(
   return deserialize(readFileSync(path));
 }
 
-type SourceContext = Question & { clear(values: object): void };
+type SourceContext = Question & { clear(values?: object): void };
 type Rows = (context: SourceContext) => unknown;
 
 /** `columns` are all that is kept of a row, unless the source has a `shape`. */
@@ -50,7 +50,7 @@ export function recordedRows(recorder: Recorder, rows: Rows, columns: readonly s
 
   return async function* (context) {
     const { pages, cleared } = await recorded(recorder, context, async () => {
-      const answer = { pages: [] as ReturnType<typeof kept>[][], cleared: [] as object[] };
+      const answer = { pages: [] as ReturnType<typeof kept>[][], cleared: [] as (object | undefined)[] };
       const given = await rows({ ...context, clear: (values) => void answer.cleared.push(values) });
       for await (const item of Array.isArray(given) ? [given.flat()] : (given as AsyncIterable<unknown>))
         answer.pages.push([item].flat().map(kept));

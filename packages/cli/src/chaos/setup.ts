@@ -21,6 +21,7 @@ export interface Setup {
     | "partitions"
     | "fullRefresh"
     | "yes"
+    | "allowEmpty"
     | "concurrency"
   >;
   /** Those that differ in the first run, which makes the old rows. */

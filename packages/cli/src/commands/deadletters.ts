@@ -1,5 +1,5 @@
 import { plural } from "@segmentstream/errors";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { followRun } from "../follow-run.js";
 import { loadPipeline } from "../load/load-pipeline.js";
 import { accessOf, addWarehouseOptions, type WarehouseFlags } from "../options.js";
@@ -11,6 +11,7 @@ import type { Act } from "../program.js";
 interface Flags extends WarehouseFlags {
   readonly select?: string[];
   readonly limit?: number;
+  readonly unordered?: "load" | "drop";
 }
 
 const RAW_WIDTH = 100;
@@ -25,7 +26,9 @@ export function defineDeadLetters(program: Command, act: Act): void {
     .description("list them, oldest first (the default)")
     .option("--limit <letters>", "the most to list", toCount);
   act(listing, list);
-  act(command.command("replay").description("load those that now fit"), replay);
+  const unordered = new Option("--unordered <action>", "for a letter that may be older or newer than its key's row");
+  const replaying = command.command("replay").description("load those that now fit");
+  act(replaying.addOption(unordered.choices(["load", "drop"])), replay);
 }
 
 async function list(flags: Flags, context: Context): Promise<Outcome> {
@@ -39,7 +42,7 @@ async function list(flags: Flags, context: Context): Promise<Outcome> {
     asset,
     [partition, each, origin].filter((part) => part !== null).join(", "),
     column ?? "",
-    reason + (superseded ? " (a newer row has its key)" : ""),
+    reason + (superseded ? " (a later row has its key)" : ""),
     raw.length > RAW_WIDTH ? `${raw.slice(0, RAW_WIDTH)}…` : raw,
   ]);
   return {
@@ -57,7 +60,13 @@ async function list(flags: Flags, context: Context): Promise<Outcome> {
 async function replay(flags: Flags, context: Context): Promise<Outcome> {
   const pipeline = await loadPipeline(flags, context);
   return followRun(
-    (onEvent) => pipeline.replayDeadLetters({ ...accessOf(flags, context), select: flags.select, onEvent }),
+    (onEvent) =>
+      pipeline.replayDeadLetters({
+        ...accessOf(flags, context),
+        select: flags.select,
+        unordered: flags.unordered,
+        onEvent,
+      }),
     context,
   );
 }

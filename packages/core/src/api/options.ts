@@ -40,6 +40,8 @@ export interface RunOptions<Params = Readonly<Record<string, unknown>>> extends 
   readonly fullRefresh?: boolean;
   /** Lets a full refresh discard rows that it does not rebuild. */
   readonly yes?: boolean;
+  /** Lets the sources of this run replace rows with none, and load a field that is gone as null. */
+  readonly allowEmpty?: boolean;
   /** Makes the selected assets the owners of their tables, files and replication slots, whoever made those. */
   readonly takeOver?: boolean;
   /** A target to read, and never write, the inputs that this run does not build. */
@@ -88,21 +90,27 @@ export interface DiscoverOptions<Params = Readonly<Record<string, unknown>>> ext
   readonly onLog?: (message: string) => void;
 }
 
-export type ReplayOptions = Pick<RunOptions, keyof AccessOptions | "select" | "onEvent" | "concurrency" | "executor">;
+export interface ReplayOptions
+  extends Pick<RunOptions, keyof AccessOptions | "select" | "onEvent" | "concurrency" | "executor"> {
+  /** What to do with a letter that may be older or newer than the row with its key. Default: it stays in the list. */
+  readonly unordered?: "load" | "drop";
+}
 
-export type RerunOptions = Omit<ReplayOptions, "select">;
+export type RerunOptions = Omit<ReplayOptions, "select" | "unordered">;
 
 /** With its `executor`, a run on other machines is looked up there. */
 export type RunLookupOptions = Pick<RunOptions, keyof AccessOptions | "executor">;
 
 const DEFAULT_CONCURRENCY = 4;
 
-const OPTIONS: Record<keyof (RunOptions & PlanOptions & AccessOptions & ListRunsOptions), true> = {
+const OPTIONS: Record<keyof (RunOptions & ReplayOptions & PlanOptions & AccessOptions & ListRunsOptions), true> = {
   target: true,
   params: true,
   partitions: true,
   fullRefresh: true,
   yes: true,
+  allowEmpty: true,
+  unordered: true,
   takeOver: true,
   defer: true,
   warehouse: true,

@@ -1,3 +1,4 @@
+import { preview } from "@segmentstream/errors";
 import { inRunScope } from "@segmentstream/runtime/internal";
 import type { PipelineDefinition } from "../define/definitions.js";
 import { invalidOption } from "../errors.js";
@@ -102,6 +103,9 @@ async function planned(
 
 export async function replay(definition: PipelineDefinition, options: ReplayOptions): Promise<RunResult> {
   const project = runnableProjectOf(definition, options);
+  const { unordered } = options;
+  if (unordered !== undefined && unordered !== "load" && unordered !== "drop")
+    throw invalidOption(`The option unordered cannot be ${preview(unordered)}.`, 'Give "load" or "drop".');
   const steps: Step[] = [];
   await look(project, "read", options, async (handle) => {
     for (const source of sourcesAmong(project, options.select)) {
@@ -115,6 +119,7 @@ export async function replay(definition: PipelineDefinition, options: ReplayOpti
         id: `${source.name}(replay)`,
         asset: source.name,
         action: "replay",
+        ...(unordered && { unordered }),
         dependsOn: [],
         reason: hasDeadLetters ? "it has dead letters" : "its dead letters may be unsent",
       });
@@ -153,7 +158,7 @@ export async function rerun(definition: PipelineDefinition, runId: string, given
 
 function requestOf(project: Project, job: string | null, options: RunOptions): Omit<RunRequest, "steps" | "leftOut"> {
   const { target, stateDir } = project.setting;
-  const { onEvent, signal, fullRefresh = false, yes = false } = options;
+  const { onEvent, signal, fullRefresh = false, yes = false, allowEmpty = false } = options;
   const limits = { concurrency: concurrencyOf(options), waitMs: waitMsOf(options) };
   const params = paramsAsText(project.graph, project.setting.params, options.params);
   return {
@@ -165,6 +170,7 @@ function requestOf(project: Project, job: string | null, options: RunOptions): O
     stateDir,
     ...limits,
     yes: yes && fullRefresh,
+    allowEmpty,
     onEvent: onEvent && ((event) => inRunScope({ stateDir }, () => onEvent(event))),
     signal,
   };

@@ -65,8 +65,15 @@ export interface SourceContext<State = unknown> extends TaskContext<State> {
   /** The step's value, if the source has `each`. */
   readonly each: Section<State, "each", undefined>;
   readonly cursor: Section<State, "cursor", undefined>;
-  /** Under `replaceBy`, replaces the rows that have these values even if the source gives none. */
-  clear(values: Row<Pick<SchemaOf<State>, Section<State, "replaceBy", never> & keyof SchemaOf<State>>>): void;
+  /**
+   * Says that the step's rows are to be replaced even if the source gives none. Under `replaceBy`, it takes the values whose
+   * rows those are.
+   */
+  clear(
+    ...values: State extends { replaceBy: infer Column }
+      ? [Row<Pick<SchemaOf<State>, Column & keyof SchemaOf<State>>>]
+      : []
+  ): void;
 }
 
 /** What a check's query or a route's condition is given. */

@@ -68,12 +68,15 @@ export type QueryFunction = (db: unknown, context: unknown) => unknown;
 export type PlainSql = string | URL | PerWarehouse<string | URL>;
 export type QueryBody = { readonly query: QueryFunction } | { readonly sql: PlainSql };
 
+export type EpochUnit = "seconds" | "milliseconds" | "microseconds";
+
 export interface Incremental {
   /** Absent if the reader keeps its own state. */
   readonly column?: string | undefined;
   readonly start?: unknown;
   readonly lookback?: Duration | number;
   readonly window?: Duration;
+  readonly unit?: EpochUnit;
 }
 
 export interface SourceDefinition extends TableBase {
@@ -84,6 +87,7 @@ export interface SourceDefinition extends TableBase {
   readonly restate?: number;
   readonly shape?: { readonly sql: string | URL; readonly mode: "page" | "run" };
   readonly deadLetters?: DeadLetterOptions;
+  readonly allowEmpty?: boolean;
 }
 
 export interface ModelDefinition extends TableBase {

@@ -18,8 +18,8 @@ export interface Rejection {
   /** Those of its declared columns that could be read, which tell its day and its key. */
   readonly values?: Readonly<Record<string, unknown>> | undefined;
   /**
-   * Under `mergeOn`, asked as its commit is made: true vouches that no later row of that commit has its key. Otherwise any
-   * row of that commit with its key is taken to be newer.
+   * Under `mergeOn`, asked as its commit is made: whether no later row of that commit has its key. Without it, a replay
+   * cannot tell this record's order against such a row, unless a cursor does.
    */
   readonly isLatest?: (() => boolean) | undefined;
 }
@@ -96,6 +96,11 @@ export interface Piece {
   readonly replacesAll?: boolean;
   /** Vouches that it has no deletion, and no null or repeated key. A commit of such a piece alone may then skip the merge. */
   readonly distinct?: boolean;
+  /**
+   * For `data` in SQL whose records may lack a field: some of them, with the declared columns' names for the fields that are
+   * read. Together they have each column that any record has. A field that is gone is noticed by them.
+   */
+  sample?(): Promise<readonly object[]>;
   /** In an incremental source, commits the pieces so far together with the state that it returns. */
   checkpoint?(): Json;
   /** Called once that commit is durable. */
@@ -126,6 +131,8 @@ export interface Reader {
   describe(): Json;
   /** True if it works only from its state. Its source is then incremental without saying so. */
   readonly incremental?: boolean;
+  /** True if an answer with no rows is to be believed, as a database's is. Otherwise it may not replace rows. */
+  readonly allowEmpty?: boolean;
   /** What is wrong with its options, for `validate`. It does no I/O. */
   problems?(context: {
     readonly schema: Schema;

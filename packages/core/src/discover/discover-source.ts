@@ -10,7 +10,7 @@ import * as Scope from "effect/Scope";
 import { isTable, type SourceDefinition } from "../define/definitions.js";
 import type { Discovery } from "../define/discovery.js";
 import type { Ownership } from "../define/ownership.js";
-import { cursorWindows } from "../execute/source/cursor.js";
+import { CursorPosition } from "../execute/source/cursor.js";
 import { openPieces } from "../execute/source/open-pieces.js";
 import { requireReadable } from "../execute/step/require-input.js";
 import type { StepContext } from "../execute/step/step-context.js";
@@ -30,6 +30,8 @@ type ForPublishing =
   | "notes"
   | "leaseToken"
   | "yes"
+  | "allowEmpty"
+  | "fields"
   | "undeclared"
   | "deliveries"
   | "commitId"
@@ -108,7 +110,7 @@ async function sampleRows(
   };
   const column = source.incremental?.column;
   const type = column === undefined ? undefined : source.schema[column];
-  const [window] = type ? cursorWindows({ ...source.incremental, column } as never, type, undefined, new Date()) : [];
+  const [window] = type ? new CursorPosition(source, undefined).windows(Date.now()) : [];
 
   const seen = new Evidence();
   let count = 0;

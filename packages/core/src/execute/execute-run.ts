@@ -51,7 +51,7 @@ export async function executeRun(project: Project, request: RunRequest): Promise
 
 /** The scope owns the warehouse and the lease, and gives them up only when every attempt has ended. */
 function run(project: Project, request: RunRequest, recorder: RunRecorder) {
-  const { steps, stateDir, waitMs, signal, yes, defer } = request;
+  const { steps, stateDir, waitMs, signal, yes, allowEmpty, defer } = request;
   const { graph } = project;
   const { runId, startedAt } = recorder;
   const onWait = (holder: string) => recorder.waitFor(holder);
@@ -91,13 +91,14 @@ function run(project: Project, request: RunRequest, recorder: RunRecorder) {
       }),
     );
     const context: RunContext = {
-      ...{ project, handle, published, notes, stateDir, runId, startedAt, yes },
+      ...{ project, handle, published, notes, stateDir, runId, startedAt, yes, allowEmpty },
       freshness: new Freshness(project, published, startedAt),
       leaseToken: lease.token,
       takeOver: request.takenOver !== undefined,
       results: new Map(),
       groups: { concurrency: request.concurrency, queued: new Map() },
       undeclared: new Map(),
+      fields: new Map(),
       deliveries: new Map(),
     };
     const worker = createStepWorker(context, (step) => recorder.log(step));

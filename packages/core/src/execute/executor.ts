@@ -12,6 +12,7 @@ export interface RunRequest extends RunDescription {
   readonly labels: readonly string[];
   readonly waitMs: number;
   readonly yes: boolean;
+  readonly allowEmpty: boolean;
   /** The target that has the inputs which this run does not build. */
   readonly defer?: { readonly target: string; readonly project: Project; readonly stateDir: string } | undefined;
   readonly signal?: AbortSignal | undefined;

@@ -22,7 +22,7 @@ export interface DeadLetter {
   readonly reason: string;
   /** The record as it was read. */
   readonly raw: string;
-  /** Whether a row with its key has been loaded since, so that a replay will drop it. */
+  /** Whether a row with its key has been read since. A replay then drops it, unless its cursor is the greater. */
   readonly superseded: boolean;
 }
 
@@ -67,7 +67,7 @@ export async function listDeadLetters(
         column,
         reason,
         raw,
-        superseded,
+        superseded: superseded === true,
       });
     }
   }

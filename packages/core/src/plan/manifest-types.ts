@@ -71,6 +71,7 @@ export interface AssetManifest {
     readonly each: { readonly column: string; readonly values: readonly string[] } | null;
     readonly incremental: Json;
     readonly restate: number;
+    readonly allowEmpty: boolean;
     readonly shape: { readonly mode: "page" | "run"; readonly sql: string } | null;
     readonly deadLetters: { readonly max: number; readonly to: Json } | null;
   } | null;

@@ -173,13 +173,14 @@ function storageOf(project: Project, table: TableDefinition): StorageManifest {
 }
 
 function loadingOf(project: Project, source: SourceDefinition): AssetManifest["loading"] {
-  const { each, incremental, restate = 0, shape, deadLetters } = source;
+  const { each, incremental, restate = 0, allowEmpty = false, shape, deadLetters } = source;
   return {
     each: each
       ? { column: each.column, values: project.scopesOf(source)?.map(({ value }) => String(value)) ?? [] }
       : null,
     incremental: plain(incremental),
     restate,
+    allowEmpty,
     shape: shape ? { mode: shape.mode, sql: readSql(shape.sql) } : null,
     deadLetters: deadLetters
       ? { max: deadLetters.max ?? DEFAULT_MAX_DEAD_LETTERS, to: deadLetters.to?.describe() ?? null }

@@ -1,6 +1,6 @@
 import type { Daily } from "@segmentstream/partitions";
 import { type Schema, t } from "@segmentstream/schema";
-import type { Days, Fingerprint, Partitioning, WriteMode } from "@segmentstream/warehouse";
+import type { Days, Fingerprint, MergeCursor, Partitioning, WriteMode } from "@segmentstream/warehouse";
 import { describeLayout, VALID_FROM, VALID_TO } from "@segmentstream/warehouse/internal";
 import type { Partition } from "../define/context.js";
 import type { OwnTable, SourceDefinition, TableDefinition } from "../define/definitions.js";
@@ -47,6 +47,10 @@ export function writeModeOf(table: OwnTable, at: Date = new Date(0)): WriteMode 
   if (write?.kind === "replaceBy" && write.columns.every((name) => name === each)) return { kind: "replace" };
   return write ?? { kind: "replace" };
 }
+
+/** Undefined unless it merges. */
+export const mergeModeOf = ({ write }: SourceDefinition, cursor: MergeCursor | undefined): WriteMode | undefined =>
+  write?.kind === "merge" ? { ...write, cursor } : undefined;
 
 /** The columns by which a step replaces earlier rows. They are also the key of a dead letter. */
 export const keyColumnsOf = (mode: WriteMode): readonly string[] =>

@@ -1,6 +1,7 @@
 import type { Problem } from "@segmentstream/errors";
 import { due } from "./due.js";
 import { problemOf, runTick, type Served, type Server } from "./run-tick.js";
+import type { Tick } from "./tick-log.js";
 
 /** A pause and a clock that has been set are noticed within this time. */
 const LOOK_MS = 1000;
@@ -112,7 +113,7 @@ export class Scheduler {
         log,
         at,
         isChanged: log !== stored,
-        missed: log.ticks[0] === stored?.ticks[0] ? undefined : log.ticks[0],
+        missed: stored?.ticks.includes(log.ticks[0] as Tick) ? undefined : log.ticks[0],
       };
     });
   }

@@ -26,6 +26,7 @@ export function fileReader(source: FileSource): Reader {
   const requireValid = (schema?: Schema) => throwFirst(problems(schema));
   return {
     describe: () => JSON.parse(JSON.stringify({ ...source.description, path: pattern, ...settings })),
+    allowEmpty: settings.allowEmpty === true,
     problems: ({ schema, daily, each, params }) => [
       ...problems(schema),
       ...placeholderProblems(pattern, [

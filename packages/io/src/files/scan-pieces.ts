@@ -18,19 +18,20 @@ export async function* scanPieces(scan: Scan, session: ReadSession, labels?: Lab
         session.reject(file, (filtered as FilteredFile).hint, rejected),
       )
     : scan.inputs.map((input) => ({ input, hasMisfits: false }));
-  const piece = (localSql: string, { file }: Input): Piece => ({
+  const piece = (localSql: string, inputs: readonly Input[], { file } = inputs[0] as Input): Piece => ({
     ...labels?.(file),
     data: { localSql },
+    sample: async () => (await scan.sample?.(inputs)) ?? [],
     explain: async (error) => strayRow(file, error) ?? explain(scan, session),
   });
 
   if (labels && scan.inputs.length > 1) {
     const rowsOf = await convertTogether(scan, session);
-    for await (const { input } of inputs) yield piece(rowsOf(input), input);
+    for await (const { input } of inputs) yield piece(rowsOf(input), [input]);
   } else {
     let skipsMisfits = false;
     for await (const { hasMisfits } of inputs) skipsMisfits ||= hasMisfits;
-    yield piece(rowsSql(scan, { skipsMisfits }), scan.inputs[0] as Input);
+    yield piece(rowsSql(scan, { skipsMisfits }), scan.inputs);
   }
   await scan.loaded?.();
   await session.deadLetterOrder.follow(scan, session);

@@ -26,6 +26,8 @@ export interface Scan {
   cells(inputs: readonly Input[]): string;
   /** How each declared column comes from the cells. */
   readonly rules: ReadonlyMap<string, Rule>;
+  /** For a format whose records may lack a field. See `Piece.sample`. */
+  sample?(inputs: readonly Input[]): Promise<object[]>;
   /** Called once the rows are loaded, and so are known to parse. */
   loaded?(): Promise<void>;
 }

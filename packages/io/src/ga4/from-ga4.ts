@@ -27,6 +27,8 @@ export function fromGa4(dataset: string, options: FromGa4Options = {}): Reader {
   ];
   return {
     describe: () => ({ kind: "ga4", dataset: String(dataset), ...settings }) as Json,
+    // It reads tables, and itself refuses a day that the export lacks.
+    allowEmpty: true,
     problems: problemsOf,
     async *open(context) {
       const { schema, dialect, partition } = context;

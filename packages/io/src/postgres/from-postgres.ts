@@ -36,6 +36,7 @@ export function fromPostgres(url: PostgresUrl, options: FromPostgresOptions): Re
         ...(query instanceof URL && { query: query.pathname.split("/").at(-1) }),
       }) as Json,
     incremental: settings.changes === true,
+    allowEmpty: true,
     problems: (source) => (problems.length > 0 ? problems : [...sourceProblems(settings, source)]),
     async *open(context) {
       throwFirst(problems);

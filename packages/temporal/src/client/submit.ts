@@ -44,7 +44,7 @@ export async function submit(
   request: RunRequest,
   limits: Pick<RunInput, "lostAfterMs" | "historyEvents">,
 ): Promise<string> {
-  const { pipeline, job, target, params, leftOut, takenOver, yes, labels, steps, waitMs } = request;
+  const { pipeline, job, target, params, leftOut, takenOver, yes, allowEmpty, labels, steps, waitMs } = request;
   const { graph, setting } = project;
   const codeHash = codeHashOf(project);
   const stepQueue = stepQueueOf(codeHash, labels);
@@ -70,7 +70,7 @@ export async function submit(
   const holder = `${holderFor(project, runId)}, on Temporal`;
   await sharing.forget(KEPT_DAYS);
   await records.put("run", {
-    ...{ format: RECORD_FORMAT, pipeline, job, target, params, leftOut, takenOver, yes, labels, waitMs },
+    ...{ format: RECORD_FORMAT, pipeline, job, target, params, leftOut, takenOver, yes, allowEmpty, labels, waitMs },
     namespace: server.namespace,
     startedAt: startedAt.getTime(),
     allParams: paramsAsText(graph, setting.params, setting.params),

@@ -59,6 +59,7 @@ export class OpenRuns {
       leaseToken: stored.lease.token,
       startedAt: new Date(stored.startedAt),
       yes: stored.yes,
+      allowEmpty: stored.allowEmpty,
       takeOver: stored.takenOver !== undefined,
       putResult: (task, key, result) => records.put(keyOf(task, key), result),
       async getResults(task, keys) {

@@ -13,7 +13,7 @@ const deadLetter = (id: string, more?: Partial<DeadLetter>): DeadLetter => ({
     origin: "line 1",
     column: null,
   },
-  ...{ reason: "it's wrong", raw: `${id}\t'"\\\0\n`, hint: null, key: null, superseded: false, ...more },
+  ...{ reason: "it's wrong", raw: `${id}\t'"\\\0\n`, hint: null, cursor: null, key: null, superseded: false, ...more },
 });
 
 const ENTRY: LedgerEntry = {

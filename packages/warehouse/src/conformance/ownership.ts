@@ -82,7 +82,7 @@ export const ownershipCases: Cases = {
   async "a promotion loses no dead letter whose record the draft lacks"(rig) {
     const deadLetter = (id: string, key: string | null) => ({
       ...{ id, runId: "run", rejectedAt: "2024-03-01T00:00:00.000000Z", partition: "", scope: "", origin: "" },
-      ...{ column: null, reason: "", raw: `record ${id}`, hint: null, key, superseded: false },
+      ...{ column: null, reason: "", raw: `record ${id}`, hint: null, cursor: null, key, superseded: false },
     });
     const [mended, changed, keyless] = [deadLetter("a", '["1"]'), deadLetter("b", '["2"]'), deadLetter("c", null)];
     rig.defaults.mode = { kind: "merge", key: ["id"] };

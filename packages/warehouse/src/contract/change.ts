@@ -27,6 +27,13 @@ export interface Scope {
   readonly value: string | number | bigint | boolean;
 }
 
+/** Makes the row with the greatest value of a column win a merge. A tie or a null leaves it to the later row. */
+export interface MergeCursor {
+  readonly column: string;
+  /** A stored row with a greater value lay in the future when it was read, and so loses to any staged row. */
+  readonly trustedThrough?: unknown;
+}
+
 /** What becomes of the rows that the table already has, within a change's days and scope. */
 export type WriteMode =
   | { readonly kind: "replace" }
@@ -34,7 +41,12 @@ export type WriteMode =
   | { readonly kind: "replaceBy"; readonly columns: readonly string[] }
   | { readonly kind: "append" }
   /** The last staged row of a key wins. It deletes the key if it is a `deletion`, or true in `deleteWhen`. */
-  | { readonly kind: "merge"; readonly key: readonly string[]; readonly deleteWhen?: string | undefined }
+  | {
+      readonly kind: "merge";
+      readonly key: readonly string[];
+      readonly deleteWhen?: string | undefined;
+      readonly cursor?: MergeCursor | undefined;
+    }
   /** The staged rows are the present state. They lack `valid_from` and `valid_to`, which the table has. */
   | { readonly kind: "history"; readonly key: readonly string[]; readonly track: readonly string[]; readonly at: Date }
   /** The one `warehouseSql` that is written becomes a view. */
@@ -73,8 +85,10 @@ export interface Staged {
   readonly sql: string;
   /** A `SELECT` of the rows that were staged. */
   readonly incomingSql: string;
-  /** The version that each partition would have, by its key. */
-  readonly versions: ReadonlyMap<string, string>;
+  /** How many rows were staged. */
+  readonly rows: number;
+  /** What each partition would hold, by its key. */
+  readonly contents: ReadonlyMap<string, Pick<LedgerEntry, "rows" | "version">>;
   /** Runs a statement that may contain either. */
   query(sql: string): Promise<Record<string, unknown>[]>;
 }
@@ -84,6 +98,8 @@ export interface DeadLetterChange {
   readonly add: readonly DeadLetter[];
   /** The ids of those that came after every staged row with their key, and which a merge so does not supersede. */
   readonly newest?: readonly string[];
+  /** The ids of those that may have come before or after a staged row with their key. */
+  readonly unordered?: readonly string[];
   /** The ids of those to drop. */
   readonly resolve?: readonly string[];
   /** Whether those that belong to no day are replaced too. */
@@ -97,6 +113,8 @@ export interface Verified {
   /** The source's state. Undefined leaves it as it is. */
   readonly state?: Json | undefined;
   readonly deadLetters?: DeadLetterChange | undefined;
+  /** What is known of the fields that the source's records have had. Undefined leaves it as it is. */
+  readonly fields?: string | undefined;
 }
 
 /** Who means to write a table. One that exists and is not the pipeline's own is refused with `name_taken`. */

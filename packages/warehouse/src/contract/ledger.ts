@@ -9,6 +9,9 @@ export const LEDGER_FORMAT = 2;
 /** The partition key under which an unpartitioned table is recorded. */
 export const WHOLE_TABLE = "";
 
+/** Clocks that are right may differ by this much. A stored time that is further ahead came from one that was wrong. */
+export const CLOCK_SKEW_MS = 60_000;
+
 /** What built a partition. It is stale once any part differs. */
 export interface Fingerprint {
   /** Of the definition. */
@@ -123,8 +126,10 @@ export interface DeadLetter {
   readonly hint: string | null;
   /** Its merge key or `replaceBy` values, as a JSON array of texts and nulls. Null where they cannot be told. */
   readonly key: string | null;
-  /** Whether a row with its key has been loaded since. */
-  readonly superseded: boolean;
+  /** Its value of the source's cursor, as text. Null if it has none. */
+  readonly cursor: string | null;
+  /** Whether a row with its key has been read since. Null if one came with it, and their order is not known. */
+  readonly superseded: boolean | null;
 }
 
 /** One string for a scope. Empty for none. */

@@ -101,6 +101,8 @@ export interface WarehouseHandle {
   history(of: TableName | WorkName): Promise<HistoryEntry[]>;
   site(): Promise<Site>;
   state(table: TableName, options: { scope?: Scope | undefined; draft?: boolean }): Promise<SourceState | undefined>;
+  /** The latest `Verified.fields` of each of a table's scopes, by its `scopeKey`. */
+  fields(table: TableName): Promise<Map<string, string>>;
   /** Oldest first. */
   deadLetters(table: TableName, limit?: number): Promise<DeadLetter[]>;
   /** Stores data, as `schema` if one is given. Only a `warehouseSql` can do without. */

@@ -1,4 +1,4 @@
-import type { ColumnType } from "@segmentstream/schema";
+import { type ColumnType, t } from "@segmentstream/schema";
 import type { Adapter } from "../contract/adapter.js";
 import type { Change, DeadLetterChange } from "../contract/change.js";
 import { type DeadLetter, scopeKey } from "../contract/ledger.js";
@@ -18,6 +18,7 @@ const FIELDS = {
   raw: "raw",
   hint: "hint",
   key: "row_key",
+  cursor: "cursor_value",
   superseded: "superseded",
 } satisfies Record<keyof DeadLetter, string>;
 
@@ -30,6 +31,7 @@ export const withTexts = (deadLetter: DeadLetter, map: ((text: string) => string
         reason: map(deadLetter.reason),
         origin: map(deadLetter.origin),
         hint: deadLetter.hint && map(deadLetter.hint),
+        cursor: deadLetter.cursor && map(deadLetter.cursor),
       }
     : deadLetter;
 
@@ -37,11 +39,11 @@ export async function readDeadLetters(
   adapter: Adapter,
   metadata: Metadata,
   table: TableName,
-  limit: number | undefined,
+  { format, limit }: { format: number; limit: number | undefined },
 ): Promise<DeadLetter[]> {
   const { identifier, literal } = adapter.dialect;
   const rows = await adapter.all(
-    `select ${Object.entries(FIELDS).map(([field, column]) => `${column} as ${identifier(field)}`)}
+    `select ${Object.entries(FIELDS).map(([field, column]) => `${format === 1 && field === "cursor" ? adapter.dialect.cast("null", t.string()) : column} as ${identifier(field)}`)}
      from ${metadata.sql("dead_letters")} where ${metadata.about(table)}
      order by ${adapter.deadLetterOrder} ${limit === undefined ? "" : `limit ${literal(limit)}`}`,
   );
@@ -60,7 +62,7 @@ export interface RowChange {
 export function planDeadLetters(
   metadata: Metadata,
   { table, schema, mode, days, scope }: Change,
-  { add, newest = [], resolve = [], replacesDayless }: DeadLetterChange,
+  { add, newest = [], unordered = [], resolve = [], replacesDayless }: DeadLetterChange,
   { anew, touched }: RowChange,
 ): Operation[] {
   const { identifier, literal, isTextAt } = metadata.dialect;
@@ -92,6 +94,10 @@ export function planDeadLetters(
   if (mode.kind === "merge" && !isEmptied && resolve.length === 0) {
     const superseding = `update ${stored} set superseded = true where ${inScope} and ${isTouched(mode.key)}`;
     operations.push(newest.length > 0 ? amongTexts(`${superseding} and id not in`, newest) : superseding);
+    if (unordered.length > 0)
+      operations.push(
+        amongTexts(`update ${stored} set superseded = null where ${about} and superseded and id in`, unordered),
+      );
   }
   return operations;
 }

@@ -4,6 +4,7 @@ import { t } from "@segmentstream/schema";
 import type { Relation, Row } from "../contract/adapter.js";
 import type { Dialect } from "../contract/dialect.js";
 import {
+  CLOCK_SKEW_MS,
   describeLayout,
   type Fingerprint,
   type LedgerEntry,
@@ -20,6 +21,8 @@ export interface Recording extends TableRecord {
   readonly kind: Relation["kind"] | undefined;
   /** Voids the table's earlier entries. */
   readonly anew: boolean;
+  /** `Verified.fields`, by scope. */
+  readonly fields?: ReadonlyMap<string, string> | undefined;
 }
 
 /** Column order counts, because rows may be appended by position. */
@@ -31,6 +34,8 @@ export const hasShape = (stored: Shape | undefined, shape: Shape): boolean =>
 export function ledgerRows(recording: Recording, sequence: bigint, committedAt: Date | string): object[] {
   const { table, pipeline, asset, runId, kind, schema, partitioning, anew, isPending = false } = recording;
   const columns = JSON.stringify(schema);
+  // Once for each scope, since a commit may have years of days.
+  const lastOfScope = recording.fields && new Map(recording.entries.map((entry) => [entry.scope, entry]));
   return recording.entries.map((entry) => ({
     sequence,
     committed_at: committedAt,
@@ -46,6 +51,7 @@ export function ledgerRows(recording: Recording, sequence: bigint, committedAt: 
     anew,
     pending: isPending,
     ...entryRow(entry),
+    fields: lastOfScope?.get(entry.scope) === entry ? recording.fields?.get(entry.scope) : null,
   }));
 }
 
@@ -82,11 +88,14 @@ type Texts = readonly (string | null)[];
 
 /** What the entries of one commit usually have in common, in the order that `entryMaker` takes them. */
 export const COMMON_COLUMNS: readonly string[] =
-  "sequence scope commit_id fingerprint write_mode merge_key params follows finished migrated_from".split(" ");
+  "sequence scope commit_id fingerprint write_mode merge_key params follows finished migrated_from committed_at".split(
+    " ",
+  );
 
 const asTexts = ({ cast }: Dialect, values: readonly string[]) => values.map((value) => cast(value, t.string()));
 
-const commonTexts = (dialect: Dialect): string[] => asTexts(dialect, COMMON_COLUMNS);
+const commonTexts = (dialect: Dialect): string[] =>
+  asTexts(dialect, [...COMMON_COLUMNS.slice(0, -1), dialect.functions.epochMicros("committed_at")]);
 
 const partitionTexts = (dialect: Dialect): string[] =>
   asTexts(dialect, [
@@ -95,7 +104,7 @@ const partitionTexts = (dialect: Dialect): string[] =>
   ]);
 
 /** Parses `commonTexts` once, and gives a function that makes an entry of each partition's `partitionTexts`. */
-function entryMaker(common: Texts): (partition: Texts) => LedgerEntry {
+function entryMaker(common: Texts, vouched = Number.POSITIVE_INFINITY): (partition: Texts) => LedgerEntry {
   const [, scope, commitId, digest, writeMode, mergeKey, paramsText, followsText, finished, migratedFrom] = common;
   const fingerprint = { digest } as { -readonly [Part in keyof Fingerprint]: Fingerprint[Part] };
   if (writeMode) fingerprint.writeMode = writeMode as Fingerprint["writeMode"];
@@ -112,7 +121,7 @@ function entryMaker(common: Texts): (partition: Texts) => LedgerEntry {
       fingerprint,
       inputs: inputs ? JSON.parse(inputs) : NO_PROVENANCE.inputs,
       params,
-      finished: finished === "true",
+      finished: finished === "true" && !(end && Number(end) / 1000 > vouched),
     };
     if (start) entry.interval = { start: Number(start) / 1000, end: Number(end) / 1000 };
     if (follows) entry.follows = follows;
@@ -132,8 +141,9 @@ export function entriesIn(commits: string): LedgerEntry[] {
   );
   const keysByScope = new Map<unknown, Set<unknown>>();
   const latest: LedgerEntry[] = [];
-  for (const [common, partitions] of newestFirst) {
-    const entryOf = entryMaker(common);
+  const vouched = vouchedTimes(newestFirst.map(([common]) => Number(common.at(-1)) / 1000));
+  for (const [index, [common, partitions]] of newestFirst.entries()) {
+    const entryOf = entryMaker(common, vouched[index]);
     const keys = keysByScope.get(common[1]) ?? new Set();
     keysByScope.set(common[1], keys);
     for (const partition of partitions.sort((a, b) => ((a[0] as string) < (b[0] as string) ? 1 : -1))) {
@@ -142,6 +152,24 @@ export function entriesIn(commits: string): LedgerEntry[] {
     }
   }
   return latest.reverse();
+}
+
+/**
+ * For commit times, newest commit first: the latest end of a partition that each can vouch was over. A commit that is dated
+ * after a later one, or after the present, had a clock that ran ahead, and only knows what the commit before it did.
+ */
+function vouchedTimes(times: readonly number[]): number[] {
+  let earliest = Date.now();
+  const isAhead = times.map((time) => {
+    earliest = Math.min(earliest, time);
+    return time > earliest + CLOCK_SKEW_MS;
+  });
+  const vouched: number[] = [];
+  for (let index = times.length - 1, known = Number.NEGATIVE_INFINITY; index >= 0; index--) {
+    if (!isAhead[index]) known = times[index] as number;
+    vouched.push(isAhead[index] ? known : Number.POSITIVE_INFINITY);
+  }
+  return vouched.reverse();
 }
 
 /** What a `SELECT` lists for `entryIn`. */

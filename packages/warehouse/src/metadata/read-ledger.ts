@@ -157,3 +157,13 @@ export async function readScope(
   );
   return row?.scope === scope && hasShape(shapeIn(row), wanted) ? entryIn(row) : undefined;
 }
+
+/** See `WarehouseHandle.fields`. They outlast a commit that builds the table anew. */
+export async function readFields(reader: Reader, metadata: Metadata, table: TableName): Promise<Map<string, string>> {
+  const rows = await reader.all(
+    `select scope, fields from (
+       select scope, fields, row_number() over (partition by scope order by sequence desc) as _ss_place
+       from ${metadata.sql("ledger")} where ${metadata.about(table)} and fields is not null) as _ss_ranked where _ss_place = 1`,
+  );
+  return new Map(rows.map(({ scope, fields }) => [scope as string, fields as string]));
+}

@@ -1,13 +1,13 @@
 import type { Adapter } from "../contract/adapter.js";
-import { scopeKey } from "../contract/ledger.js";
+import { LEDGER_FORMAT, scopeKey } from "../contract/ledger.js";
 import type { WarehouseHandle } from "../contract/warehouse.js";
 import { readDeadLetters } from "./dead-letters.js";
 import { Format1Ledger } from "./format-1.js";
-import { readHistory, readRecords, readWork } from "./read-ledger.js";
+import { readFields, readHistory, readRecords, readWork } from "./read-ledger.js";
 import { readState } from "./source-states.js";
 import type { Metadata } from "./tables.js";
 
-type Readers = Pick<WarehouseHandle, "ledger" | "work" | "history" | "deadLetters" | "state">;
+type Readers = Pick<WarehouseHandle, "ledger" | "work" | "history" | "deadLetters" | "state" | "fields">;
 
 /** What a handle tells of the metadata. Looking creates and migrates nothing. */
 export function metadataReaders(adapter: Adapter, metadata: Metadata): Readers {
@@ -43,8 +43,12 @@ export function metadataReaders(adapter: Adapter, metadata: Metadata): Readers {
         () => readHistory(adapter, metadata, of),
         (old) => old.history(of),
       ),
-    deadLetters: async (table, limit) =>
-      (await adapter.format()) ? readDeadLetters(adapter, metadata, table, limit) : [],
+    fields: async (table) =>
+      (await adapter.format()) === LEDGER_FORMAT ? readFields(adapter, metadata, table) : new Map(),
+    async deadLetters(table, limit) {
+      const format = await adapter.format();
+      return format ? readDeadLetters(adapter, metadata, table, { format, limit }) : [];
+    },
     async state(asked, { scope, draft }) {
       const table = draft ? adapter.draftOf(asked) : asked;
       const isThere = (await adapter.format()) && (await adapter.exist([table]))[0];

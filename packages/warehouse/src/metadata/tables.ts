@@ -39,6 +39,7 @@ export const metadataColumns = (): Record<MetadataTable, Schema> =>
       ),
       rejected_at: t.timestamp(),
       superseded: t.boolean(),
+      cursor_value: t.string(),
     },
     ledger: {
       ...commitColumns(),
@@ -46,6 +47,7 @@ export const metadataColumns = (): Record<MetadataTable, Schema> =>
       anew: t.boolean(),
       pending: t.boolean(),
       ...entryColumns(),
+      fields: t.string(),
     },
     work: { ...commitColumns(), kind: t.string(), ...entryColumns() },
   });

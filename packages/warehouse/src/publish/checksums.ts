@@ -28,8 +28,8 @@ export interface Measurement extends Pick<Change, "schema" | "days"> {
 export const sumOfRows = (contents: readonly { rows: number }[]): number =>
   contents.reduce((sum, { rows }) => sum + rows, 0);
 
-export const versionsOf = (contents: readonly Content[]): Map<string, string> =>
-  new Map(contents.map(({ key, version }) => [key, version]));
+export const byKey = (contents: readonly Content[]): Map<string, Content> =>
+  new Map(contents.map((content) => [content.key, content]));
 
 /** Of the table as it stands. */
 export function ofTable(dialect: Dialect, change: Change, position?: string): Measurement {

@@ -3,7 +3,7 @@ import type { Promotion } from "../contract/change.js";
 import { tableKey } from "../contract/ledger.js";
 import type { ScriptRelation } from "../contract/script.js";
 import type { TableName } from "../contract/warehouse.js";
-import { readRecords } from "../metadata/read-ledger.js";
+import { readFields, readRecords } from "../metadata/read-ledger.js";
 import type { Engine, Permit } from "./engine.js";
 import { type RecordPlan, summarize } from "./plan/record.js";
 import { requireKept } from "./require-kept.js";
@@ -78,6 +78,7 @@ async function planPromotion(
     ...metadata.forgetting(table, [name]),
     `update ${metadata.sql(name)} set ${renamed} where ${metadata.about(draft)}`,
   ]);
-  const recording = { ...record, table, runId: head?.runId as string, kind: "table" as const, anew: true };
+  const fields = await readFields(session, metadata, draft);
+  const recording = { ...record, table, fields, runId: head?.runId as string, kind: "table" as const, anew: true };
   return { operations, recording, hasDeadLetters, hasState, relation, drafted };
 }

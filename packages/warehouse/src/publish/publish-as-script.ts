@@ -2,10 +2,11 @@ import type { Change, Receipt, Staged } from "../contract/change.js";
 import { tableKey } from "../contract/ledger.js";
 import type { Layout, Script, ScriptRelation, Scripts } from "../contract/script.js";
 import { readCommit, rowsOfCommit } from "../metadata/read-ledger.js";
-import { type Content, measure, ofExchange, sumOfRows, versionsOf } from "./checksums.js";
+import { byKey, type Content, measure, ofExchange, sumOfRows } from "./checksums.js";
 import { commitOptionsOf, type Engine, type Permit } from "./engine.js";
-import { type Incoming, planExchange } from "./plan/exchange.js";
-import { planRecord, type RecordPlan, summarize } from "./plan/record.js";
+import type { Incoming } from "./plan/exchange.js";
+import { planRecord, type RecordPlan, type Result, summarize } from "./plan/record.js";
+import { prepareExchange } from "./prepare-exchange.js";
 import { ScriptCommit, type ScriptPlan } from "./script-commit.js";
 import { inSlice } from "./slice.js";
 import { gather, viewOf } from "./stage.js";
@@ -106,8 +107,7 @@ async function prepare(
   const { mode, days, scope, schema } = change;
   const anew = (await checkedPlan(script, target)) === "replace";
   const old = anew || !relation ? await script.select(schema, []) : relation.rowsAs(schema);
-  let exchange = planExchange(dialect, change, incoming, old);
-  if (exchange.readsTable) exchange = { ...exchange, adds: `select * from ${await script.store(exchange.adds)}` };
+  const exchange = await prepareExchange(script, change, incoming, old);
   /** The rows within some days and scope, once the change is made. */
   const after = (slice: Pick<Change, "days" | "scope">) => {
     if (anew || (mode.kind === "replace" && slice.scope === scope)) return exchange.adds;
@@ -123,9 +123,7 @@ async function prepare(
     throw new Error(`${counted.version} staged rows were counted as faulty, but none was found.`);
   }
   const result = { anew, touched: exchange.touched, rows: counted.rows, contents: contents[0] as Content[] };
-  const verified = await change.verify?.(
-    stagedIn(script, result.contents, after({ days }), `select * from ${incoming.sql}`),
-  );
+  const verified = await change.verify?.(stagedIn(script, result, after({ days }), `select * from ${incoming.sql}`));
   return {
     ...planRecord(engine, target, result, verified),
     target,
@@ -144,8 +142,8 @@ async function prepareView(
 ): Promise<Prepared> {
   const { change, relation } = target;
   const contents = (await measure(script, [{ schema: change.schema, plus: select }])).contents[0] as Content[];
-  const verified = await change.verify?.(stagedIn(script, contents, select, select));
-  const plan = planRecord(engine, target, { anew: true, rows: sumOfRows(contents), contents }, verified);
+  const result = { anew: true, rows: sumOfRows(contents), contents };
+  const plan = planRecord(engine, target, result, await change.verify?.(stagedIn(script, result, select, select)));
   return {
     ...plan,
     target,
@@ -156,8 +154,9 @@ async function prepareView(
   };
 }
 
-const stagedIn = (script: Script, contents: readonly Content[], sql: string, incomingSql: string): Staged => ({
-  versions: versionsOf(contents),
+const stagedIn = (script: Script, { rows, contents }: Result, sql: string, incomingSql: string): Staged => ({
+  rows,
+  contents: byKey(contents),
   sql,
   incomingSql,
   query: (text) => script.all(text),

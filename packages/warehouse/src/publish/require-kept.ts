@@ -54,7 +54,7 @@ async function lostDeadLetters(
 ): Promise<number> {
   const { dialect } = reader;
   const { identifier, literal } = dialect;
-  const unread = `from ${metadata.sql("dead_letters")} as _ss_old where ${metadata.about(table)} and not superseded`;
+  const unread = `from ${metadata.sql("dead_letters")} as _ss_old where ${metadata.about(table)} and superseded is not true`;
   const drafted = `(select scope, raw, row_key from ${metadata.sql("dead_letters")} where ${metadata.about(draft)}) as _ss_new`;
   const isRejectedAgain = (column: string) =>
     `exists (select 1 from ${drafted} where _ss_new.scope = _ss_old.scope and _ss_new.${column} = _ss_old.${column})`;

@@ -7,12 +7,13 @@ import type { CountingWriter, Transaction, Transactions } from "../contract/tran
 import type { Operation } from "../metadata/operation.js";
 import { readCommit } from "../metadata/read-ledger.js";
 import { metadataColumns } from "../metadata/tables.js";
-import { type Content, type Measurement, measure, ofExchange, sumOfRows, versionsOf } from "./checksums.js";
+import { byKey, type Content, type Measurement, measure, ofExchange, sumOfRows } from "./checksums.js";
 import { measureRuns, runsOf } from "./day-runs.js";
 import type { Engine } from "./engine.js";
-import { exchangeStatements, type Incoming, planExchange } from "./plan/exchange.js";
+import { exchangeStatements, type Incoming } from "./plan/exchange.js";
 import { planRecord, type RecordPlan, type Result, summarize } from "./plan/record.js";
 import { isWhole } from "./plan/table.js";
+import { prepareExchange } from "./prepare-exchange.js";
 import { inSlice, requireInSlice } from "./slice.js";
 import { runStage, viewOf } from "./stage.js";
 import type { Target } from "./targets.js";
@@ -113,9 +114,7 @@ export class TransactionCommit {
     if (anew) await (await transaction.replaceTable(change.table, change, relation)).finish();
     else if (action === "migrate") await transaction.migrate(change.table, head?.schema ?? {}, change.schema);
 
-    let exchange = planExchange(dialect, change, incoming, `select * from ${dialect.table(change.table)}`);
-    if (exchange.readsTable)
-      exchange = { ...exchange, adds: `select * from ${await transaction.store(exchange.adds)}` };
+    let exchange = await prepareExchange(transaction, change, incoming, `select * from ${dialect.table(change.table)}`);
     if (anew) exchange = { ...exchange, removes: undefined };
     const contents = await this.#measure(await ofExchange(engine, transaction, target, exchange));
     for (const statement of exchangeStatements(dialect, change, exchange)) await transaction.run(statement);
@@ -211,7 +210,8 @@ export class TransactionCommit {
     const staged: Staged = {
       sql,
       incomingSql: incomingSql ?? sql,
-      versions: versionsOf(contents),
+      rows,
+      contents: byKey(contents),
       query: (text) => transaction.all(text),
     };
     return planRecord(this.engine, target, { ...written, rows, contents }, await change.verify?.(staged));

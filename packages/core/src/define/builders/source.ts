@@ -3,7 +3,7 @@ import type { InputRow, InputValue, Schema, Value } from "@segmentstream/schema"
 import type { Deletion, RowStream } from "@segmentstream/warehouse";
 import type { Connected, Connection } from "../connection.js";
 import type { Cursor, SourceContext } from "../context.js";
-import type { Incremental, SourceDefinition, UserFunction } from "../definitions.js";
+import type { EpochUnit, Incremental, SourceDefinition, UserFunction } from "../definitions.js";
 import type { AllKnown, Known, NameIn, Picked } from "../names.js";
 import type { DeadLetterOptions, InputOptions } from "../policies.js";
 import type { Reader } from "../reader.js";
@@ -22,10 +22,12 @@ export type SourceRow<State> = State extends { shaped: true }
 export interface IncrementalOptions<Type> {
   /** Where the first run begins. */
   readonly start?: NonNullable<InputValue<Type>>;
-  /** How far before the stored cursor each run begins, for rows that commit late: a duration, or for an integer a number. */
-  readonly lookback?: Type extends { kind: "date" | "timestamp" } ? Duration : number;
+  /** How far before the stored cursor each run begins, for rows that commit late: a duration, or for an integer also a number. */
+  readonly lookback?: Type extends { kind: "date" | "timestamp" } ? Duration : Duration | number;
   /** Loads and commits this much time at once. It needs a `start`. */
-  readonly window?: Type extends { kind: "date" | "timestamp" } ? Duration : never;
+  readonly window?: Type extends { kind: "string" } ? never : Duration;
+  /** Says that an integer is a time since 1970. A duration in `lookback` or `window` implies `"seconds"`. */
+  readonly unit?: Type extends { kind: `int${number}` } ? EpochUnit : never;
 }
 
 /** The cursor that a source gets, whose bounds are certain where its options make them so. */
@@ -79,6 +81,8 @@ export interface SourceBuilder<Assets, State = unknown> extends WritingMethods<A
     sql: string | URL,
     options?: { readonly mode?: "page" | "run" },
   ): SourceBuilder<Assets, State & { shaped: true }>;
+  /** Lets an answer with no rows replace a table, a day or a value of `each` that has some. */
+  allowEmpty(): this;
   /** Sets aside the records that do not fit, instead of failing. */
   deadLetters(options?: DeadLetterOptions): this;
   /** A function that gives an array, or a sync or async iterable, of rows or of pages of rows. */
@@ -121,6 +125,10 @@ export class SourceDraft extends WritingDraft<SourceDefinition> {
 
   shape(sql: string | URL, options?: { mode?: "page" | "run" }): this {
     return this.once("shape", { mode: "page", ...options, sql }, "calls shape() twice");
+  }
+
+  allowEmpty(): this {
+    return this.with({ allowEmpty: true });
   }
 
   deadLetters(deadLetters: DeadLetterOptions = {}): this {

@@ -1,100 +1,130 @@
-import { toMilliseconds } from "@segmentstream/runtime";
-import {
-  type ColumnType,
-  exactValue,
-  formatDate,
-  formatTimestamp,
-  type Json,
-  toEpochDays,
-  toEpochMicros,
-} from "@segmentstream/schema";
-import { DAY_MS } from "@segmentstream/schema/internal";
+import { PipelineError } from "@segmentstream/errors";
+import { type ColumnType, exactValue, type Json } from "@segmentstream/schema";
+import type { MergeCursor } from "@segmentstream/warehouse";
+import { CLOCK_SKEW_MS } from "@segmentstream/warehouse/internal";
 import type { Cursor } from "../../define/context.js";
-import type { Incremental } from "../../define/definitions.js";
+import type { Incremental, SourceDefinition } from "../../define/definitions.js";
+import { isBeyondSeconds, NAME_THE_UNIT } from "../../plan/epoch-cursor.js";
+import { type Place, type Scale, scaleOf } from "./cursor-scale.js";
+
+type State = {
+  readonly column: string;
+  readonly kind: string;
+  /** Where the next run begins. */
+  readonly value: string;
+  /** For times, the greatest value that has been loaded and did not then lie in the future. */
+  readonly trusted?: string;
+  /** For times, when the run that stored it began, by its own clock. */
+  readonly readAt?: number;
+};
+
+/** The greatest cursor value among some rows, and the greatest that does not lie in the future. Null if there is none. */
+export interface Extent {
+  readonly greatest: unknown;
+  readonly present: unknown;
+}
 
 /** One commit's worth of an incremental source. */
 export interface CursorWindow {
   readonly cursor: Cursor<unknown>;
   readonly last: boolean;
-  /** The state to store, given the greatest value among the rows, or null. */
-  stateAfter(greatest: unknown): Json | undefined;
+  /** The state to store with these rows. */
+  stateAfter(extent: Extent): Json | undefined;
 }
 
-/** A column's values as points on a line, with no loss: microseconds, days, integers or the text itself. */
-interface Scale {
-  place(value: unknown): bigint | string;
-  value(place: bigint | string): unknown;
-  length(option: Incremental["lookback"]): bigint;
-  /** Where the present is, for times. */
-  readonly now?: bigint;
-}
+const greater = (a: Place | undefined, b: Place | undefined): Place | undefined =>
+  a === undefined || (b !== undefined && b > a) ? b : a;
 
-function scaleOf(type: ColumnType, now: Date): Scale {
-  const milliseconds = (duration: unknown) => toMilliseconds(duration as never);
-  switch (type.kind) {
-    case "timestamp":
-      return {
-        place: toEpochMicros,
-        value: formatTimestamp,
-        length: (duration) => BigInt(Math.round(milliseconds(duration) * 1000)),
-        now: toEpochMicros(now),
-      };
-    case "date":
-      return {
-        place: (day) => BigInt(toEpochDays(day)),
-        value: (days) => formatDate(Number(days)),
-        length: (duration) => BigInt(milliseconds(duration) / DAY_MS),
-        // The earliest date that is anyone's today.
-        now: BigInt(Math.floor(now.getTime() / DAY_MS - 0.5)),
-      };
-    case "string":
-      return { place: String, value: String, length: () => 0n };
-    default:
-      return {
-        place: (value) => BigInt(value as string),
-        value: type.kind === "int64" ? BigInt : Number,
-        length: (count) => BigInt(count as number),
-      };
+/** How far a source with `incremental(column)` has come. A state for another column is ignored: the merge makes that safe. */
+export class CursorPosition {
+  readonly column: string;
+  readonly type: ColumnType;
+  readonly scale: Scale;
+  readonly #options: Incremental;
+  readonly #kind: string;
+  readonly #readAt: number | undefined;
+  #reached: Place | undefined;
+  #trusted: Place | undefined;
+
+  constructor({ incremental, schema }: SourceDefinition, state: Json | undefined) {
+    this.#options = incremental as Incremental;
+    this.column = incremental?.column as string;
+    this.type = schema[this.column] as ColumnType;
+    this.scale = scaleOf(this.type, this.#options);
+    this.#kind = this.type.kind.replace(/\d+$/, "");
+    const stored = state as State | undefined;
+    if (stored?.column !== this.column || stored.kind !== this.#kind) return;
+    this.#reached = this.scale.place(stored.value);
+    this.#trusted = this.scale.place(stored.trusted ?? stored.value);
+    this.#readAt = stored.readAt;
   }
-}
 
-/** The windows from the stored cursor to the present. A state for another column is ignored: the merge makes that safe. */
-export function* cursorWindows(
-  options: Incremental & { column: string },
-  type: ColumnType,
-  state: Json | undefined,
-  now: Date,
-): Generator<CursorWindow> {
-  const { column, lookback, window } = options;
-  const scale = scaleOf(type, now);
-  const stored = state as { column?: string; kind?: string; value?: string } | undefined;
-  const kind = type.kind.replace(/\d+$/, "");
-  const floor = options.start == null ? undefined : scale.place(exactValue(type, options.start));
-  let reached = stored?.column === column && stored.kind === kind ? scale.place(stored.value) : undefined;
-  let start = typeof reached === "bigint" && lookback !== undefined ? reached - scale.length(lookback) : reached;
-  if (start === undefined || (floor !== undefined && start < floor)) start = floor;
+  /** The greatest value that does not lie in the future. Undefined if the cursor is no time. */
+  get present(): unknown {
+    const latest = this.scale.present?.(Date.now()).latest;
+    return latest === undefined ? undefined : this.scale.value(latest);
+  }
 
-  for (;;) {
-    const end = window === undefined ? undefined : (start as bigint) + scale.length(window);
-    // A date may already be tomorrow's somewhere, so its last window reaches past that.
-    const last = end === undefined || end > (scale.now as bigint) + (type.kind === "date" ? 2n : 0n);
-    const begun = start;
-    yield {
-      cursor: {
-        start: start === undefined ? undefined : scale.value(start),
-        end: end === undefined ? undefined : scale.value(end),
-      },
-      last,
-      stateAfter(greatest) {
-        let next = !last ? end : greatest === null ? undefined : scale.place(greatest);
-        if (end !== undefined && (next === undefined || (next as bigint) < (begun as bigint))) next = begun;
+  get merging(): MergeCursor {
+    const { column, present, scale } = this;
+    const isKnown = present !== undefined && this.#trusted !== undefined;
+    return { column, trustedThrough: isKnown ? scale.value(this.#trusted as Place) : present };
+  }
+
+  /** Whether it was stored by a clock that ran ahead. */
+  get isAhead(): boolean {
+    const soon = Date.now() + CLOCK_SKEW_MS;
+    const latest = this.scale.present?.(soon).latest;
+    if (latest === undefined || this.#reached === undefined) return false;
+    return (this.#reached as bigint) > latest || (this.#readAt ?? 0) > soon;
+  }
+
+  /** Goes back to a value, or with null to the beginning. */
+  rewind(value: unknown): void {
+    this.#trusted = value === null ? undefined : this.scale.place(value);
+    if (this.#trusted === undefined || this.#trusted < (this.#reached as Place)) this.#reached = this.#trusted;
+  }
+
+  /** The windows from here to the present. */
+  *windows(now: number): Generator<CursorWindow> {
+    const { scale, type } = this;
+    const { lookback, window, start: first } = this.#options;
+    const present = scale.present?.(now);
+    const reached = this.#reached;
+    let start = greater(
+      typeof reached === "bigint" && lookback !== undefined ? reached - scale.length(lookback) : reached,
+      first == null ? undefined : scale.place(exactValue(type, first)),
+    );
+    for (;;) {
+      const end = window === undefined ? undefined : (start as bigint) + scale.length(window);
+      // A date may already be tomorrow's somewhere, so its last window reaches past that.
+      const last = end === undefined || end > (present?.earliest as bigint) + (type.kind === "date" ? 2n : 0n);
+      const begun = start;
+      const stateAfter = (extent: Extent) => {
+        let next = !last ? end : extent.greatest === null ? undefined : scale.place(extent.greatest);
+        if (end !== undefined) next = greater(next, begun);
         // A row from the future, or one that changed while the others were being read, must not carry the cursor past them.
-        if (next !== undefined && scale.now !== undefined && (next as bigint) > scale.now) next = scale.now;
-        if (next !== undefined && (reached === undefined || next > reached)) reached = next;
-        return reached === undefined ? undefined : { column, kind, value: String(scale.value(reached)) };
-      },
-    };
-    if (last) return;
-    start = end;
+        if (next !== undefined && present && (next as bigint) > present.earliest) next = present.earliest;
+        return this.#advance(next, extent, now);
+      };
+      const [from, to] = [start, end].map((place) => (place === undefined ? undefined : scale.value(place)));
+      yield { cursor: { start: from, end: to }, last, stateAfter };
+      if (last) return;
+      start = end;
+    }
+  }
+
+  #advance(next: Place | undefined, { greatest, present }: Extent, readAt: number): State | undefined {
+    const { column, scale } = this;
+    if (this.#kind === "int" && present === null && isBeyondSeconds(this.#options, greatest)) {
+      const message = `Its cursor "${column}" is ${greatest}, which is too large for seconds since 1970.`;
+      throw new PipelineError({ code: "invalid_option", subject: { column }, message, remedy: NAME_THE_UNIT });
+    }
+    this.#reached = greater(this.#reached, next);
+    if (this.#reached === undefined) return undefined;
+    const state = { column, kind: this.#kind, value: String(scale.value(this.#reached)) };
+    if (!scale.present) return state;
+    this.#trusted = greater(this.#trusted, present === null ? undefined : scale.place(present)) ?? this.#reached;
+    return { ...state, trusted: String(scale.value(this.#trusted)), readAt };
   }
 }

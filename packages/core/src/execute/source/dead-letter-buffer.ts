@@ -10,7 +10,7 @@ import type { SourceDefinition } from "../../define/definitions.js";
 import type { Piece, Rejection } from "../../define/reader.js";
 import { DEFAULT_MAX_DEAD_LETTERS } from "../../plan/policies.js";
 import type { StepContext } from "../step/step-context.js";
-import { dayOf, deadLetterKeyOf, fittingValue } from "./dead-letter-values.js";
+import { cursorTextOf, dayOf, deadLetterKeyOf, fittingValue } from "./dead-letter-values.js";
 import { guardRejection } from "./guard-rows.js";
 import { NewestRejections } from "./newest-rejections.js";
 
@@ -49,11 +49,15 @@ export class DeadLetterBuffer {
     this.#newest = source.write?.kind === "merge" ? new NewestRejections(source) : undefined;
   }
 
+  get size(): number {
+    return this.#deadLetters.size + this.#pending.length;
+  }
+
   /** It is copied, since a reader may reuse the object. */
   readonly reject = (rejection: Rejection): void => this.#keep({ ...rejection });
 
   /** A piece's data as it is to be staged. */
-  dataOf({ data }: Piece): Data {
+  dataOf(data: Data): Data {
     return this.#newest?.watch(data) ?? data;
   }
 
@@ -97,6 +101,7 @@ export class DeadLetterBuffer {
         raw: text(rejection.raw),
         hint: rejection.hint ?? null,
         key: deadLetterKeyOf(source, rejection.values, origin),
+        cursor: cursorTextOf(source, rejection.values),
         superseded: false,
       });
     }
@@ -106,12 +111,13 @@ export class DeadLetterBuffer {
   /** What the commit that is being made takes. */
   readonly change = (): DeadLetterChange => {
     this.endPiece({});
-    const vouched = [...this.#deadLetters.keys()].filter(({ isLatest }) => isLatest?.());
-    const newest = this.#newest
-      ?.all()
-      .concat(vouched)
-      .flatMap((rejection) => this.#deadLetters.get(rejection)?.id ?? []);
-    return { add: [...this.#deadLetters.values()], newest, replacesDayless: this.#replacesDayless };
+    const latest = new Set(this.#newest?.all());
+    const [newest, unordered]: [string[], string[]] = [[], []];
+    for (const [rejection, { id }] of this.#newest ? this.#deadLetters : []) {
+      if (latest.has(rejection) || rejection.isLatest?.()) newest.push(id);
+      else if (!rejection.isLatest && !this.#newest?.isFollowed(rejection)) unordered.push(id);
+    }
+    return { add: [...this.#deadLetters.values()], newest, unordered, replacesDayless: this.#replacesDayless };
   };
 
   /** Starts on the next commit, and gives how many dead letters the last one had. */

@@ -1,6 +1,6 @@
 // What can be told of a record that does not fit as a whole.
 import { type ColumnType, exactValue, Misfit } from "@segmentstream/schema";
-import { isRecord } from "@segmentstream/schema/internal";
+import { fromText, isRecord } from "@segmentstream/schema/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
 import { keyColumnsOf, ORIGIN, writeModeOf } from "../../plan/tables.js";
 
@@ -32,3 +32,14 @@ export function deadLetterKeyOf(source: SourceDefinition, values: unknown, origi
     ? null
     : JSON.stringify(found.map((value) => (value === null ? null : String(value))));
 }
+
+/** The `cursor` of a dead letter with these values. */
+export function cursorTextOf(source: SourceDefinition, values: unknown): string | null {
+  const column = source.incremental?.column;
+  const value = column === undefined ? undefined : fittingValue(source, values, column);
+  return value == null ? null : String(value);
+}
+
+/** A value from the text that a dead letter keeps of it. Undefined if the column no longer holds it. */
+export const valueOfText = (source: SourceDefinition, column: string, text: string): unknown =>
+  fittingValue(source, { [column]: fromText(source.schema[column] as ColumnType, text) }, column);

@@ -5,7 +5,6 @@ import { hasEchoedTokens, type KnownSecret } from "@segmentstream/errors/interna
 import { currentRunScope } from "@segmentstream/runtime/internal";
 import type { ColumnType, Json, Schema } from "@segmentstream/schema";
 import { isRecord } from "@segmentstream/schema/internal";
-import type { RowStream } from "@segmentstream/warehouse";
 import { openLocalEngine } from "@segmentstream/warehouse/local";
 import type { SourceDefinition } from "../../define/definitions.js";
 import type { Piece, Rejection } from "../../define/reader.js";
@@ -30,72 +29,39 @@ function tokenInValue(type: ColumnType, value: unknown): KnownSecret | undefined
   return undefined;
 }
 
-/** Gives the function that throws for a row, or a page of rows, that holds a token. */
-function checkerOf(schema: Schema): (item: unknown) => void {
+/** Gives the function that throws for a row that holds a token. */
+export function tokenCheckerOf(schema: Schema): (row: unknown) => void {
   const columns = Object.entries(schema);
-  return (item) => {
+  return (row) => {
     if (!hasEchoedTokens()) return;
-    for (const row of Array.isArray(item) ? item : [item]) {
-      for (const [column, type] of columns) {
-        const token = tokenInValue(type, row?.[column]);
-        if (!token) continue;
-        const remedy = `${TAKE_OUT}, or drop "${column}" from the schema.`;
-        throw tokenRefusal(`A row's column "${column}"`, token, remedy, { column });
-      }
+    for (const [column, type] of columns) {
+      const token = tokenInValue(type, (row as Record<string, unknown> | undefined)?.[column]);
+      if (!token) continue;
+      const remedy = `${TAKE_OUT}, or drop "${column}" from the schema.`;
+      throw tokenRefusal(`A row's column "${column}"`, token, remedy, { column });
     }
-  };
-}
-
-function checkedRows(rows: RowStream, check: (item: unknown) => void): RowStream {
-  if (!(Symbol.asyncIterator in rows)) {
-    function* checked(items: Iterable<object>): Generator<object> {
-      for (const item of items) {
-        check(item);
-        yield item;
-      }
-    }
-    // Rows that need no waiting come from answers that are here already.
-    return hasEchoedTokens() ? checked(rows) : rows;
-  }
-  // Not a generator, which would cost several promises for each row.
-  return {
-    [Symbol.asyncIterator](): AsyncIterator<object> {
-      const given = rows[Symbol.asyncIterator]();
-      const stop = async () => (await given.return?.()) ?? { done: true as const, value: undefined };
-      function checked(result: IteratorResult<object>) {
-        try {
-          if (!result.done) check(result.value);
-          return result;
-        } catch (error) {
-          const fail = () => Promise.reject(error);
-          return stop().then(fail, fail);
-        }
-      }
-      return { next: () => Promise.resolve(given.next()).then(checked), return: stop };
-    },
   };
 }
 
 /** A reader may have saved an answer as a file. Its rows are then read twice, here as text. */
 async function checkLocalSql(sql: string, schema: Schema, signal: AbortSignal): Promise<void> {
   const engine = await openLocalEngine(signal);
-  const check = checkerOf(schema);
+  const check = tokenCheckerOf(schema);
   try {
-    for await (const page of engine.pages(`select cast(columns(*) as varchar) from (${sql}\n)`)) check(page);
+    for await (const page of engine.pages(`select cast(columns(*) as varchar) from (${sql}\n)`)) page.forEach(check);
   } finally {
     await engine.close();
   }
 }
 
-/** A piece's data, which fails once it comes to a row that holds a token. */
-export async function guardedPiece(source: SourceDefinition, piece: Piece, signal: AbortSignal): Promise<Piece> {
+/** Throws if a piece's origin, or its data in SQL, holds a token. Rows from JavaScript go through `tokenCheckerOf`. */
+export async function guardPiece(source: SourceDefinition, piece: Piece, signal: AbortSignal): Promise<void> {
   const { data } = piece;
   if (tracksOrigins(source)) refuseTokens(piece.origin, "The origin of its rows", `${TAKE_OUT}.`);
-  if ("rows" in data) return { ...piece, data: { rows: checkedRows(data.rows, checkerOf(source.schema)) } };
+  if ("rows" in data) return;
   if ("warehouseSql" in data) refuseTokens(data.warehouseSql, "The SQL that its reader gave", `${TAKE_OUT}.`);
   else if (hasEchoedTokens() && (source.connections.length > 0 || currentRunScope()?.hasRequested))
     await checkLocalSql(data.localSql, source.schema, signal);
-  return piece;
 }
 
 /** A dead letter keeps a record whole, with its undeclared fields. `record` is the row, if it came from JavaScript. */

@@ -1,10 +1,18 @@
 import { messageOf, PipelineError, plural } from "@segmentstream/errors";
 import { type ColumnType, exactRow, type Json, Misfit } from "@segmentstream/schema";
-import { type Stage, type Staged, untilAborted } from "@segmentstream/warehouse";
+import {
+  type Data,
+  type MergeCursor,
+  type Stage,
+  type Staged,
+  untilAborted,
+  type WriteMode,
+} from "@segmentstream/warehouse";
+import { scopeKey } from "@segmentstream/warehouse/internal";
 import * as Effect from "effect/Effect";
 import type { SourceDefinition } from "../../define/definitions.js";
 import type { Piece } from "../../define/reader.js";
-import { hasCheckpoints, ORIGIN, tracksOrigins, writeModeOf } from "../../plan/tables.js";
+import { hasCheckpoints, mergeModeOf, ORIGIN, tracksOrigins, writeModeOf } from "../../plan/tables.js";
 import type { StepError } from "../effect/failures.js";
 import { fromPromise } from "../effect/promises.js";
 import { ownershipOf } from "../ownership/ownership.js";
@@ -12,11 +20,16 @@ import { snapshotInputs } from "../step/provenance.js";
 import { publishTable } from "../step/publish-table.js";
 import type { StepContext } from "../step/step-context.js";
 import { releaseOnFailure } from "../step/user-code.js";
-import { cursorWindows } from "./cursor.js";
 import { DeadLetterBuffer } from "./dead-letter-buffer.js";
 import { fittingValue } from "./dead-letter-values.js";
-import { guardedPiece, guardState } from "./guard-rows.js";
+import { type Answer, type EmptyGuard, guardEmptyAnswer } from "./empty-answer.js";
+import { FieldCensus } from "./field-census.js";
+import { type FieldsRead, fieldsReadBy } from "./fields-read.js";
+import { guardPiece, guardState, tokenCheckerOf } from "./guard-rows.js";
+import { knownFields } from "./known-fields.js";
 import { type Opening, openPieces } from "./open-pieces.js";
+import { extentOf, positionOf } from "./stored-cursor.js";
+import { watchRows } from "./watch-rows.js";
 
 /** Loads a source in one commit, or if it is incremental in one for each window or checkpoint. */
 export function loadSource(source: SourceDefinition, context: StepContext): Effect.Effect<void, StepError> {
@@ -24,24 +37,24 @@ export function loadSource(source: SourceDefinition, context: StepContext): Effe
   const place = { scope: project.scopeOf(source, step.each), draft: step.draft };
   return Effect.gen(function* () {
     const stored = source.incremental && (yield* fromPromise(() => handle.state(project.tableOf(source), place)));
-    const load = new Load(source, context, stored?.checkpoints ?? 0);
-    const column = source.incremental?.column;
-    if (column === undefined) return yield* load.loadOnce({ state: stored?.value });
+    const guards = yield* fromPromise(() =>
+      Promise.all([guardEmptyAnswer(source, context), knownFields(source, context)]),
+    );
+    const load = new Load(source, context, stored?.checkpoints ?? 0, ...guards);
+    if (source.incremental?.column === undefined) return yield* load.loadOnce({ state: stored?.value });
 
-    const greatest = `select max(${project.dialect.identifier(column)}) as value`;
-    const type = source.schema[column] as ColumnType;
-    for (const window of cursorWindows({ ...source.incremental, column }, type, stored?.value, new Date())) {
-      const stateAfter = async (staged: Staged) =>
-        window.stateAfter(
-          (await staged.query(`${greatest} from (${staged.incomingSql}) as _ss_incoming`))[0]?.value ?? null,
-        );
-      yield* load.loadOnce({ cursor: window.cursor }, { stateAfter, last: window.last });
+    const position = yield* fromPromise(() => positionOf(source, stored?.value, context));
+    for (const window of position.windows(Date.now())) {
+      const stateAfter = async ({ incomingSql, query }: Staged) =>
+        window.stateAfter(await extentOf(position, project.dialect, incomingSql, query));
+      yield* load.loadOnce({ cursor: window.cursor }, { stateAfter, last: window.last, cursor: position.merging });
     }
   });
 }
 
 interface Windowing {
   readonly last: boolean;
+  readonly cursor: MergeCursor;
   stateAfter(staged: Staged): Promise<Json | undefined>;
 }
 
@@ -59,14 +72,25 @@ function isOutage(error: unknown): boolean {
 class Load {
   readonly #inputs: ReturnType<typeof snapshotInputs>;
   readonly #deadLetters: DeadLetterBuffer | undefined;
+  readonly #scope: string;
+  readonly #fieldsRead: FieldsRead;
+  /** Of the records since the last commit. */
+  #census: FieldCensus;
   #stage: Stage | undefined;
+  /** Whether the source has called `clear`. */
+  #isCleared = false;
 
   constructor(
     private readonly source: SourceDefinition,
     private readonly context: StepContext,
     /** Part of a commit's id. It is stored with the state, so that a later attempt goes on counting. */
     private checkpoints: number,
+    private readonly requireRows: EmptyGuard | undefined,
+    private readonly fields: Map<string, string>,
   ) {
+    this.#scope = scopeKey(context.project.scopeOf(source, context.step.each));
+    this.#fieldsRead = fieldsReadBy(source);
+    this.#census = this.#newCensus();
     this.#inputs = snapshotInputs(source, context);
     this.#deadLetters = source.deadLetters && new DeadLetterBuffer(source, context);
   }
@@ -78,7 +102,11 @@ class Load {
       ...opening,
       reject: this.#deadLetters?.reject,
       ownership: ownershipOf({ name: context.project.tableOf(source) }, context),
-      clear: (values) => this.#clear(values),
+      clear: (values) => {
+        this.#clear(values);
+        this.#isCleared = true;
+      },
+      onRecord: (record) => this.#census.add(record),
     });
     const pieces = opened[Symbol.asyncIterator]();
     return Effect.andThen(
@@ -99,7 +127,10 @@ class Load {
       let cut: Piece | undefined;
       // Such a reader may wait for the warehouse's open transactions, as Postgres does to make a replication slot.
       if (heedsCheckpoints) ahead ??= await pull();
-      const isWhole = await this.#isWhole(ahead?.value);
+      const mode = (await this.#isWhole(ahead?.value))
+        ? { kind: "replace" as const }
+        : mergeModeOf(source, windowing?.cursor);
+      let replacesAll = false;
       const stage = async (target: Stage) => {
         this.#stage = target;
         for (let isFirst = true; !cut && !done; isFirst = false) {
@@ -108,13 +139,15 @@ class Load {
           if (ahead) throw new StartOver();
           if (next.done) done = true;
           else await this.#write(target, next.value);
+          replacesAll ||= next.value?.replacesAll ?? false;
           if (heedsCheckpoints && next.value?.checkpoint) cut = next.value;
         }
       };
       const state = windowing?.stateAfter ?? (async () => cut?.checkpoint?.());
       try {
         // A commit that an earlier attempt made loads nothing.
-        if (!(await this.#commit(stage, state, () => done && (windowing?.last ?? true), isWhole))) {
+        const answer = () => ({ isLast: done && (windowing?.last ?? true), replacesAll });
+        if (!(await this.#commit(stage, state, answer, mode))) {
           await pieces.return?.();
           return;
         }
@@ -122,6 +155,7 @@ class Load {
         if (!(error instanceof StartOver)) throw error;
         this.#deadLetters?.discard({ keepsUnfiled: ahead !== undefined });
       }
+      this.#census = this.#newCensus();
       await cut?.committed?.();
     }
   }
@@ -142,8 +176,8 @@ class Load {
   async #commit(
     stage: (stage: Stage) => Promise<void>,
     stateOf: Windowing["stateAfter"],
-    isLast: () => boolean,
-    isWhole: boolean,
+    answer: () => Omit<Answer, "deadLetters">,
+    mode: WriteMode | undefined,
   ): Promise<boolean> {
     const { source, context } = this;
     let hasState = false;
@@ -153,14 +187,22 @@ class Load {
       hasState = value !== undefined;
       return value;
     };
+    let fields: string | undefined;
+    const admit = (staged: Staged) => {
+      fields = this.#census.verdict(context.allowEmpty);
+      if (!this.#isCleared) this.requireRows?.(staged, { ...answer(), deadLetters: this.#deadLetters?.size ?? 0 });
+      return fields;
+    };
     const { applied } = await publishTable(source, context, {
       stage,
-      inputs: (key) => this.#inputs(key, isLast()),
+      admit,
+      inputs: (key) => this.#inputs(key, answer().isLast),
       deadLetters: this.#deadLetters?.change,
-      ...(isWhole && { mode: { kind: "replace" } }),
+      ...(mode && { mode }),
       ...(source.incremental && { commitId: `${context.commitId}/${this.checkpoints}`, state }),
     });
     if (hasState) this.checkpoints++;
+    if (fields !== undefined) this.fields.set(this.#scope, fields);
     if (this.#deadLetters) {
       const count = this.#deadLetters.committed();
       context.tally.deadLetters = (context.tally.deadLetters ?? 0) + count;
@@ -183,13 +225,16 @@ class Load {
       : undefined;
     try {
       const reject = this.#deadLetters?.rejectRowOf(piece);
-      const guarded = await guardedPiece(this.source, piece, this.context.signal);
-      await stage.write(this.#deadLetters?.dataOf(guarded) ?? guarded.data, {
+      await guardPiece(this.source, piece, this.context.signal);
+      const data = this.#watched(piece.data);
+      await stage.write(this.#deadLetters?.dataOf(data) ?? data, {
         clip: piece.allDays,
         day: piece.day,
         constants,
         reject,
       });
+      if (piece.sample && !this.source.shape && this.#census.isWanting)
+        (await piece.sample()).forEach(this.#census.add);
     } catch (error) {
       if (PipelineError.is(error) && error.code === "secret_in_data") throw error;
       if (piece.startOver && !this.context.signal.aborted && !isOutage(error)) {
@@ -208,11 +253,32 @@ class Load {
     }
   }
 
-  #clear(values: Record<string, unknown>): void {
+  #watched(data: Data): Data {
+    if (!("rows" in data)) return data;
+    const check = tokenCheckerOf(this.source.schema);
+    // A shape has counted the raw records.
+    if (this.source.shape) return { rows: watchRows(data.rows, check) };
+    const { add } = this.#census;
+    return {
+      rows: watchRows(data.rows, (row) => {
+        check(row);
+        add(row);
+      }),
+    };
+  }
+
+  #newCensus(): FieldCensus {
+    return new FieldCensus(this.#fieldsRead, this.fields.get(this.#scope));
+  }
+
+  #clear(values: Record<string, unknown> | undefined): void {
     const { write, schema } = this.source;
     const invalid = (message: string, remedy: string) => new PipelineError({ code: "invalid_option", message, remedy });
-    if (write?.kind !== "replaceBy")
-      throw invalid("It called clear(), but has no replaceBy().", "Add replaceBy(column), or drop the call.");
+    if (write?.kind !== "replaceBy") {
+      if (values === undefined && write?.kind !== "merge" && write?.kind !== "append") return;
+      const what = values === undefined ? "but its steps replace no rows" : "with values, but has no replaceBy()";
+      throw invalid(`It called clear(), ${what}.`, "Add replaceBy(column), or drop the call.");
+    }
     if (writeModeOf(this.source).kind !== "replaceBy") return;
     const absent = write.columns.find((column) => values?.[column] === undefined);
     if (absent) throw invalid(`clear() was given no "${absent}".`, "Give a value for each column of replaceBy().");

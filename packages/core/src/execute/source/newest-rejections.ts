@@ -7,6 +7,7 @@ import { deadLetterKeyOf } from "./dead-letter-values.js";
 /** In a merge's commit, finds the rejected rows that no good row of the same key follows. The last row must win. */
 export class NewestRejections {
   readonly #byKey = new Map<string | null, Rejection[]>();
+  readonly #followed = new WeakSet<Rejection>();
   /** Of the page that is being staged, by their number in the piece. */
   readonly #ofPage = new Map<number, Rejection>();
 
@@ -47,6 +48,11 @@ export class NewestRejections {
     return [...this.#byKey.values()].flat();
   }
 
+  /** Whether a good row of its key is known to have come after it. */
+  isFollowed(rejection: Rejection): boolean {
+    return this.#followed.has(rejection);
+  }
+
   clear(): void {
     this.#byKey.clear();
     this.#ofPage.clear();
@@ -58,6 +64,10 @@ export class NewestRejections {
       const key = deadLetterKeyOf(this.source, rejection.values);
       this.#byKey.get(key)?.push(rejection) ?? this.#byKey.set(key, [rejection]);
       this.#ofPage.delete(number);
-    } else if (this.#byKey.size > 0) this.#byKey.delete(deadLetterKeyOf(this.source, deletedKey(row) ?? row));
+    } else if (this.#byKey.size > 0) {
+      const key = deadLetterKeyOf(this.source, deletedKey(row) ?? row);
+      for (const earlier of this.#byKey.get(key) ?? []) this.#followed.add(earlier);
+      this.#byKey.delete(key);
+    }
   }
 }

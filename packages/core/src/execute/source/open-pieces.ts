@@ -18,14 +18,16 @@ export interface Opening {
   readonly state?: Json | undefined;
   readonly reject: ReaderContext["reject"];
   readonly ownership: ReaderContext["ownership"];
-  clear(values: Record<string, unknown>): void;
+  clear(values?: Record<string, unknown>): void;
+  /** Shown each raw record of a `shape`. */
+  readonly onRecord?: (record: unknown) => void;
 }
 
 /** Calls the source's function or its reader when the first piece is asked for, and shapes what comes. */
 export function openPieces(
   source: SourceDefinition,
   context: StepContext,
-  { cursor, state, reject, ownership, clear }: Opening,
+  { cursor, state, reject, ownership, clear, onRecord }: Opening,
 ): AsyncIterable<Piece> {
   const { project, keys, step, params, log, signal } = context;
   const { body, shape } = source;
@@ -62,7 +64,7 @@ export function openPieces(
     yield { data: { rows } };
   }
 
-  return shape ? shapePieces(pieces(), source, context, { params, partition, each, cursor }) : pieces();
+  return shape ? shapePieces(pieces(), source, context, { params, partition, each, cursor }, onRecord) : pieces();
 }
 
 function requireRowStream(rows: unknown): RowStream {

@@ -1,18 +1,18 @@
 import { plural } from "@segmentstream/errors";
-import { type ColumnType, exactRow, exactValue, Misfit } from "@segmentstream/schema";
+import { exactRow, exactValue, Misfit } from "@segmentstream/schema";
 import { fromText } from "@segmentstream/schema/internal";
 import type { DeadLetter, Scope, Stage, WriteMode } from "@segmentstream/warehouse";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
-import { typedLiteral } from "../../plan/bound-values.js";
-import { daysOf, ORIGIN, tracksOrigins } from "../../plan/tables.js";
-import { collect } from "../read-table.js";
+import { daysOf, mergeModeOf, ORIGIN, tracksOrigins } from "../../plan/tables.js";
 import { publishTable } from "../step/publish-table.js";
 import { requireInputs } from "../step/require-input.js";
 import type { StepContext } from "../step/step-context.js";
 import { callUserCode, runInStep } from "../step/user-code.js";
+import { CursorPosition } from "./cursor.js";
 import { rowOf } from "./dead-letter-buffer.js";
 import { dayOf, deadLetterKeyOf } from "./dead-letter-values.js";
+import { type Order, ordersOf } from "./replay-order.js";
 
 type Row = Record<string, unknown>;
 
@@ -36,31 +36,33 @@ export async function replayDeadLetters(source: SourceDefinition, context: StepC
     return bundle;
   };
 
-  // Newest first, so that a record that loads takes the place of older ones with its key.
-  const loadedKeys = new Set<string>();
-  for (const [index, deadLetter] of [...deadLetters.entries()].reverse()) {
-    const row = rows[index];
-    const key = source.write?.kind === "merge" ? (deadLetter.key ?? deadLetterKeyOf(source, row)) : null;
-    if (deadLetter.superseded || (key !== null && loadedKeys.has(deadLetter.scope + key))) {
-      bundleAt(WHOLE_TABLE, deadLetter.scope).drops.push(deadLetter);
-      continue;
-    }
+  const letters = deadLetters.map((deadLetter, index) => ({ deadLetter, row: rows[index] }));
+  const orders = new Map<DeadLetter, Order>();
+  for (const scope of new Set(source.write?.kind === "merge" ? deadLetters.map((each) => each.scope) : [])) {
+    const own = letters.filter(({ deadLetter }) => deadLetter.scope === scope);
+    for (const entry of await ordersOf(source, own, scopeOf(source, scope), context)) orders.set(...entry);
+  }
+
+  let unordered = 0;
+  for (const { deadLetter, row } of letters) {
+    const order = orders.get(deadLetter);
+    if (order === "older") bundleAt(WHOLE_TABLE, deadLetter.scope).drops.push(deadLetter);
+    if (order === "unknown" && row) unordered++;
+    if (order === "older" || order === "unknown") continue;
     const day = source.partition ? dayOf(source, row) : WHOLE_TABLE;
     const scope = scopeOf(source, deadLetter.scope);
-    if (
-      !row ||
-      day === undefined ||
-      (source.write?.kind === "merge" && key === null) ||
-      (scope && row[scope.column] !== scope.value)
-    )
-      continue;
+    if (!row || day === undefined || (order && deadLetterKeyOf(source, row) === null)) continue;
+    if (scope && row[scope.column] !== scope.value) continue;
     // Its day has not been built, and building it will bring the row.
     if (source.partition && published.entriesAt(source.name, day).length === 0) continue;
-    if (await isOvertaken(source, deadLetter, row, day, context))
-      bundleAt(day, deadLetter.scope).drops.push(deadLetter);
-    else bundleAt(day, deadLetter.scope).loads.unshift({ deadLetter, row });
-    if (key !== null) loadedKeys.add(deadLetter.scope + key);
+    const bundle = bundleAt(day, deadLetter.scope);
+    if (source.partition && isDayReloaded(source, deadLetter, day, context)) bundle.drops.push(deadLetter);
+    else bundle.loads.push({ deadLetter, row });
   }
+  if (unordered > 0)
+    log.warn(
+      `Kept ${plural(unordered, "letter")} that may be older or newer than the row with the same key. To settle that, replay with --unordered load or --unordered drop.`,
+    );
 
   if (bundles.size > 0) await requireInputs({ ...source, inputs: [] }, context);
   tally.deadLetters = deadLetters.length;
@@ -116,36 +118,19 @@ function scopeOf({ schema }: SourceDefinition, scopeKey: string): Scope | undefi
   return type && { column: column as string, value: exactValue(type, fromText(type, text)) as Scope["value"] };
 }
 
-/** Whether a newer row may stand where this one would go, which its dead letter could not tell when it was written. */
-async function isOvertaken(
+/** Whether a letter that was filed under another day belongs to one that another run has loaded since. */
+function isDayReloaded(
   source: SourceDefinition,
   deadLetter: DeadLetter,
-  row: Row,
   day: string,
-  { project, handle, published, signal }: StepContext,
-): Promise<boolean> {
-  if (source.partition) {
-    const entries = published.entriesAt(source.name, day).filter(({ scope }) => scope === deadLetter.scope);
-    return (
-      deadLetter.partition !== "" &&
-      deadLetter.partition !== day &&
-      !entries.some(({ commitId }) => commitId.startsWith(`${deadLetter.runId}/`))
-    );
-  }
-  if (source.write?.kind !== "merge" || deadLetter.key !== null) return false;
-  const { dialect } = project;
-  // As text, since the key's type may be the very thing that has changed.
-  const asText = (sql: string) => dialect.cast(sql, { kind: "string", nullable: true });
-  const same = [...source.write.key, ...(source.each ? [source.each.column] : [])].map(
-    (name) =>
-      `${asText(dialect.identifier(name))} = ${asText(typedLiteral(dialect, row[name], source.schema[name] as ColumnType))}`,
+  { published }: StepContext,
+): boolean {
+  const entries = published.entriesAt(source.name, day).filter(({ scope }) => scope === deadLetter.scope);
+  return (
+    deadLetter.partition !== "" &&
+    deadLetter.partition !== day &&
+    !entries.some(({ commitId }) => commitId.startsWith(`${deadLetter.runId}/`))
   );
-  const found = await collect(
-    handle.query(`select 1 from ${dialect.table(project.tableOf(source))} where ${same.join(" and ")} limit 1`, {
-      signal,
-    }),
-  );
-  return found.length > 0;
 }
 
 /** A replay is no rebuild, so the partition stays as stale or as fresh as it was. */
@@ -155,7 +140,12 @@ async function commitBundle(
   context: StepContext,
 ): Promise<void> {
   const entry = context.published.entriesAt(source.name, key).find((each) => each.scope === scope);
-  const mode: WriteMode = source.write?.kind === "merge" ? source.write : { kind: "append" };
+  const place = { scope: scopeOf(source, scope) };
+  const cursor =
+    source.incremental?.column === undefined
+      ? undefined
+      : new CursorPosition(source, (await context.handle.state(context.project.tableOf(source), place))?.value).merging;
+  const mode: WriteMode = mergeModeOf(source, cursor) ?? { kind: "append" };
   const resolve = [...loads.map(({ deadLetter }) => deadLetter.id), ...drops.map(({ id }) => id)];
   const originOf = ({ key: values }: DeadLetter) =>
     tracksOrigins(source) ? { [ORIGIN]: JSON.parse(values ?? "[null]")[0] } : {};
@@ -169,7 +159,7 @@ async function commitBundle(
       inputs: () => ({ inputs: entry?.inputs ?? {}, params: entry?.params ?? {}, finished: entry?.finished ?? false }),
       mode,
       days: keys && daysOf(source, keys),
-      scope: scopeOf(source, scope),
+      ...place,
       stage: (stage: Stage) =>
         stage.write({ rows: loads.map(({ deadLetter, row }) => ({ ...row, ...originOf(deadLetter) })) }),
       deadLetters: () => ({ add: [], resolve }),

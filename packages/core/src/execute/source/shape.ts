@@ -21,11 +21,18 @@ export async function* shapePieces(
   source: SourceDefinition,
   context: StepContext,
   values: StepValues,
+  onRecord: (record: unknown) => void = () => {},
 ): AsyncGenerator<Piece> {
   const { project, handle, keys, signal } = context;
   const sql = shapeSql(project, source, values);
   const engine = await openLocalEngine(signal, { sealed: true });
-  const recordsOf = (piece: Piece) => pagesOf(piece, "reader" in source.body, signal);
+
+  async function* recordsOf(piece: Piece): AsyncGenerator<Page> {
+    for await (const page of pagesOf(piece, "reader" in source.body, signal)) {
+      for (const record of page) onRecord(record);
+      yield page;
+    }
+  }
 
   async function* pageByPage(piece: Piece): AsyncGenerator<object[]> {
     for await (const page of recordsOf(piece)) {

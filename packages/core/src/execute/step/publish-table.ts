@@ -12,18 +12,20 @@ import type { QueuedCommit, StepContext } from "./step-context.js";
 
 const MAX_UNDECLARED = 50;
 
-/** What a step adds to its table's definition, or replaces of it. The functions are called once the rows have passed their checks. */
+/** What a step adds to its table's definition, or replaces of it. `inputs`, `deadLetters` and `state` are called once the rows have passed their checks. */
 interface Parts extends Pick<Change, "stage">, Partial<Omit<Change, "stage" | "verify">> {
   inputs(key: string): Provenance;
   readonly deadLetters?: (() => DeadLetterChange) | undefined;
   readonly state?: (staged: Staged) => Promise<Json | undefined>;
+  /** Throws to refuse the rows before their checks, and gives `Verified.fields`. */
+  readonly admit?: (staged: Staged) => string | undefined;
 }
 
 /** Stages, checks and publishes one commit, and tells the run. */
 export async function publishTable(
   table: OwnTable,
   context: StepContext,
-  { stage, inputs, deadLetters, state, ...parts }: Parts,
+  { stage, inputs, deadLetters, state, admit, ...parts }: Parts,
 ): Promise<Receipt> {
   const { project, handle, published, step, keys, leaders } = context;
   const suitsMode = await guardChangedMode(table, context);
@@ -42,11 +44,12 @@ export async function publishTable(
     keepsDeadLetters: deadLetters !== undefined,
     stage: typeof stage === "function" ? (given) => stage(withUndeclaredLogged(given, table, context)) : stage,
     async verify(staged) {
+      const fields = admit?.(staged);
       await suitsMode?.(staged);
       await runChecks(table, staged, context);
       const provenance = new Map((keys ?? [WHOLE_TABLE]).map((key) => [key, provenanceOf(key)]));
-      own.version = staged.versions.get(WHOLE_TABLE);
-      return { provenance, deadLetters: deadLetters?.(), state: await state?.(staged) };
+      own.version = staged.contents.get(WHOLE_TABLE)?.version;
+      return { provenance, fields, deadLetters: deadLetters?.(), state: await state?.(staged) };
     },
     ...parts,
   };

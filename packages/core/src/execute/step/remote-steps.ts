@@ -110,6 +110,7 @@ export function remoteSteps(run: RemoteRun): (log: Log) => RemoteWorker {
       ...run,
       ...shared,
       published,
+      fields: new Map(),
       notes,
       freshness: new Freshness(project, published, startedAt),
       results: await inRunScope({ stateDir, log }, () => resultsFor(step, signal)),

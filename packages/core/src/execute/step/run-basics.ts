@@ -11,6 +11,8 @@ export interface RunBasics {
   readonly startedAt: Date;
   /** Whether a full refresh may discard rows. */
   readonly yes: boolean;
+  /** Whether a source may replace rows with none, or a field with nulls. */
+  readonly allowEmpty: boolean;
   /** Whether its assets may replace what they do not own. */
   readonly takeOver: boolean;
 }

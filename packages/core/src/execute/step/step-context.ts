@@ -32,6 +32,8 @@ export interface RunContext extends RunBasics {
   readonly groups?: { readonly concurrency: number; readonly queued: Map<string, QueuedCommit> } | undefined;
   /** The undeclared fields of each asset that the log has named. */
   readonly undeclared: Map<string, Set<string>>;
+  /** For `knownFields`, by asset. */
+  readonly fields: Map<string, Promise<Map<string, string>>>;
   /** Lets each source make one delivery of its dead letters at a time. */
   readonly deliveries: Map<string, Semaphore>;
 }

@@ -47,6 +47,8 @@ export function createStepWorker(run: RunContext, logOf: (step: Step) => Log): S
       runId: run.runId,
       startedAt: run.startedAt,
       yes: run.yes,
+      allowEmpty: run.allowEmpty,
+      fields: run.fields,
       takeOver: run.takeOver,
       results: run.results,
       handOver: run.handOver,

@@ -19,6 +19,8 @@ export interface Step {
   readonly only?: "stale" | "cached";
   /** It builds into a draft, which the asset's swap puts in the table's place. */
   readonly draft?: boolean;
+  /** For a replay, what becomes of a letter whose order against the row with its key is not known. */
+  readonly unordered?: "load" | "drop";
   /** An earlier run that may have made its commit. It commits as that run, so that its rows are not added twice. */
   readonly commitsAs?: string;
 }

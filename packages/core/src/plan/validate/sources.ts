@@ -4,6 +4,7 @@ import { type ColumnType, Misfit, t } from "@segmentstream/schema";
 import { DAY_MS, misfitOf, schemaFaults } from "@segmentstream/schema/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
 import { DEAD_LETTER_COLUMNS } from "../dead-letter-columns.js";
+import { isBeyondSeconds, NAME_THE_UNIT, PER_SECOND } from "../epoch-cursor.js";
 import type { Project } from "../project.js";
 import { binderOf, shapeSql, standIns } from "../source-sql.js";
 import { isSql } from "../sql-text.js";
@@ -158,12 +159,19 @@ function* incrementalProblems(source: SourceDefinition): Problems {
       ? [DURATION, POSITIVE_DURATION]
       : type.kind === "date"
         ? [wholeDays(DURATION), wholeDays(POSITIVE_DURATION)]
-        : [type.kind === "string" ? absent : wholeFrom(0), absent];
-  yield* optionProblems(source, "incremental()", options, { start: ANYTHING, lookback, window });
+        : type.kind === "string"
+          ? [absent, absent]
+          : [typeof options.lookback === "string" ? DURATION : wholeFrom(0), POSITIVE_DURATION];
+  const unit: Rule = type.kind.startsWith("int")
+    ? [(value) => Object.hasOwn(PER_SECOND, value as string), '"seconds", "milliseconds" or "microseconds"']
+    : absent;
+  yield* optionProblems(source, "incremental()", options, { start: ANYTHING, lookback, window, unit });
   if (options.window !== undefined && options.start == null)
     yield invalid("has a window but no start", "Say where the first window begins.");
   const misfit = misfitOf({ ...type, nullable: true }, options.start);
   if (misfit) yield invalid(`has a start that "${column}" cannot hold: ${misfit.description}`, "Correct the value.");
+  else if (unit !== absent && isBeyondSeconds(options, options.start))
+    yield invalid("has a start that is too large for seconds since 1970", NAME_THE_UNIT);
 }
 
 function* shapeProblems(project: Project, source: SourceDefinition): Problems {

@@ -10,6 +10,7 @@ import { filterJson } from "./filter-json.js";
 import { inferShapes } from "./infer-shapes.js";
 import { type Framing, type JsonInput, jsonInput, jsonSettings } from "./json-input.js";
 import { locate, type Paths } from "./locate.js";
+import { sampleRows } from "./sample-rows.js";
 import { unwrap } from "./unwrap.js";
 
 interface Layout {
@@ -24,7 +25,8 @@ export async function jsonScans(files: readonly LocalFile[], usual: Framing, ses
   const inputs: JsonInput[] = [];
   for (const file of files)
     inputs.push(await (session.filtersBadRecords ? filterJson : plainInput)(file, usual, session));
-  const layouts = session.raw ? undefined : await layoutsOf(inputs, session);
+  const shapes = new Map<Input, unknown>();
+  const layouts = session.raw ? undefined : await layoutsOf(inputs, shapes, session);
   const cells = layouts
     ? unionOf(layouts, cellsSql)
     : unionOf(new Map(inputs.map((input) => [input, input.framing])), wholeSql);
@@ -36,11 +38,20 @@ export async function jsonScans(files: readonly LocalFile[], usual: Framing, ses
     if (!types?.[index]) return [column, jsonValue(cell, target, marked)];
     return [column, firstOf([!type.nullable && [`${cell} is null`, missing(target)]], accept(cell))];
   });
+  const sample: Scan["sample"] = (some) =>
+    sampleRows(
+      some.flatMap((input) =>
+        shapes.has(input)
+          ? { input: input as JsonInput, shape: shapes.get(input), paths: layouts?.get(input)?.paths as Paths }
+          : [],
+      ),
+      session,
+    );
   async function loaded(): Promise<void> {
     for (const { isAsItBegan, file } of inputs)
       if ((await isAsItBegan) === false) throw new Error(`${file.name} must be checked whole, and read again.`);
   }
-  return [{ inputs, cells, rules: new Map(rules), loaded }];
+  return [{ inputs, cells, rules: new Map(rules), loaded, sample }];
 }
 
 async function plainInput(file: LocalFile, usual: Framing, session: ReadSession): Promise<JsonInput> {
@@ -49,12 +60,17 @@ async function plainInput(file: LocalFile, usual: Framing, session: ReadSession)
   return records === undefined ? input : unwrap(input, records, session);
 }
 
-async function layoutsOf(inputs: readonly JsonInput[], session: ReadSession): Promise<Map<Input, Layout>> {
+/** It puts the shape of each input that has records in `shapes`. */
+async function layoutsOf(
+  inputs: readonly JsonInput[],
+  shapes: Map<Input, unknown>,
+  session: ReadSession,
+): Promise<Map<Input, Layout>> {
   const declared = headersOf(session).map((name) => [[name]]);
   const layouts = new Map<Input, Layout>();
   for (const framing of new Set(inputs.map((input) => input.framing))) {
     const alike = inputs.filter((input) => input.framing === framing);
-    const shapes = await inferShapes(alike, framing, session);
+    for (const entry of await inferShapes(alike, framing, session)) shapes.set(...entry);
     for (const input of alike) {
       const paths = shapes.has(input) ? await locate(input, shapes.get(input), session) : declared;
       layouts.set(input, { framing, paths, types: plainTypes(input, paths, session) });

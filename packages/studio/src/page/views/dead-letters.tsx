@@ -87,7 +87,9 @@ const DeadLetterRow = ({
     </td>
     <td>
       {column && <code>{column}</code>} <span class="verbatim">{reason}</span>
-      {superseded && <p class="muted">A newer row has its key, so a replay will drop it.</p>}
+      {superseded && (
+        <p class="muted">A later row has its key, so a replay will drop it unless its cursor is the greater.</p>
+      )}
     </td>
     <td class="mono">
       <div class="cell">{raw}</div>

@@ -39,6 +39,11 @@ export async function migrateMetadata(session: Session, waiting: WaitOptions): P
       const heldBy = await otherHolder(session, name);
       return heldBy === undefined ? { taken: true } : { heldBy };
     });
+    const { fields = [] } = (await catalog.get(metadata.table("dead_letters")))?.schema ?? {};
+    const added = fieldsOf(metadataColumns().dead_letters).filter(
+      ({ name }) => !fields.some((had) => had.name === name),
+    );
+    await catalog.patch(metadata.table("dead_letters"), { schema: { fields: [...fields, ...added] } });
     const batchOf = (table: MetadataTable) => [table, scratch.batch({ schema: metadataColumns()[table] })] as const;
     const [work, ledger] = [batchOf("work"), batchOf("ledger")];
     for await (const page of migratedRows(session, metadata.sql("ledger"))) {

@@ -44,7 +44,8 @@ export class MetadataStore extends Metadata {
     session.hasTemporaries = true;
     session.begin();
     await session.run(
-      `create temp table _ss_format_1 as from ${this.sql("ledger")}; update ${this.sql("format")} set version = ${LEDGER_FORMAT}`,
+      `create temp table _ss_format_1 as from ${this.sql("ledger")}; update ${this.sql("format")} set version = ${LEDGER_FORMAT};
+       alter table ${this.sql("dead_letters")} add cursor_value varchar`,
     );
     const writerOf = (name: MetadataTable) =>
       new TableWriter(session, this.table(name), { schema: metadataColumns()[name], signal });

@@ -86,7 +86,7 @@ export class MetadataStore extends Metadata {
     await session.run(
       `lock table ${ledger}; create temp table _ss_format_1 on commit drop as table ${ledger}; create index on _ss_format_1 (sequence);
        delete from ${ledger}; alter table ${ledger} drop shape, ${added.map((column) => `add ${column}`)};
-       ${this.#workDefinition}; update ${this.sql("format")} set version = ${LEDGER_FORMAT}`,
+       alter table ${this.sql("dead_letters")} add cursor_value text; ${this.#workDefinition}; update ${this.sql("format")} set version = ${LEDGER_FORMAT}`,
     );
     // Whoever could read or write the ledger can do the same with its other half.
     const grants = await session.all(

@@ -1,7 +1,7 @@
 // Every write mode, as rows that go and rows that come.
-import { type Schema, t } from "@segmentstream/schema";
+import type { Schema } from "@segmentstream/schema";
 import { DELETED } from "../../contract/adapter.js";
-import type { Change, WriteMode } from "../../contract/change.js";
+import type { Change } from "../../contract/change.js";
 import type { Dialect } from "../../contract/dialect.js";
 import { VALID_FROM, VALID_TO } from "../../contract/ledger.js";
 import { columnList } from "../../sql/column-list.js";
@@ -26,8 +26,6 @@ export interface Exchange {
   readonly removes: string | undefined;
   /** A `SELECT` of the table's columns. */
   readonly adds: string;
-  /** Whether `adds` reads the table, and so must be stored before anything is removed. */
-  readonly readsTable?: boolean;
   /** A `SELECT` of the keys or values whose rows it replaces. Absent for a merge that replaces them all. */
   readonly touched?: string;
 }
@@ -41,8 +39,8 @@ export function incomingSchema({ schema, mode }: Change): Schema {
   return Object.fromEntries(Object.entries(schema).filter(([name]) => name !== VALID_FROM && name !== VALID_TO));
 }
 
-/** `old` selects the rows that the table has, with the change's columns. */
-export function planExchange(dialect: Dialect, change: Change, incoming: Incoming, old: string): Exchange {
+/** For the modes that need not read the table. */
+export function planExchange(dialect: Dialect, change: Change, incoming: Incoming): Exchange {
   const { mode } = change;
   const select = (columns: readonly string[]) => `select ${columnList(dialect, columns)} from ${incoming.sql}`;
   const adds = select(Object.keys(incomingSchema(change)));
@@ -50,8 +48,6 @@ export function planExchange(dialect: Dialect, change: Change, incoming: Incomin
   switch (mode.kind) {
     case "append":
       return { removes: undefined, adds };
-    case "history":
-      return planHistory(dialect, change, mode, adds, old);
     case "merge": {
       const { order, sql } = incoming;
       const deletes = mode.deleteWhen ? `(${DELETED} or ${dialect.identifier(mode.deleteWhen)} is true)` : DELETED;
@@ -69,39 +65,6 @@ export function planExchange(dialect: Dialect, change: Change, incoming: Incomin
     default:
       return { removes: slice, adds };
   }
-}
-
-/** The current versions that differ from the present state go. They come back closed or brought up to date, with the new ones. */
-function planHistory(
-  dialect: Dialect,
-  change: Change,
-  { key, track, at }: Extract<WriteMode, { kind: "history" }>,
-  present: string,
-  old: string,
-): Exchange {
-  const { identifier, literal, functions, isAmong, rowsAgree } = dialect;
-  const columns = Object.keys(incomingSchema(change));
-  const untracked = columns.filter((name) => !key.includes(name) && !track.includes(name));
-  const sameVersion = { key, values: columnsOf(change, track) };
-  const of = (row: string) => columns.map((name) => `${row}.${identifier(name)}`).join(", ");
-  // A version must have a length, even if the clock has gone back.
-  const after = functions.fromEpochMicros(
-    `(${functions.epochMicros(`max(coalesce(${VALID_TO}, ${VALID_FROM}))`)} + 1)`,
-  );
-  const now = `(select greatest(${literal(at)}, coalesce(${after}, ${literal(at)})) from (${old}) as _ss_versions)`;
-  const isCurrent = `${VALID_TO} is null and ${inSlice(dialect, change)}`;
-  const current = `(select * from (${old}) as _ss_versions where ${isCurrent}) as _ss_old`;
-  const versions = `select ${of("_ss_old")}, ${VALID_FROM}, ${now} as ${VALID_TO} from ${current}
-    where not ${isAmong("_ss_old", present, sameVersion)}
-    union all
-    select ${of("_ss_new")}, coalesce(_ss_old.${VALID_FROM}, ${now}), ${dialect.cast("null", t.timestamp())}
-    from (${present}) as _ss_new left join ${current} on ${rowsAgree("_ss_new", "_ss_old", sameVersion)}
-    where _ss_old.${VALID_FROM} is null or not (${rowsAgree("_ss_new", "_ss_old", { values: columnsOf(change, untracked) })})`;
-  return {
-    removes: `${isCurrent} and not ${isAmong("_ss_old", present, { key, values: columnsOf(change, [...track, ...untracked]) })}`,
-    adds: `select ${columnList(dialect, Object.keys(change.schema))} from (${versions}) as _ss_changed`,
-    readsTable: true,
-  };
 }
 
 export function exchangeStatements(

@@ -30,7 +30,7 @@ export function planRecord(
   { metadata, adapter }: Pick<Engine, "metadata" | "adapter">,
   target: Target,
   result: Result,
-  { provenance, state, deadLetters = { add: [] } }: Verified = {},
+  { provenance, state, fields, deadLetters = { add: [] } }: Verified = {},
 ): RecordPlan {
   const { change } = target;
   const { table, commitId, fingerprint } = change;
@@ -55,7 +55,13 @@ export function planRecord(
         : []),
       ...planState(metadata, { table, scope, state, forgets: anew && target.hasState }),
     ],
-    recording: { ...change, kind: change.mode.kind === "view" ? "view" : "table", anew, entries },
+    recording: {
+      ...change,
+      kind: change.mode.kind === "view" ? "view" : "table",
+      anew,
+      entries,
+      fields: fields === undefined ? undefined : new Map([[scope, fields]]),
+    },
     hasDeadLetters,
     hasState: target.hasState || state !== undefined,
     receipt: { applied: true, rows, entries, anew },

@@ -1,0 +1,83 @@
+// An outage, a revoked permission and expired retention all look like an answer with no rows.
+import { PipelineError, plural } from "@segmentstream/errors";
+import { describeKeys } from "@segmentstream/partitions/internal";
+import type { Staged } from "@segmentstream/warehouse";
+import { scopeKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
+import type { SourceDefinition } from "../../define/definitions.js";
+import { daysOf, writeModeOf } from "../../plan/tables.js";
+import { collect } from "../read-table.js";
+import type { StepContext } from "../step/step-context.js";
+
+/** What is known of a commit once its rows are staged. */
+export interface Answer {
+  /** Whether the source has no more to give in this step. */
+  readonly isLast: boolean;
+  /** Whether a merge was told to keep none of the table's rows. */
+  readonly replacesAll: boolean;
+  readonly deadLetters: number;
+}
+
+export type EmptyGuard = (staged: Staged, answer: Answer) => void;
+
+/** Gives the function that throws if a commit would replace rows with none. Undefined if the source may do that. */
+export async function guardEmptyAnswer(
+  source: SourceDefinition,
+  context: StepContext,
+): Promise<EmptyGuard | undefined> {
+  const { project, published, step, keys = [WHOLE_TABLE] } = context;
+  if (context.allowEmpty || source.allowEmpty || ("reader" in source.body && source.body.reader.allowEmpty))
+    return undefined;
+  const scope = scopeKey(project.scopeOf(source, step.each));
+  const entriesOf = (key: string) =>
+    (key === WHOLE_TABLE ? published.keysOf(source.name) : [key])
+      .flatMap((each) => published.entriesAt(source.name, each))
+      .filter((entry) => scope === "" || entry.scope === scope);
+  const unrecorded = scope === "" ? undefined : await unrecordedRows(source, context, scope);
+  const rowsAt = (key: string) => unrecorded?.get(key) ?? entriesOf(key).reduce((sum, { rows }) => sum + rows, 0);
+  const { kind } = writeModeOf(source);
+
+  return (staged, { isLast, replacesAll, deadLetters }) => {
+    // A draft of a table that gathers rows is whole only with its last commit.
+    if (step.draft ? !isLast : kind === "append" || (kind === "merge" && !replacesAll)) return;
+    const isEmptied = (key: string) => {
+      const after = staged.contents.get(key);
+      if (kind !== "history" || step.draft) return after?.rows === 0;
+      return staged.rows === 0 && !entriesOf(key).some(({ version }) => version === after?.version);
+    };
+    const emptied = keys.filter((key) => isEmptied(key) && rowsAt(key) > 0);
+    if (emptied.length === 0) return;
+    const rows = emptied.reduce((sum, key) => sum + rowsAt(key), 0);
+    const days = source.partition ? ` for ${describeKeys(emptied)}` : "";
+    const loss =
+      kind === "history" ? "close every key of its history" : `delete the ${plural(rows, "row")} that it had`;
+    throw new PipelineError({
+      code: "empty_source",
+      subject: source.partition ? { partition: describeKeys(emptied) } : {},
+      message: `It gave no rows${days}${deadLetters > 0 ? ` but ${plural(deadLetters, "record")} that did not fit` : ""}, which would ${loss}.`,
+      remedy:
+        "Check its origin. If it is really empty, run once with --allow-empty, or add allowEmpty() to the source. The table was not changed.",
+    });
+  };
+}
+
+/** Rows that were loaded before a source had `each` are in no entry of their value's, so they are counted. */
+async function unrecordedRows(
+  source: SourceDefinition,
+  { project, handle, published, step, keys, signal }: StepContext,
+  scope: string,
+): Promise<Map<string, number>> {
+  const { dialect } = project;
+  const { column, value } = project.scopeOf(source, step.each) as NonNullable<ReturnType<typeof project.scopeOf>>;
+  const counts = new Map<string, number>();
+  if (published.schemaOf(source.name)?.[column]?.kind !== source.schema[column]?.kind) return counts;
+  for (const key of keys ?? [WHOLE_TABLE]) {
+    const scopes = published.entriesAt(source.name, key).map((entry) => entry.scope);
+    // A day is not asked about for each of its new values.
+    if (scopes.includes(scope) || (keys ? !scopes.includes("") : scopes.length === 0)) continue;
+    const days = keys ? `and ${dialect.inDays(daysOf(source, [key]))}` : "";
+    const sql = `select count(*) as _ss_rows from ${dialect.table(project.tableOf(source))}
+      where ${dialect.identifier(column)} = ${dialect.literal(value)} ${days}`;
+    counts.set(key, Number((await collect(handle.query(sql, { signal })))[0]?._ss_rows));
+  }
+  return counts;
+}

@@ -1,0 +1,68 @@
+import { isRecord } from "@segmentstream/schema/internal";
+import type { ReadSession } from "../read-session.js";
+import type { JsonInput } from "./json-input.js";
+import type { Paths } from "./locate.js";
+import { firstRecords } from "./sample-shape.js";
+
+const SAMPLE_ROWS = 256;
+
+type Row = Record<string, unknown>;
+
+export interface Located {
+  readonly input: JsonInput;
+  /** It has every declared field that any of the file's records has. */
+  readonly shape: unknown;
+  readonly paths: Paths;
+}
+
+/** See `Piece.sample`. Once there are enough records, a file's shape stands for those of its columns that they all lack. */
+export async function sampleRows(files: readonly Located[], session: ReadSession): Promise<object[]> {
+  const columns = Object.keys(session.schema);
+  const rows: Row[] = [];
+  const seen = new Set<string>();
+  for (const { input, shape, paths } of files) {
+    const asRow = rowMaker(columns, paths);
+    const add = (row: Row) => {
+      rows.push(row);
+      for (const name in row) seen.add(name);
+    };
+    try {
+      for await (const page of rows.length < SAMPLE_ROWS ? firstRecords(input, SAMPLE_ROWS - rows.length, session) : [])
+        for (const record of page) if (isRecord(record)) add(asRow(record));
+    } catch (error) {
+      // DuckDB has read it, and takes a little more than JSON, such as NaN.
+      if (!(error instanceof SyntaxError)) throw error;
+    }
+    const whole = isRecord(shape) ? asRow(shape) : {};
+    if (Object.keys(whole).some((name) => !seen.has(name))) add(whole);
+  }
+  return rows;
+}
+
+/** Gives a record with each field that is read under its column's name, and the fields beside those under their paths. */
+function rowMaker(columns: readonly string[], paths: Paths): (record: Row) => Row {
+  const places = paths.flatMap((each, index) => each.map((path) => ({ column: columns[index] as string, path })));
+  const read = new Set(places.map(({ path }) => path.join(".")));
+  const parents = new Set(
+    places.flatMap(({ path }) => path.slice(1).map((_, depth) => path.slice(0, depth + 1).join("."))),
+  );
+  function addUnread(row: Row, object: Row, prefix: string): void {
+    for (const [name, value] of Object.entries(object)) {
+      const path = prefix + name;
+      if (parents.has(path) && isRecord(value)) addUnread(row, value, `${path}.`);
+      else if (!read.has(path) && !parents.has(path) && !columns.includes(path)) row[path] = value;
+    }
+  }
+  // A null in place of an object stands for each of its fields.
+  const inside = (value: unknown, name: string) =>
+    value === null ? null : isRecord(value) && Object.hasOwn(value, name) ? value[name] : undefined;
+  return (record) => {
+    const row: Row = Object.create(null);
+    addUnread(row, record, "");
+    for (const { column, path } of places) {
+      const value = path.reduce<unknown>(inside, record);
+      if (value !== undefined) row[column] = value;
+    }
+    return row;
+  };
+}
