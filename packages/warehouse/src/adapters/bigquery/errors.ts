@@ -14,16 +14,21 @@ export interface Fault {
 const PASSING = /^(network|((job)?(backendError|internalError|rateLimitExceeded)))$/i;
 const CONFLICT =
   /^(Query error: )?(Could not serialize access|Transaction is aborted due to concurrent update|Exceeded rate limits)/;
+/** A table's queue of DML is full. Its reason is that of a query which is too large, so only the message tells. */
+const FULL_QUEUE =
+  /^(Query error: )?(Resources exceeded during query execution: )?Too many DML statements outstanding/i;
 const NETWORK = /^(ECONN|ETIMEDOUT|EPIPE|EAI_AGAIN|ENETUNREACH|ERR_STREAM_PREMATURE_CLOSE)/;
 
 export const isContention = ({ reason, message }: Fault): boolean =>
-  /rateLimitExceeded$/i.test(reason) || (reason === "invalidQuery" && CONFLICT.test(message));
+  /rateLimitExceeded$/i.test(reason) ||
+  (reason === "invalidQuery" && CONFLICT.test(message)) ||
+  FULL_QUEUE.test(message);
+
+const isPassingStatus = (status = 0): boolean => status >= 500 || status === 429 || status === 408;
 
 /** Whether the same work may succeed after a pause. `quotaExceeded` lasts for hours, and is not one. */
 const isPassing = ({ reason, message, status }: Fault): boolean =>
-  PASSING.test(reason) ||
-  isContention({ reason, message }) ||
-  (reason === "unknown" && status !== undefined && (status >= 500 || status === 429 || status === 408));
+  PASSING.test(reason) || isContention({ reason, message }) || (reason === "unknown" && isPassingStatus(status));
 
 export function faultOf(error: unknown): Fault {
   const { code, errors, type, response } = error as Record<string, never>;
@@ -31,17 +36,21 @@ export function faultOf(error: unknown): Fault {
   const message = first?.message ?? messageOf(error);
   if (NETWORK.test(String(code)) || /timeout$|^invalid-json$/.test(String(type))) return { reason: "network", message };
   const status = typeof code === "number" ? code : (response as { status?: number } | undefined)?.status;
-  const isSignIn = status === 401 || (!errors && type === undefined && (status ?? 0) < 500);
+  const isSignIn = status === 401 || (!errors && type === undefined && !isPassingStatus(status));
   return { reason: isSignIn ? "credentials" : (first?.reason ?? "unknown"), message, status };
 }
 
 export const reasonOf = (error: unknown): string | undefined =>
   PipelineError.is(error) ? (error.cause as Fault | undefined)?.reason : undefined;
 
+const ENABLE_BILLING =
+  "Link a billing account to the project. BigQuery's free sandbox refuses the DML that a run needs.";
+
 const REFUSALS: [reasons: RegExp, code: string, remedy: string][] = [
   [/^quotaExceeded$/, "quota_exceeded", "Wait for the quota to refill, or build more days a step with batch()."],
   [/^(bytesBilled|billingTier)LimitExceeded$/, "too_expensive", "Read less, or raise maximumBytesBilled."],
   [/^credentials$/, "access_denied", "Run gcloud auth application-default login, or give bigquery() a keyFile."],
+  [/^billingNotEnabled$/, "access_denied", ENABLE_BILLING],
   [/^accessDenied$/, "access_denied", "Give the account the roles BigQuery Job User and BigQuery Data Editor."],
   [/^(resourcesExceeded|responseTooLarge)$/, "query_failed", "Simplify the query, or give it less data."],
 ];
@@ -53,6 +62,7 @@ const POLICY_REFUSALS: [message: RegExp, remedy: string][] = [
     "Give the account a row access policy on the table with FILTER USING (TRUE), which BigQuery requires for DML.",
   ],
   [/Access Denied.*\bpolicy tag/is, "Give the account the role Fine-Grained Reader on the policy tag."],
+  [/^(Query error: )?Billing has not been enabled/, ENABLE_BILLING],
 ];
 
 /** `isAnalysis` says that the statement was only being checked, so that the data cannot be at fault. */
@@ -70,14 +80,14 @@ export function bigqueryError(fault: Fault, isAnalysis = false): PipelineError {
   const [, grant] = POLICY_REFUSALS.find(([text]) => text.test(message)) ?? [];
   if (grant) return new PipelineError({ ...about, code: "access_denied", remedy: grant });
   const [, code, remedy] = REFUSALS.find(([reasons]) => reasons.test(reason)) ?? [];
-  if (code && remedy) return new PipelineError({ ...about, code, remedy });
-  if (reason === "invalidQuery" && !isPassing(fault)) {
+  const transient = isPassing(fault);
+  if (code && remedy && !transient) return new PipelineError({ ...about, code, remedy });
+  if (reason === "invalidQuery" && !transient) {
     // Only the analyser gives a place in a single statement.
     return isAnalysis || /^(?!Query error).* \[(at )?\d+:\d+\]$/s.test(message)
       ? new PipelineError({ ...about, code: "invalid_sql", remedy: "Correct the SQL." })
       : new PipelineError({ ...about, code: "query_failed", remedy: "Correct the SQL or the data it reads." });
   }
-  const transient = isPassing(fault);
   const advice = transient ? "Try again later." : "Check the project, the location and the network.";
   return new PipelineError({
     ...about,
