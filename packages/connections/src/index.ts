@@ -3,6 +3,7 @@ export { apiKey, clientCredentials, connect, oauth1, oauth2 } from "./define/bui
 export type * from "./define/builder-types.js";
 export { basic, bearer, type Credential, prefixed } from "./define/credentials.js";
 export type {
+  ApiVersion,
   OutgoingRequest,
   PagingDefaults,
   RateLimit,

@@ -16,6 +16,8 @@ export interface Session {
   readonly limiter: Limiter;
   /** For the two kinds of OAuth 2. */
   readonly tokens: Tokens | undefined;
+  /** The warnings that have been given. */
+  readonly warned: Set<string>;
 }
 
 const fileStores = new Map<string, SecretStore>();
@@ -46,6 +48,7 @@ export function sessionOf(definition: Definition, options: ConnectOptions): Sess
         secrets,
         limiter: memo(limiters, place, () => new Limiter(rateLimit)),
         tokens: kind === "oauth2" || kind === "clientCredentials" ? new Tokens(definition, secrets) : undefined,
+        warned: new Set<string>(),
       };
     },
   );

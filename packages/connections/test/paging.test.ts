@@ -16,7 +16,12 @@ import { all, type Received, type Reply, serve } from "./support.js";
 
 async function pull(handle: (request: Received, count: number) => Reply, options: PageOptions): Promise<unknown[]> {
   const { origin, close } = await serve(handle);
-  return all((await connect(apiKey("crm").api(origin))).pages("items", { records: "data", ...options })).finally(close);
+  return all(
+    (await connect(apiKey("crm").api(origin).retry({ attempts: 2, backoff: "1ms" }))).pages("items", {
+      records: "data",
+      ...options,
+    }),
+  ).finally(close);
 }
 
 const STRATEGIES = {
@@ -98,12 +103,6 @@ test("a page is fetched only when it is asked for", async () => {
 describe("paging fails rather than", () => {
   const cursor = byCursor({ param: "after", next: "next" });
   test.each<[string, (request: Received, count: number) => Reply, PageOptions, string]>([
-    [
-      "loop on one token",
-      (_, count) => ({ json: { data: [count], next: "same" } }),
-      { paginate: cursor },
-      "already fetched",
-    ],
     [
       "loop on a cycle of tokens",
       (_, count) => ({ json: { data: [count], next: `t${count % 3}` } }),

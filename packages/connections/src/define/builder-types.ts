@@ -4,7 +4,15 @@ import type { Secret } from "@segmentstream/schema";
 import type { HttpClient, HttpResponse } from "../http/client-types.js";
 import type { SecretStore } from "../secrets/store.js";
 import type { Credential } from "./credentials.js";
-import type { OutgoingRequest, PagingDefaults, RateLimit, Reads, RequestRetry, Verdict } from "./definition.js";
+import type {
+  ApiVersion,
+  OutgoingRequest,
+  PagingDefaults,
+  RateLimit,
+  Reads,
+  RequestRetry,
+  Verdict,
+} from "./definition.js";
 import type { ConnectionDetails } from "./describe.js";
 
 export interface ConnectOptions {
@@ -17,8 +25,8 @@ export interface ConnectOptions {
   readonly stateDir?: string;
   /** Aborts every request of the client. */
   readonly signal?: AbortSignal;
-  /** Told about retries and waits. Default: the log of the step that makes the request. */
-  readonly log?: (message: string) => void;
+  /** Told about retries, waits and, by its `warn` if it has one, a version's end. Default: the log of the calling step. */
+  readonly log?: ((message: string) => void) & { readonly warn?: (message: string) => void };
 }
 
 /** An API and how to authenticate to it. Making one does no I/O, and it holds no secret. */
@@ -71,6 +79,11 @@ export interface CommonMethods {
   testWith(test: string | ((client: HttpClient) => Promise<unknown>)): this;
   /** Who runs the API, for `describe`. */
   provider(name: string): this;
+  /**
+   * Says which version of the API it uses, so that requests warn from 90 days before that ends. It changes no request.
+   * The function is for an API whose paths carry their version.
+   */
+  apiVersion(version: ApiVersion | ((path: string) => ApiVersion | undefined)): this;
   /** Where its secrets and tokens are kept, in place of the default file. */
   store(store: SecretStore): this;
 }

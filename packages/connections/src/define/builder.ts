@@ -117,5 +117,6 @@ const SETTERS = [
   "interpret",
   "rewrite",
   "provider",
+  "apiVersion",
   "store",
 ] as const;

@@ -56,11 +56,19 @@ export interface OutgoingRequest {
 
 export type PagingDefaults = Pick<PageOptions, "records" | "paginate" | "absentWhenEmpty" | "method">;
 
+/** The version of an API that requests use. */
+export interface ApiVersion {
+  readonly name: string;
+  /** When its provider's support ends, if that is announced: `"2027-02-23"`, or `"2027-02"` where only the month is. */
+  readonly ends?: string | undefined;
+}
+
 /** What the builder records. JavaScript callers can record anything, so only `problemsOf` may assume nothing. */
 export interface Definition {
   readonly kind: Kind;
   readonly key: string;
   readonly provider?: string;
+  readonly apiVersion?: ApiVersion | ((path: string) => ApiVersion | undefined);
   /** Base URLs by name. The main one is under `""`. */
   readonly apis: Readonly<Record<string, string>>;
   readonly headers: Readonly<Record<string, Credential>>;

@@ -17,6 +17,8 @@ export type ConnectionDetails = {
   readonly key: string;
   readonly kind: Kind;
   readonly provider: string | null;
+  /** Null if it names none, or if each path has its own. */
+  readonly apiVersion: { readonly name: string; readonly ends: string | null } | null;
   /** The main API has no name. */
   readonly apis: { readonly name: string | null; readonly url: string }[];
   readonly tokenUrl: string | null;
@@ -49,11 +51,12 @@ export function secretsOf({ kind, key, headers, query, path, client, clientAuth 
 }
 
 export function describe(definition: Definition): ConnectionDetails {
-  const { key, kind, provider = null, apis, scopes, readOnly, rateLimit, tokenUrl = null } = definition;
+  const { key, kind, provider = null, apiVersion, apis, scopes, readOnly, rateLimit, tokenUrl = null } = definition;
   return {
     key,
     kind,
     provider,
+    apiVersion: typeof apiVersion === "object" ? { name: apiVersion.name, ends: apiVersion.ends ?? null } : null,
     apis: Object.entries(apis).map(([name, url]) => ({ name: name || null, url: baseOf(url).href })),
     tokenUrl,
     scopes: [...scopes],

@@ -21,6 +21,7 @@ export function problemsOf(definition: Definition): Problem[] {
     ...urlFaults(definition),
     ...credentialFaults(definition),
     ...limitFaults(definition),
+    ...versionFaults(definition),
   ];
   return faults.map(([predicate, remedy]) => ({
     code: "invalid_connection",
@@ -97,6 +98,14 @@ function* credentialFaults({ headers, query, path, client, clientAuth }: Definit
   }
   if (![undefined, "basic", "body", "none"].includes(clientAuth))
     yield ["has an invalid clientAuth()", 'Give "basic", "body" or "none".'];
+}
+
+function* versionFaults({ apiVersion }: Definition): Faults {
+  if (apiVersion === undefined || typeof apiVersion === "function") return;
+  const { name, ends } = apiVersion ?? {};
+  const isDate = ends === undefined || (/^\d{4}-\d\d(-\d\d)?$/.test(ends) && !Number.isNaN(Date.parse(ends)));
+  if (typeof name !== "string" || !isDate)
+    yield ["has an invalid apiVersion()", 'Give a name and perhaps a date, as in { name: "v2", ends: "2027-02-23" }.'];
 }
 
 const isCount = (value: unknown): boolean => Number.isSafeInteger(value) && (value as number) > 0;

@@ -39,7 +39,7 @@ export function verdictOn(
 }
 
 /** What an API says is wrong, from where most of them put it. */
-function explanationIn(body: unknown): string | undefined {
+export function explanationIn(body: unknown): string | undefined {
   // Redacted first, since a secret may hold what looks like a tag.
   if (typeof body === "string")
     return (

@@ -34,7 +34,7 @@ export interface PageOptions extends Omit<RequestOptions, "as" | "body"> {
   readonly method?: string;
   /** Where an answer has its array, as a dotted path. `""` is the answer itself, and the default. */
   readonly records?: string;
-  /** Whether the API leaves `records` out when there are none. */
+  /** Whether the API leaves `records` out when there are none, even on a page that the one before it promised. */
   readonly absentWhenEmpty?: boolean;
   readonly paginate?: Paging;
 }

@@ -7,7 +7,8 @@ import type { Fault } from "./transport.js";
 
 /** Why one try of a request failed. */
 export interface Failure {
-  readonly kind: Verdict["kind"] | Fault["kind"];
+  /** `"incomplete"` is a success that lacks the page that was asked for. */
+  readonly kind: Verdict["kind"] | Fault["kind"] | "incomplete";
   readonly message?: string | undefined;
   readonly remedy?: string | undefined;
   /** How long the API asked to be left alone. */
@@ -25,6 +26,7 @@ const KINDS: Record<Failure["kind"], readonly [code: string, remedy: string]> = 
     "Try again later, or lower the connection's rateLimit(). Its retry() says how long it waits.",
   ],
   failed: ["http_failed", "Try again later."],
+  incomplete: ["paging_failed", "Try again later."],
   refused: ["http_refused", "Correct the request, or give the credentials the access that it needs."],
   unauthorized: ["http_unauthorized", "Check the connection's secrets: segmentstream connections list"],
   network: ["network_failed", "Check the address, the network and HTTPS_PROXY, then try again."],
@@ -36,7 +38,8 @@ const KINDS: Record<Failure["kind"], readonly [code: string, remedy: string]> = 
   size: ["response_too_large", "Ask for smaller pages, or raise the connection's maxResponseBytes()."],
 };
 
-export const mayPass = ({ kind }: Failure): boolean => ["throttled", "failed", "network", "timeout"].includes(kind);
+export const mayPass = ({ kind }: Failure): boolean =>
+  ["throttled", "failed", "incomplete", "network", "timeout"].includes(kind);
 
 /** One line, with no secret in it. It is cut short only afterwards, so that no part of one is left. */
 export function summaryOf({ kind, message, response }: Failure, redactor: Redactor): string {

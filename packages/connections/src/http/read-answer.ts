@@ -7,7 +7,11 @@ import type { Failure } from "./failure.js";
 import type { Answer } from "./transport.js";
 
 /** A success, or with a `location` a redirect. */
-export type Reply = HttpResponse<unknown> & { readonly location: string | undefined };
+export type Reply = HttpResponse<unknown> & {
+  readonly location: string | undefined;
+  /** Whether JSON was asked for and nothing came, which gives the same `body` as `null` does. */
+  readonly isBlank?: boolean;
+};
 
 interface AnswerOptions extends Pick<Definition, "key" | "interpret">, Pick<RequestOptions, "as"> {
   /** Names the request. */
@@ -40,7 +44,8 @@ export function readAnswer(
   }
   redactor.watch(Object.values(headers).join("\n"));
   redactor.watch(as !== "bytes" ? text : isCompressed(bytes) ? undefined : bytes.toString());
-  return { status, headers, body: as === "json" ? json : as === "text" ? text : bytes, location: undefined };
+  const body = as === "json" ? json : as === "text" ? text : bytes;
+  return { status, headers, body, location: undefined, isBlank: body === null && text.trim() === "" };
 }
 
 /** Whether it is a gzip, zip, zstd or Parquet file, which may hide a token until the caller unpacks it. */

@@ -12,12 +12,20 @@ import { errorOf, type Failure, mayPass, summaryOf } from "./failure.js";
 import { isRead, prepare, withIdempotencyKey } from "./prepare.js";
 import { type Reply, readAnswer } from "./read-answer.js";
 import { exchange, Fault } from "./transport.js";
+import { warnOfVersionEnd } from "./version-warning.js";
 
 const MAX_REDIRECTS = 5;
 const MAX_BACKOFF_MS = 30_000;
 
-/** An answer, and the address that gave it, without its credentials. */
-export type Arrival = HttpResponse<unknown> & { readonly url: URL };
+export interface Arrival extends HttpResponse<unknown> {
+  /** The address that gave the answer, without its credentials. */
+  readonly url: URL;
+  /** Whether an earlier try may have been carried out, though no usable answer came of it. */
+  readonly followsLostAnswer: boolean;
+}
+
+/** Finds fault with a success, so that it is tried again. */
+type Check = (reply: Reply) => Failure | undefined;
 
 /** Sends the requests of one call to a client: within its APIs, at the connection's pace, and again when that is safe. */
 export class Sender {
@@ -55,17 +63,22 @@ export class Sender {
     return url && base ? this.#authenticator.withoutCredentials(url, base) : url;
   }
 
-  async send(method: string, url: URL, options: RequestOptions): Promise<Arrival> {
+  async send(method: string, url: URL, options: RequestOptions, check?: Check): Promise<Arrival> {
     const { key } = this.definition;
-    if (!this.#baseOf(url)) {
+    const base = this.#baseOf(url);
+    if (!base) {
       const remedy = `Stay below ${this.#bases.map((base) => base.href).join(" or ")}, or declare another with api(name, url).`;
       throw misuse(key, `${this.label(method, url)} is outside its APIs, so nothing was sent.`, remedy, "outside_api");
     }
     let request = prepare(this.definition, method, url, options);
+    warnOfVersionEnd(this.definition, pathBelow(base, url) as string, this.#session.warned, this.options.log);
+    let followsLostAnswer = false;
     for (let hops = 0; ; hops++) {
-      const { location, ...response } = await this.#persist(request, options, hops > 0);
-      if (location === undefined) return { ...response, url: request.url };
-      request = this.#redirected(request, response.status, location, hops);
+      const { reply, hasLostAnswer } = await this.#persist(request, options, hops > 0, check);
+      const { status, headers, body, location } = reply;
+      followsLostAnswer ||= hasLostAnswer;
+      if (location === undefined) return { status, headers, body, url: request.url, followsLostAnswer };
+      request = this.#redirected(request, status, location, hops);
     }
   }
 
@@ -101,7 +114,12 @@ export class Sender {
     return { method: "GET", url, headers: {} };
   }
 
-  async #persist(asked: OutgoingRequest, options: RequestOptions, isRedirected: boolean): Promise<Reply> {
+  async #persist(
+    asked: OutgoingRequest,
+    options: RequestOptions,
+    isRedirected: boolean,
+    check: Check | undefined,
+  ): Promise<{ reply: Reply; hasLostAnswer: boolean }> {
     const { definition } = this;
     const {
       attempts = DEFAULTS.attempts,
@@ -127,15 +145,21 @@ export class Sender {
     const request = reads ? asked : withIdempotencyKey(definition, asked);
     const isRepeatable = reads || (options.idempotent ?? (request !== asked || /^(PUT|DELETE)$/.test(request.method)));
 
-    let hasRenewed = false;
+    let [hasRenewed, hasLostAnswer] = [false, false];
     for (let tries = 1; ; tries++) {
       const backoffMs = backoffDelay(
         { initialMs: toMilliseconds(backoff), maxMs: MAX_BACKOFF_MS },
         tries,
         Math.random(),
       );
-      const { outcome, token } = await this.#try(request, base, { ...options, signal }, { maxWaitMs, backoffMs });
-      if ("status" in outcome) return outcome;
+      const { outcome: tried, token } = await this.#try(
+        request,
+        base,
+        { ...options, signal },
+        { maxWaitMs, backoffMs },
+      );
+      const outcome = ("status" in tried && tried.location === undefined && check?.(tried)) || tried;
+      if ("status" in outcome) return { reply: outcome, hasLostAnswer };
       if (
         outcome.kind === "unauthorized" &&
         token !== undefined &&
@@ -145,7 +169,10 @@ export class Sender {
         hasRenewed = true;
         continue;
       }
-      const isInDoubt = mayPass(outcome) && !isRepeatable && !outcome.unsent && outcome.kind !== "throttled";
+      const isLost = mayPass(outcome) && !outcome.unsent && outcome.kind !== "throttled";
+      hasLostAnswer ||= isLost;
+      // Only a page is incomplete, and asking for one is a read by any method, unless the call says otherwise.
+      const isInDoubt = isLost && !(outcome.kind === "incomplete" ? (options.idempotent ?? true) : isRepeatable);
       const waitMs = outcome.waitMs ?? backoffMs;
       if (!mayPass(outcome) || isInDoubt || tries >= attempts || (outcome.waitMs ?? 0) > maxWaitMs) {
         const note =

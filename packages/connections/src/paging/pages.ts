@@ -1,13 +1,13 @@
-import { hash } from "node:crypto";
-import { didYouMean, listNames, messageOf, PipelineError, plural, preview } from "@segmentstream/errors";
+import { messageOf, PipelineError, plural } from "@segmentstream/errors";
 import { toJsonText } from "@segmentstream/schema";
-import { isRecord } from "@segmentstream/schema/internal";
 import { baseOf, pathBelow } from "../http/address.js";
 import type { PageOptions, Query, RequestOptions } from "../http/client-types.js";
 import { HttpError, misuse } from "../http/errors.js";
 import type { Arrival, Sender } from "../http/sender.js";
+import { PagingProblem } from "./paging-problem.js";
+import { type Expectation, incompleteness, recordsIn, whyNoRecords } from "./records.js";
+import { Repeats } from "./repeats.js";
 import type { PageParams } from "./strategies.js";
-import { valueAt } from "./value-at.js";
 
 /** Fetches page after page. It fails rather than loop, or end quietly with some of the records. */
 export async function* pages(sender: Sender, api: string, start: URL, asked: PageOptions): AsyncGenerator<unknown[]> {
@@ -41,9 +41,21 @@ export async function* pages(sender: Sender, api: string, start: URL, asked: Pag
     [part]: { ...(options[part] as Query), ...unlessOwn(paginate.first), ...params },
   });
 
+  // A caller that began in the middle has asked for fewer than the total.
+  const beganLater = Object.keys(paginate.first ?? {}).some(
+    (name) =>
+      own[name] !== undefined &&
+      /^[01]$/.test(String(paginate.first?.[name])) &&
+      String(own[name]) !== String(paginate.first?.[name]),
+  );
+
   const guard = new Repeats();
+  let expected: Expectation = { where, absentWhenEmpty, page: "first" };
+  /** What asked for the present page, and whether the same asked for the page before. */
+  let last: { readonly key: string; readonly isScroll: boolean } | undefined;
   let [url, request] = [start, withParams({})];
   let [number, seen, total] = [0, 0, Number.POSITIVE_INFINITY];
+  const isCounted = () => Number.isFinite(total) && !beganLater;
   const failure = (what: string, remedy: string, transient = false) =>
     new PipelineError({
       code: "paging_failed",
@@ -56,101 +68,79 @@ export async function* pages(sender: Sender, api: string, start: URL, asked: Pag
     });
 
   const fetchPage = (): Promise<Arrival> =>
-    sender.send(method, url, request).catch((error: unknown) => {
-      const sent = request[part] as Query;
-      const params = { ...(part === "query" && Object.fromEntries(url.searchParams)), ...sent };
-      const smaller = error instanceof HttpError && paginate.shrink?.(error, params);
-      if (!smaller) throw error;
-      request = { ...request, [part]: { ...sent, ...smaller } };
-      return fetchPage();
-    });
+    sender
+      .send(method, url, request, (reply) => incompleteness(reply, expected))
+      .catch((error: unknown) => {
+        const sent = request[part] as Query;
+        const params = { ...(part === "query" && Object.fromEntries(url.searchParams)), ...sent };
+        const smaller = error instanceof HttpError && paginate.shrink?.(error, params);
+        if (!smaller) throw error;
+        request = { ...request, [part]: { ...sent, ...smaller } };
+        return fetchPage();
+      });
 
   for (;;) {
-    const { url: from, ...response } = await fetchPage();
+    const { url: from, followsLostAnswer, ...response } = await fetchPage();
     number++;
-    const found = valueAt(response.body, where);
-    // Once a page has shown the path to be right, one without it is an empty one.
-    const isEmpty =
-      found === null ||
-      (found === undefined && (absentWhenEmpty || (number > 1 && isRecord(response.body) && !hasError(response.body))));
-    if (!isEmpty && !Array.isArray(found))
-      throw failure(noRecords(response.body, where, found), 'Say where the array is, as in { records: "data" }.');
-    const records = isEmpty ? [] : (found as unknown[]);
-    const page = { ...response, records, params: { ...own, ...(request[part] as Query) } };
-    if (guard.isRepeatedPage(records))
-      throw failure(
+    const records = recordsIn(response.body, expected);
+    if (!records)
+      throw failure(whyNoRecords(response.body, where), 'Say where the array is, as in { records: "data" }.');
+    const page = { ...response, number, records, params: { ...own, ...(request[part] as Query) } };
+    const repeated = () =>
+      failure(
         "it has the same records as an earlier page",
         "Check the paging parameter's name: the API seems to ignore it.",
       );
+    if (guard.isRepeatedPage(records)) throw repeated();
 
     const next = await Promise.resolve()
       .then(() => paginate.next(page))
-      .catch((error: unknown) => Promise.reject(failure(messageOf(error), "Correct the options of paginate.")));
+      .catch((error: unknown) => {
+        throw failure(
+          messageOf(error),
+          error instanceof PagingProblem ? error.remedy : "Correct the options of paginate.",
+        );
+      });
     total = Math.min(total, paginate.total?.(page) ?? total);
     seen += records.length;
-    if (records.length > 0) yield records;
-    if (!next) break;
 
-    if ("url" in next) {
+    if (next && "url" in next) {
       const link = sender.follow(next.url, from);
       if (!link) throw failure("its link to the next page is no URL", "Correct the options of paginate.");
       [url, request] = [link, { ...options, query: undefined }];
-    } else request = withParams(next.params);
-    if (guard.isRepeatedRequest("url" in next ? url.href : toJsonText(next.params))) {
+    } else if (next) request = withParams(next.params);
+    const nextKey = next && ("url" in next ? url.href : toJsonText(next.params));
+
+    // In a scroll the server keeps the position, so the same request gives the next page, and a retry skips one.
+    const isScroll = nextKey !== undefined && nextKey === last?.key;
+    if (isScroll && guard.isRepeatedScroll(records)) throw repeated();
+    if ((isScroll || last?.isScroll) && followsLostAnswer && !isCounted()) {
+      throw failure(
+        "an answer was lost during a scroll, so the API may have moved past some records",
+        "Run it again. If the API counts its records, give paginate a total, which shows whether any are missing.",
+        true,
+      );
+    }
+    const isLast = nextKey === undefined || (isScroll && records.length === 0);
+    // Only now, since the caller may change the records.
+    if (records.length > 0) yield records;
+    if (isLast) break;
+
+    if (!isScroll && guard.isRepeatedRequest(nextKey)) {
       throw failure(
         "it leads to a page that was already fetched, so paging would never end",
         "Check the options of paginate.",
       );
     }
+    last = { key: nextKey, isScroll };
+    const isPromised = !next?.speculative || (isCounted() && seen < total);
+    expected = { ...expected, page: isPromised ? "promised" : "speculative" };
   }
-  // A caller that began in the middle has asked for fewer.
-  const beganLater = Object.keys(paginate.first ?? {}).some(
-    (name) =>
-      own[name] !== undefined &&
-      /^[01]$/.test(String(paginate.first?.[name])) &&
-      String(own[name]) !== String(paginate.first?.[name]),
-  );
-  if (Number.isFinite(total) && seen < total && !beganLater) {
+  if (isCounted() && seen < total) {
     throw failure(
       `paging ended after ${plural(seen, "record")}, but the API counts ${total}`,
       "Check the options of paginate. If the API caps a search, ask for a narrower range.",
       true,
     );
-  }
-}
-
-const hasError = (body: Record<string, unknown>): boolean =>
-  Boolean(body.error) || (Array.isArray(body.errors) && body.errors.length > 0);
-
-function noRecords(body: unknown, where: string, found: unknown): string {
-  const fields = isRecord(body) ? Object.keys(body) : [];
-  const has = fields.length > 0 ? `. Its fields are ${listNames(fields)}` : "";
-  if (found === undefined) return `the answer has no "${where}"${has}${didYouMean(where, fields).replace(/^ /, ". ")}`;
-  return where === ""
-    ? `the answer is not an array${has}`
-    : `"${where}" is ${isRecord(found) ? "an object" : preview(found)}, not an array`;
-}
-
-class Repeats {
-  readonly #requests = new Set<string>();
-  /** An API that ignores a parameter repeats the page before, and one that wraps around repeats the first. */
-  readonly #pages: { length: number; ends: string }[] = [];
-
-  isRepeatedRequest(request: string): boolean {
-    const { size } = this.#requests;
-    return this.#requests.add(hash("sha256", request, "base64").slice(0, 12)).size === size;
-  }
-
-  // Taken before the caller can change the records. Five of them stand for the page, which is cheap.
-  isRepeatedPage(records: readonly unknown[]): boolean {
-    const { length } = records;
-    if (length === 0) return false;
-    const ends = JSON.stringify(
-      [0, 0.25, 0.5, 0.75, 1].map((share) => records[Math.floor(share * (length - 1))]),
-      (_, value) => (typeof value === "bigint" ? String(value) : value),
-    );
-    const isRepeat = this.#pages.some((page) => page.length === length && page.ends === ends);
-    this.#pages[Math.min(this.#pages.length, 1)] = { length, ends };
-    return isRepeat;
   }
 }

@@ -1,12 +1,16 @@
 import { preview } from "@segmentstream/errors";
 import type { HttpResponse } from "../http/client-types.js";
 import type { HttpError } from "../http/errors.js";
+import { PagingProblem } from "./paging-problem.js";
+import { signOfMore } from "./signs-of-more.js";
 import { valueAt } from "./value-at.js";
 
 export type PageParams = Readonly<Record<string, string | number | bigint>>;
 
 /** A page that has come. */
 export interface Page extends HttpResponse<unknown> {
+  /** Counted from 1. */
+  readonly number: number;
   readonly records: readonly unknown[];
   /** The parameters that it was asked for with, the caller's own among them. */
   readonly params: Readonly<Record<string, unknown>>;
@@ -26,7 +30,10 @@ export interface Paging {
   shrink?(error: HttpError, params: Page["params"]): PageParams | undefined;
 }
 
-type NextPage = { readonly params: PageParams } | { readonly url: string };
+type NextPage = ({ readonly params: PageParams } | { readonly url: string }) & {
+  /** True if the API has not said that there is more, so that an answer with nothing at `records` is the end. */
+  readonly speculative?: boolean;
+};
 
 interface PagingOptions {
   /** The page size to ask for, such as `{ param: "limit", value: 100 }`. */
@@ -34,6 +41,11 @@ interface PagingOptions {
   /** Where an answer has the number of all records: a dotted path, or `{ header }`. */
   readonly total?: string | { readonly header: string };
   readonly in?: "query" | "body";
+}
+
+interface NextOptions extends PagingOptions {
+  /** Your word that the API leaves out its token or link only on the last page, however full that page looks. */
+  readonly absentOnLastPage?: boolean;
 }
 
 function countAt(page: Page, where: string | { readonly header: string } | undefined): number | undefined {
@@ -62,25 +74,46 @@ function tokenOf(value: unknown, where: string): string | number | bigint | unde
   throw new Error(`"${where}" is ${preview(value)}, which cannot lead to the next page`);
 }
 
-/** Undefined if the API has no such flag. */
+/** Undefined if the API has no such flag, or leaves it out of an empty page. */
 function flagAt({ body, records }: Page, hasMore: string | undefined): boolean | undefined {
   const flag = hasMore === undefined ? undefined : valueAt(body, hasMore);
   if (hasMore === undefined || typeof flag === "boolean") return flag as boolean | undefined;
-  if (records.length === 0) return false;
+  if (records.length === 0) return undefined;
   throw new Error(
     `"${hasMore}" is ${flag === undefined ? "not in the answer" : preview(flag)}, so it cannot tell whether there is more`,
   );
 }
 
-/** Sends the token at `next` as `param`, until there is none or `hasMore` is false. */
+/** A wrong `next` looks like an only page, so a first answer that lacks it must show no sign of more. */
+function checkOnlyPage(page: Page, options: NextOptions & { readonly next?: string }): void {
+  const { next, size, total, absentOnLastPage } = options;
+  if (page.number > 1 || absentOnLastPage || (next !== undefined && valueAt(page.body, next) !== undefined)) return;
+  const count = countAt(page, total);
+  const sign =
+    count === undefined || count > page.records.length ? signOfMore(page, next ?? "", size?.param) : undefined;
+  // The Link header has no name to misspell, so a full page alone says nothing against it.
+  if (!sign || (next === undefined && sign.isOnlyFull)) return;
+  throw new PagingProblem(
+    `the answer has no ${next === undefined ? "Link header" : `"${next}"`}, but ${sign.evidence}`,
+    `${sign.remedy} If this is the only page, give paginate { absentOnLastPage: true }.`,
+  );
+}
+
+/**
+ * Sends the token at `next` as `param`, until there is none or `hasMore` is false. A token that stays the same, as in a
+ * scroll, is sent until a page is empty.
+ */
 export function byCursor(
-  options: PagingOptions & { readonly param: string; readonly next: string; readonly hasMore?: string },
+  options: NextOptions & { readonly param: string; readonly next: string; readonly hasMore?: string },
 ): Paging {
   const { param, next, hasMore } = options;
   return paging(options, {}, (page) => {
     const [more, token] = [flagAt(page, hasMore), tokenOf(valueAt(page.body, next), next)];
     if (more && token === undefined)
       throw new Error(`"${hasMore}" says that there is more, but "${next}" has no token`);
+    if (more && page.records.length === 0 && token === page.params[param])
+      throw new Error(`"${hasMore}" says that there is more, but the page is empty and its token was already sent`);
+    if (more === undefined) checkOnlyPage(page, options);
     return more === false || token === undefined ? undefined : { params: { [param]: token } };
   });
 }
@@ -91,10 +124,12 @@ export function byLastId(
 ): Paging {
   const { param, id = "id", hasMore } = options;
   return paging(options, {}, (page) => {
-    if (!(flagAt(page, hasMore) ?? page.records.length > 0)) return undefined;
+    const more = flagAt(page, hasMore);
+    if (!(more ?? page.records.length > 0)) return undefined;
     const last = tokenOf(valueAt(page.records.at(-1), id), id);
     if (last === undefined) throw new Error(`there is more, but no last record with "${id}" to go on from`);
-    return { params: { [param]: last } };
+    if (last === page.params[param]) throw new Error(`it ends with the very record that "${param}" should have passed`);
+    return { params: { [param]: last }, speculative: more === undefined };
   });
 }
 
@@ -106,7 +141,7 @@ export function byPage(
   return paging(options, { [param]: start }, (page) => {
     const [number, pages] = [Number(page.params[param]), countAt(page, totalPages)];
     const isLast = pages === undefined ? page.records.length === 0 : number - start + 1 >= pages;
-    return isLast ? undefined : { params: { [param]: number + 1 } };
+    return isLast ? undefined : { params: { [param]: number + 1 }, speculative: pages === undefined };
   });
 }
 
@@ -118,22 +153,26 @@ export function byOffset(options: PagingOptions & { readonly param?: string } = 
   const { param = "offset", total } = options;
   return paging(options, { [param]: 0 }, (page) => {
     const offset = Number(page.params[param]) + page.records.length;
-    const isLast = page.records.length === 0 || offset >= (countAt(page, total) ?? Number.POSITIVE_INFINITY);
-    return isLast ? undefined : { params: { [param]: offset } };
+    const count = countAt(page, total);
+    const isLast = page.records.length === 0 || offset >= (count ?? Number.POSITIVE_INFINITY);
+    return isLast ? undefined : { params: { [param]: offset }, speculative: count === undefined };
   });
 }
 
 /** Follows the address at `next`, until there is none. */
-export function byNextUrl(options: PagingOptions & { readonly next: string }): Paging {
-  return paging(options, {}, ({ body }) => {
-    const url = tokenOf(valueAt(body, options.next), options.next);
+export function byNextUrl(options: NextOptions & { readonly next: string }): Paging {
+  return paging(options, {}, (page) => {
+    checkOnlyPage(page, options);
+    const url = tokenOf(valueAt(page.body, options.next), options.next);
     return url === undefined ? undefined : { url: String(url) };
   });
 }
 
 /** Follows the `Link` header's `rel="next"`, until there is none. */
-export function byLinkHeader(options: PagingOptions = {}): Paging {
-  return paging(options, {}, async ({ headers: { link } }) => {
+export function byLinkHeader(options: NextOptions = {}): Paging {
+  return paging(options, {}, async (page) => {
+    const { link } = page.headers;
+    if (!link) checkOnlyPage(page, options);
     const { default: LinkHeader } = await import("http-link-header");
     // A link with an anchor is about something else.
     const next = link

@@ -3,6 +3,7 @@ import type { PagingDefaults } from "../define/definition.js";
 import { byCursor, byOffset, type Paging } from "../paging/strategies.js";
 import { numberAt } from "./common/answers.js";
 import { bearerApi } from "./common/base.js";
+import { withDefaults } from "./common/default-params.js";
 
 /** Apify, with an API token as the secret `token`. */
 export const apify = <const Key extends string>(key: Key): ApiKeyConnection<Key> =>
@@ -10,6 +11,7 @@ export const apify = <const Key extends string>(key: Key): ApiKeyConnection<Key>
     // Even by GET, these run an Actor, which costs money.
     .reads({ get: [/^(?!.*\/run-sync(-get-dataset-items)?\/*$)/i] })
     .rateLimit({ requests: 60, per: "1s" })
+    .rewrite(withDefaults(/\/(datasets|key-value-stores|request-queues)\/?$/, { unnamed: true }))
     .paging(pagingOf)
     .testWith("users/me");
 
@@ -30,6 +32,14 @@ const byWindow: Paging = {
 function pagingOf(path: string): PagingDefaults {
   if (/(^datasets\/[^/]+|\/dataset)\/items\/?$/.test(path)) return { paginate: byWindow };
   const size = { param: "limit", value: 1000 };
+  if (/(^request-queues\/[^/]+|\/request-queue)\/requests\/?$/.test(path)) {
+    const cursor = byCursor({ param: "cursor", next: "data.nextCursor", size, absentOnLastPage: true });
+    // A queue cannot tell that it has ended, so an empty page may still have a cursor.
+    return {
+      records: "data.items",
+      paginate: { ...cursor, next: (page) => (page.records.length > 0 ? cursor.next(page) : undefined) },
+    };
+  }
   const paginate = /\/keys\/?$/.test(path)
     ? byCursor({ param: "exclusiveStartKey", next: "data.nextExclusiveStartKey", hasMore: "data.isTruncated", size })
     : byOffset({ size, total: "data.total" });

@@ -2,10 +2,12 @@ import { secret } from "@segmentstream/schema";
 import { apiKey } from "../define/builder.js";
 import type { ApiKeyConnection } from "../define/builder-types.js";
 import type { PagingDefaults } from "../define/definition.js";
-import { byPage } from "../paging/strategies.js";
+import { PagingProblem } from "../paging/paging-problem.js";
+import { byPage, type Page } from "../paging/strategies.js";
 import { valueAt } from "../paging/value-at.js";
+import { numberAt } from "./common/answers.js";
 import { OUTLAST_A_MINUTE } from "./common/base.js";
-import { segmentsOf } from "./common/paging.js";
+import { checking, segmentsOf } from "./common/paging.js";
 
 export interface ApolloOptions {
   /** Allows the reads that cost credits: `mixed_companies/search` and `people/match`. */
@@ -41,11 +43,20 @@ function pagingOf(path: string): PagingDefaults {
     return { method: "POST", records: "people", paginate: byPage({ size, total: "total_entries" }) };
   const counted = { size, totalPages: "pagination.total_pages" };
   // Its results are split between `organizations` and `accounts`, so the caller must choose.
-  if (route === "mixed_companies/search") return { method: "POST", paginate: byPage(counted) };
+  if (route === "mixed_companies/search")
+    return { method: "POST", paginate: checking(byPage(counted), isWithinCeiling) };
   const isSearch = FREE.includes(route);
   return {
     method: isSearch ? "POST" : undefined,
     records: segmentsOf(path)[0],
     paginate: byPage({ ...counted, total: "pagination.total_entries", in: isSearch ? "body" : undefined }),
   };
+}
+
+/** For results that are split between two arrays, so that the records of one cannot be held to the total. */
+function isWithinCeiling({ body, params }: Page): void {
+  const [total, pages] = [numberAt(body, "pagination.total_entries"), numberAt(body, "pagination.total_pages")];
+  const size = numberAt(body, "pagination.per_page") ?? Number(params.per_page);
+  if (total !== undefined && pages !== undefined && Number(params.page) >= pages && total > pages * size)
+    throw new PagingProblem(`the search has ${total} results, and Apollo stops at page ${pages}`, "Narrow the search.");
 }

@@ -2,6 +2,7 @@ import { clientCredentials } from "../define/builder.js";
 import type { ClientCredentialsConnection } from "../define/builder-types.js";
 import type { PagingDefaults } from "../define/definition.js";
 import { byLastId, byPage, type Paging, singlePage } from "../paging/strategies.js";
+import { withDefaults } from "./common/default-params.js";
 import { segmentsOf } from "./common/paging.js";
 
 /** Xero's Accounting API, through a custom connection, with the secrets `client_id` and `client_secret`. */
@@ -23,6 +24,7 @@ export const xero = <const Key extends string>(key: Key): ClientCredentialsConne
     // Its PUT creates, so a repeat needs this as much as a POST does.
     .idempotencyHeader("Idempotency-Key")
     .rateLimit({ requests: 60, per: "1m", concurrency: 5 })
+    .rewrite(withDefaults(/\/(Contacts|Invoices|TrackingCategories)\/?$/i, { includeArchived: true }))
     .paging(pagingOf);
 
 const COUNTED =
@@ -31,7 +33,7 @@ const COUNTED =
 function strategyOf(collection: string): Paging {
   if (/^Journals$/i.test(collection)) return byLastId({ param: "offset", id: "JournalNumber" });
   if (/^(Quotes|LinkedTransactions)$/i.test(collection)) return byPage();
-  if (!COUNTED.test(collection)) return singlePage();
+  if (!COUNTED.test(collection)) return singlePage({ total: "pagination.itemCount" });
   const size = { param: "pageSize", value: 1000 };
   return byPage({ size, totalPages: "pagination.pageCount", total: "pagination.itemCount" });
 }

@@ -14,7 +14,15 @@ const api = (countedSoFar = records.length) =>
     const items = records.slice(offset, offset + limit);
     const keys = after(records, query.exclusiveStartKey, limit);
     const nextExclusiveStartKey = keys.hasMore ? keys.page.at(-1)?.id : null;
+    // A queue ignores `offset`, and gives a cursor even with its last page.
+    const queue = after(records, query.cursor, limit).page;
     const replies = {
+      "/v2/request-queues/q1/requests": {
+        json: { data: { items: queue, limit, nextCursor: queue.at(-1)?.id ?? query.cursor } },
+      },
+      "/v2/datasets": {
+        json: { data: query.unnamed === "true" ? { total: records.length, items } : { total: 1, items: rows(1) } },
+      },
       "/v2/actor-runs": { json: { data: { total: records.length, offset, limit, items } } },
       "/v2/key-value-stores/k1/keys": {
         json: { data: { items: keys.page, isTruncated: keys.hasMore, nextExclusiveStartKey } },
@@ -27,7 +35,7 @@ const api = (countedSoFar = records.length) =>
     return replies[request.url.pathname as keyof typeof replies] ?? { status: 404 };
   });
 
-test.each(["actor-runs", "datasets/d1/items", "key-value-stores/k1/keys"])(
+test.each(["actor-runs", "datasets/d1/items", "key-value-stores/k1/keys", "request-queues/q1/requests", "datasets"])(
   "%s pages to its end through throttling",
   async (path) => {
     const { client } = await against(apify("scraper"), interrupted(api(), { status: 429 }));

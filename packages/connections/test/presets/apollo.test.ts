@@ -20,6 +20,7 @@ const api =
     const json = {
       "/api/v1/contacts/search": { contacts: found, pagination },
       "/api/v1/accounts/search": { accounts: found, pagination },
+      "/api/v1/mixed_companies/search": { organizations: found, pagination },
       "/api/v1/mixed_people/api_search": { people: found, total_entries },
     }[url.pathname];
     return json ? { json } : { status: 404 };
@@ -45,4 +46,13 @@ test("testing fails for an unknown key, though the answer is HTTP 200", async ()
   expect(await (await against(apollo("leads"), api())).manage.test()).toEqual({ requested: true });
   const { manage } = await against(apollo("leads"), api(), { token: "wrong" });
   expect((await failureOf(manage.test())).code).toBe("http_unauthorized");
+});
+
+test("a search of companies fails only if the ceiling cuts it short", async () => {
+  const search = async (mostPages: number) => {
+    const { client } = await against(apollo("leads", { spendCredits: true }), api(mostPages));
+    return all(client.pages("mixed_companies/search", { records: "organizations", json: {} }));
+  };
+  expect(await search(3)).toEqual(records);
+  await expect(search(2)).rejects.toThrow("stops at page 2");
 });

@@ -7,27 +7,54 @@ const BUSY = { status: 429, headers: { "retry-after": "0" } };
 const many = rows(2100);
 const few = rows(250);
 
+const keyedBy = (name: string, records: { id: string }[]) => records.map(({ id }) => ({ [name]: id }));
+
 const mercuryApi = withBearer((request) => {
-  const { limit = "1000", start_after, offset = "0", cursor = "0" } = queryOf(request);
+  const { limit = "1000", start_after, offset = "0", cursor = "0", start } = queryOf(request);
   if (Number(limit) > 1000) return { status: 400 };
   const from = (start: string) => many.slice(Number(start), Number(start) + Number(limit));
+  // The account opened in 2019, and 30 of its transactions are from the last 30 days, which is the default.
+  const sinceStart = start !== undefined && start < "2019" ? many : many.slice(0, 30);
   const next = Number(cursor) + Number(limit);
   const json = {
     transactions: { transactions: after(many, start_after, Number(limit)).page },
     accounts: { accounts: after(many, start_after, Number(limit)).page },
-    "account/a1/transactions": { transactions: from(offset) },
+    "account/a1/transactions": { transactions: sinceStart.slice(Number(offset), Number(offset) + Number(limit)) },
+    "request-send-money": { requests: keyedBy("requestId", after(many, start_after, Number(limit)).page) },
+    users: { users: keyedBy("userId", after(many, start_after, Number(limit)).page) },
+    credit: { accounts: many },
+    safes: many,
+    "ar/invoices/i1/attachments": { attachments: many },
     "treasury/t1/transactions": { transactions: from(cursor), cursor: next < many.length ? next : null },
   }[request.url.pathname.replace("/api/v1/", "")];
   return json ? { json } : { status: 404 };
 });
 
-test.each(["transactions", "accounts", "account/a1/transactions", "treasury/t1/transactions"])(
-  "Mercury pages %s to the end through throttling",
-  async (path) => {
-    const { client } = await against(mercury("bank"), interrupted(mercuryApi, BUSY));
-    expect(await all(client.pages(path))).toEqual(many);
-  },
-);
+test.each([
+  "transactions",
+  "accounts",
+  "account/a1/transactions",
+  "treasury/t1/transactions",
+  "credit",
+  "safes",
+  "ar/invoices/i1/attachments",
+])("Mercury pages %s to the end through throttling", async (path) => {
+  const { client } = await against(mercury("bank"), interrupted(mercuryApi, BUSY));
+  expect(await all(client.pages(path))).toEqual(many);
+});
+
+test.each([
+  ["request-send-money", "requestId"],
+  ["users", "userId"],
+])("Mercury pages %s by %s", async (path, id) => {
+  const { client } = await against(mercury("bank"), mercuryApi);
+  expect(await all(client.pages(path))).toEqual(keyedBy(id, many));
+});
+
+test("Mercury is given the call's own start", async () => {
+  const { client } = await against(mercury("bank"), mercuryApi);
+  expect(await all(client.pages("account/a1/transactions", { query: { start: "2026-12-01" } }))).toHaveLength(30);
+});
 
 const FEED = "feed/account/a1/category/c1";
 const starlingApi = withBearer(

@@ -20,7 +20,7 @@ const BASES = {
   linkedinAds: "https://api.linkedin.com/rest/",
   linkedinCommunity: "https://api.linkedin.com/rest/",
   mercury: "https://api.mercury.com/api/v1/",
-  metaAds: "https://graph.facebook.com/v25.0/",
+  metaAds: "https://graph.facebook.com/v27.0/",
   resend: "https://api.resend.com/",
   starling: "https://api.starlingbank.com/api/v2/",
   stripe: "https://api.stripe.com/v1/",

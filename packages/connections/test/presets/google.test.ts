@@ -52,3 +52,8 @@ test("an Ads stream that fails after its first batch is not taken for whole", as
   const failure = await failureOf(client.post(`${SEARCH}Stream`, { json: { query: "all" } }));
   expect(failure).toMatchObject({ code: "http_refused", message: expect.stringContaining("Unknown field x") });
 });
+
+test("an Ads search whose second page is an empty object is not taken for whole", async () => {
+  const { client } = await against(googleAds("ads"), interrupted(ads, { json: {} }));
+  expect((await failureOf(client.pages(SEARCH, { json: { query: "all" } }))).code).toBe("paging_failed");
+});

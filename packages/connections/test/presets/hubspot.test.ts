@@ -38,3 +38,14 @@ test("the rolling limit asks for ten seconds, and the daily one is not waited fo
   expect((await failureOf(daily.client.get(CONTACTS))).remedy).toContain("quota");
   expect(daily.received).toHaveLength(1);
 });
+
+test("a list that exactly fills its only page is whole", async () => {
+  const { client } = await against(hubspot("crm"), crm(rows(100)));
+  expect(await all(client.pages(CONTACTS))).toEqual(rows(100));
+});
+
+test("testing uses a dated version", async () => {
+  const { manage, received } = await against(hubspot("crm"), () => ({}));
+  await manage.test();
+  expect(received[0]?.target).toBe("/account-info/2026-09/details");
+});

@@ -74,3 +74,8 @@ test("a retired version and a spent daily quota each say what to do", async () =
   expect((await failureOf(spent.manage.test())).remedy).toContain("quota");
   expect(spent.received).toHaveLength(1);
 });
+
+test("a list that exactly fills its only page is whole", async () => {
+  const { client } = await against(linkedinAds("ads"), () => ({ json: { elements: rows(100), metadata: {} } }));
+  expect(await all(client.pages("adAccounts/1/creatives"))).toEqual(rows(100));
+});

@@ -51,7 +51,9 @@ export async function against<Client>(
   // A cool-down belongs to a key and an address, and a later test may get the same port.
   connection = connection.api(`unused${++servers}`, `${origin}/unused/`);
   const store = storeOf(Object.fromEntries(Object.entries(secrets).map(([name, v]) => [`${preset.key}/${name}`, v])));
-  return { client: connection.open({ store }), manage: manage(connection, { store }), received, origin };
+  const warnings: string[] = [];
+  const options = { store, log: Object.assign(() => {}, { warn: (message: string) => void warnings.push(message) }) };
+  return { client: connection.open(options), manage: manage(connection, options), received, origin, warnings };
 }
 
 let servers = 0;

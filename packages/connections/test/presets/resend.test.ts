@@ -32,3 +32,16 @@ test.each(["daily_quota_exceeded", "monthly_quota_exceeded"])("%s is not retried
   });
   expect(received).toHaveLength(1);
 });
+
+test("audiences come whole, with no has_more", async () => {
+  const { client } = await against(resend("mail"), () => ({ json: { object: "list", data: records } }));
+  expect(await all(client.pages("audiences"))).toEqual(records);
+});
+
+test.each([true, false])("contacts page to their end, where has_more is given: %s", async (hasFlag) => {
+  const { client } = await against(resend("mail"), (request) => {
+    const { page, hasMore } = after(records, queryOf(request).after, 100);
+    return { json: { data: page, has_more: hasFlag ? hasMore : undefined } };
+  });
+  expect(await all(client.pages("contacts"))).toEqual(records);
+});

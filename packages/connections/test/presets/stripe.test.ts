@@ -74,3 +74,33 @@ test("testing passes a key that may not read the balance, and fails an unknown o
   const { manage } = await against(stripe("billing"), restricted, { token: "wrong" });
   expect((await failureOf(manage.test())).code).toBe("http_unauthorized");
 });
+
+test("subscriptions include the cancelled, unless the call chooses", async () => {
+  const subscriptions = records.map((row, index) => ({ ...row, status: index % 2 ? "canceled" : "active" }));
+  const { client } = await against(stripe("billing"), (request) => {
+    const { status = "active", starting_after, limit } = queryOf(request);
+    if (request.url.pathname.endsWith("search") && "status" in queryOf(request)) return { status: 400 };
+    const listed = subscriptions.filter((row) => status === "all" || row.status === status);
+    const { page: data, hasMore } = after(listed, starting_after, Number(limit));
+    return { json: { data, has_more: hasMore } };
+  });
+  expect(await all(client.pages("subscriptions"))).toEqual(subscriptions);
+  expect(await all(client.pages("subscriptions?status=canceled"))).toHaveLength(125);
+  await client.get("subscriptions/search");
+});
+
+test("prices include the archived, unless the call chooses", async () => {
+  const prices = records.map((row, index) => ({ ...row, active: index < 120 }));
+  const { client } = await against(stripe("billing"), (request) => {
+    const { active = "true", starting_after, limit } = queryOf(request);
+    const { page: data, hasMore } = after(
+      prices.filter((row) => String(row.active) === active),
+      starting_after,
+      Number(limit),
+    );
+    return { json: { data, has_more: hasMore } };
+  });
+  expect(await all(client.pages("prices"))).toEqual(prices);
+  expect(await all(client.pages("prices", { query: { active: true } }))).toEqual(prices.slice(0, 120));
+  expect(await all(client.pages("prices?active=false"))).toEqual(prices.slice(120));
+});

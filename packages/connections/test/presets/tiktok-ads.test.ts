@@ -38,3 +38,55 @@ test("any other code is a failure that names it", async () => {
   const { manage } = await against(tiktokAds("tiktok"), api, { token: "wrong" });
   expect((await failureOf(manage.test())).code).toBe("http_unauthorized");
 });
+
+const REPORT = "report/integrated/get/";
+const [live, deleted] = rows(2);
+
+/** Leaves the deleted out unless it is asked, and refuses the status filter of another level. */
+const withStatuses: Provider = (request) => {
+  const { filtering, data_level } = queryOf(request);
+  const filters = JSON.parse(filtering ?? (data_level ? "[]" : "{}"));
+  const level = data_level?.replace("AUCTION_", "") ?? request.url.pathname.split("/").at(-3)?.toUpperCase();
+  const byStatus = data_level && filters.filter((each: { field_name: string }) => each.field_name.endsWith("_status"));
+  if (byStatus?.length > 1 || (byStatus?.[0] && byStatus[0].field_name !== `${level?.toLowerCase()}_status`))
+    return failed(40_002);
+  const hasAll = byStatus
+    ? byStatus[0]?.filter_value === '["STATUS_ALL"]'
+    : filters.secondary_status === `${level}_STATUS_ALL`;
+  return { json: { code: 0, data: { list: hasAll ? [live, deleted] : [live] } } };
+};
+
+test.each([
+  "campaign/get/",
+  "adgroup/get/",
+  'ad/get/?filtering={"campaign_ids":["7"]}',
+  `${REPORT}?report_type=BASIC&data_level=AUCTION_CAMPAIGN`,
+  `${REPORT}?report_type=AUDIENCE&data_level=AUCTION_ADGROUP`,
+  `${REPORT}?report_type=BASIC&data_level=AUCTION_AD&filtering=[{"field_name":"campaign_ids"}]`,
+])("%s has the deleted too, and keeps its own filter", async (path) => {
+  const { client, received } = await against(tiktokAds("tiktok"), withStatuses);
+  expect(await all(client.pages(path))).toEqual([live, deleted]);
+  expect(received[0]?.target.includes("campaign_ids")).toBe(path.includes("campaign_ids"));
+});
+
+test.each([
+  'ad/get/?filtering={"primary_status":"STATUS_NOT_DELETE"}',
+  `${REPORT}?report_type=BASIC&data_level=AUCTION_ADVERTISER`,
+  `${REPORT}?report_type=BASIC&data_level=AUCTION_AD&filtering=[{"field_name":"ad_status"}]`,
+])("%s gets no filter of ours", async (path) => {
+  const { client } = await against(tiktokAds("tiktok"), withStatuses);
+  expect(await all(client.pages(path))).toEqual([live]);
+});
+
+test("a report that is cut at 20,000 ads fails at once, though its code is 0", async () => {
+  const headers = { "X-Tt-Ads-Throttle": "Number of ad ids is equal or more than 20k" };
+  const { client, received } = await against(tiktokAds("tiktok"), () => ({
+    headers,
+    json: { code: 0, data: { list: rows(2) } },
+  }));
+  expect(await failureOf(client.pages(REPORT))).toMatchObject({
+    message: expect.stringContaining("cut the report short"),
+    remedy: expect.stringContaining("campaign_ids"),
+  });
+  expect(received).toHaveLength(1);
+});

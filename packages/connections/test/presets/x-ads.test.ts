@@ -23,11 +23,11 @@ function isSigned({ method, url, headers }: Received): boolean {
 const records = rows(2100);
 const api: Provider = (request) => {
   if (!isSigned(request)) return { status: 401 };
-  const { count = "200", cursor } = queryOf(request);
+  const { count = "200", cursor, with_deleted } = queryOf(request);
   if (request.url.pathname === "/12/stats/accounts/a1")
-    return "count" in queryOf(request) ? { status: 400 } : { json: { data: rows(3) } };
+    return "count" in queryOf(request) || with_deleted ? { status: 400 } : { json: { data: rows(3) } };
   if (request.url.pathname !== "/12/accounts/a1/campaigns" || Number(count) > 1000) return { status: 400 };
-  const { page, next = null } = byToken(records, cursor, Number(count));
+  const { page, next = null } = byToken(with_deleted === "true" ? records : records.slice(100), cursor, Number(count));
   return { json: { data: page, next_cursor: next } };
 };
 
@@ -53,4 +53,9 @@ test.each([
 ])("%o asks for %i seconds", async (headers, seconds) => {
   const { client } = await against(xAds("x"), () => resets(headers), secrets);
   expect((await failureOf(client.get("accounts"))).message).toContain(`wait of ${seconds} s`);
+});
+
+test("deleted campaigns are left out only if the call says so", async () => {
+  const { client } = await against(xAds("x"), api, secrets);
+  expect(await all(client.pages("accounts/a1/campaigns?with_deleted=false"))).toEqual(records.slice(100));
 });

@@ -18,6 +18,8 @@ const accounting = withBearer((request) => {
     "Invoices/r1": { Invoices: rows(1) },
     Quotes: { Quotes: rows(150).slice((page - 1) * 100, page * 100) },
     Journals: { Journals: journals.filter((each) => each.JournalNumber > Number(query.offset ?? 0)).slice(0, 100) },
+    Contacts: { Contacts: rows(query.includeArchived === "true" ? 3 : 2), pagination: { pageCount: 1 } },
+    TrackingCategories: { TrackingCategories: rows(query.includeArchived === "true" ? 3 : 2) },
     Accounts: { Accounts: rows(1200) },
     Organisation: { Organisations: rows(1) },
   }[request.url.pathname.replace("/api.xro/2.0/", "")];
@@ -37,6 +39,9 @@ test.each([
   ["Invoices/r1", rows(1)],
   ["Quotes", rows(150)],
   ["Journals", journals],
+  ["Contacts", rows(3)],
+  ["Contacts?includeArchived=false", rows(2)],
+  ["TrackingCategories", rows(3)],
   ["Accounts", rows(1200)],
   ["Organisation", rows(1)],
 ])("%s pages to its end through throttling", async (path, expected) => {
@@ -55,4 +60,10 @@ test("it asks for no retired broad scope, and for only those that it is narrowed
   expect(usual).toContain("accounting.invoices.read");
   expect(usual).not.toMatch(/accounting\.(transactions|reports\.read)/);
   expect(await scopesOf(xero("books").scopes("accounting.contacts.read"))).toBe("accounting.contacts.read");
+});
+
+test("a collection that turns out to be paged is not taken for whole", async () => {
+  const paged = { json: { Items: rows(100), pagination: { pageCount: 2, itemCount: 150 } } };
+  const { client } = await against(xero("books"), interrupted(api, paged), secrets);
+  await expect(all(client.pages("Items"))).rejects.toThrow("the API counts 150");
 });

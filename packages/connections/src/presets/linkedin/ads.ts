@@ -36,7 +36,7 @@ function strategyOf(resource: string): Paging {
   if (resource === "adAnalytics") return checking(singlePage(), isWholeReport);
   if (!/^(adAccounts|adCampaignGroups|adCampaigns|creatives)$/.test(resource)) return byStartAndCount;
   const size = { param: "pageSize", value: resource === "creatives" ? 100 : 500 };
-  return byCursor({ param: "pageToken", next: "metadata.nextPageToken", size });
+  return byCursor({ param: "pageToken", next: "metadata.nextPageToken", size, absentOnLastPage: true });
 }
 
 function isWholeReport({ records }: Page): void {

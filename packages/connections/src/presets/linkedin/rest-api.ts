@@ -22,6 +22,7 @@ export const linkedinApi = <Key extends string>(
   oauth2(key)
     .provider(provider)
     .api("https://api.linkedin.com/rest/")
+    .apiVersion({ name: String(version), ends: yearAfter(String(version)) })
     .authorizeUrl("https://www.linkedin.com/oauth/v2/authorization")
     .tokenUrl("https://www.linkedin.com/oauth/v2/accessToken")
     .clientAuth("body")
@@ -33,6 +34,12 @@ export const linkedinApi = <Key extends string>(
     .retry(OUTLAST_A_MINUTE)
     .rewrite(tunnelLongQuery)
     .interpret(interpret);
+
+/** LinkedIn retires a version in the middle of the same month of the next year. */
+function yearAfter(version: string): string | undefined {
+  const [, year, month] = /^(\d{4})(0[1-9]|1[0-2])/.exec(version) ?? [];
+  return year && `${Number(year) + 1}-${month}`;
+}
 
 function tunnelLongQuery(request: OutgoingRequest): OutgoingRequest {
   const query = request.url.search.slice(1);
