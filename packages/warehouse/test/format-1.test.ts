@@ -26,6 +26,10 @@ const OLD_LEDGER: Schema = {
   ...textColumns("version inputs"),
 };
 
+const { cursor_value: _, ...OLD_DEAD_LETTERS } = metadataColumns().dead_letters;
+const OLD_LETTER =
+  "(table_schema, table_name, id, raw, reason, origin, superseded) values ('bronze', 'merged', 'l1', 'x', '', '', false)";
+
 const schema = { id: t.int32() };
 const AT = "2024-04-01T00:00:00.000Z";
 const LISBON = 'partitioned by "at" in Europe/Lisbon';
@@ -85,6 +89,9 @@ async function expectWhole(handle: WarehouseHandle): Promise<void> {
     [entry("c4", { key: "one", fingerprint: { digest: "t" }, inputs: { days: "2" }, finished: false })],
     [entry("c5", { fingerprint: { digest: "l" } })],
   ]);
+  expect(await handle.deadLetters({ schema: "bronze", name: "merged" })).toMatchObject([
+    { id: "l1", raw: "x", cursor: null, superseded: false },
+  ]);
   expect((await handle.history(days)).map(({ commitId, committedAt }) => [commitId, committedAt])).toEqual(
     ["c0", "c1", "c2"].map((id) => [id, Date.parse(AT)]),
   );
@@ -124,7 +131,8 @@ function standardDefinition(dialect: Dialect): string {
     create schema _segmentstream; create table _segmentstream.format as select 1 as version;
     create table _segmentstream.ledger as ${oldRows(dialect)};
     create table _segmentstream.state as ${empty(metadataColumns().state)};
-    create table _segmentstream.dead_letters as ${empty(metadataColumns().dead_letters)}`;
+    create table _segmentstream.dead_letters as ${empty({ ...OLD_DEAD_LETTERS, ...(dialect.name === "postgres" && { sequence: t.int64() }) })};
+    insert into _segmentstream.dead_letters ${OLD_LETTER}`;
 }
 
 describe("a ledger of format 1 is read as it is, and migrated once by whoever writes first", () => {
@@ -160,6 +168,8 @@ describe("a ledger of format 1 is read as it is, and migrated once by whoever wr
       for (const name of ["days", "merged"]) await create("bronze", name, schema);
       await create(metadata.schema, "leases", { ...textColumns("table_key token holder"), expires_at: t.timestamp() });
       await create(metadata.schema, "ledger", OLD_LEDGER);
+      await create(metadata.schema, "dead_letters", { ...OLD_DEAD_LETTERS, sequence: t.int64() });
+      await session.run(`insert into ${metadata.sql("dead_letters")} ${OLD_LETTER}`);
       await session.run(`insert into ${metadata.sql("ledger")} (${Object.keys(OLD_LEDGER)}) ${oldRows(dialect)}`);
       return bigquery(standIn().options);
     }

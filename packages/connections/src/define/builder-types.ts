@@ -73,7 +73,7 @@ export interface CommonMethods {
   paging(defaults: PagingDefaults | ((path: string, api: string) => PagingDefaults | undefined)): this;
   /** Sees every answer, to find errors that come with HTTP 200 and waits that are not in `Retry-After`. */
   interpret(interpret: (response: HttpResponse<unknown>) => Verdict | undefined): this;
-  /** Changes each request just before it gets its credentials. It must stay within the API. */
+  /** Changes each request just before it gets its credentials. It must stay within the API. A preset's own runs after it. */
   rewrite(rewrite: (request: OutgoingRequest) => OutgoingRequest): this;
   /** The path that `connections test` gets, or a function that tries the client. */
   testWith(test: string | ((client: HttpClient) => Promise<unknown>)): this;

@@ -81,6 +81,12 @@ function builderOf(definition: Definition): object {
     readOnly: () => changed({ readOnly: true }),
     allowWrites: () => changed({ readOnly: false }),
     extend: (extend: (client: never) => object) => changed({ extensions: [...definition.extensions, extend] }),
+    // A preset's comes last, since it adds only what a request lacks.
+    rewrite(rewrite: Definition["rewrite"]) {
+      const earlier = definition.rewrite;
+      const isChained = earlier && typeof rewrite === "function";
+      return changed({ rewrite: isChained ? (request) => earlier(rewrite(request) || request) : rewrite });
+    },
     testWith: setter("test"),
     ...Object.fromEntries(SETTERS.map((name) => [name, setter(name)])),
   };
@@ -115,7 +121,6 @@ const SETTERS = [
   "idempotencyHeader",
   "paging",
   "interpret",
-  "rewrite",
   "provider",
   "apiVersion",
   "store",

@@ -13,12 +13,14 @@ const exhausted = (retryDelay?: string) => ({
   },
 });
 
-test("Sheets gives a range's rows through throttling, and none for an empty range", async () => {
-  const values = [["a", "b"], ["1"]];
+test("Sheets gives a range's stored values through throttling, and none for an empty range", async () => {
+  const values = [["a", "b"], [0.3333]];
   const api = withBearer(({ url }) => {
     const [, range] = /^\/v4\/spreadsheets\/s1\/values\/(.+)$/.exec(decodeURIComponent(url.pathname)) ?? [];
-    if (url.search || !range) return { status: 400 };
-    return { json: { range, majorDimension: "ROWS", values: range === "Q 1!A:B" ? values : undefined } };
+    if (!range) return { status: 400 };
+    const isStored = url.searchParams.get("valueRenderOption") === "UNFORMATTED_VALUE";
+    const cells = isStored ? values : [values[0], ["0.33"]];
+    return { json: { range, majorDimension: "ROWS", values: range === "Q 1!A:B" ? cells : undefined } };
   });
   const { client } = await against(googleSheets("sheet"), interrupted(api, { status: 429, json: exhausted() }, 1));
   expect(await all(client.pages("spreadsheets/s1/values/Q 1!A:B"))).toEqual(values);

@@ -89,6 +89,17 @@ test("subscriptions include the cancelled, unless the call chooses", async () =>
   await client.get("subscriptions/search");
 });
 
+test("a rewrite of the user's keeps the preset's, and can choose for it", async () => {
+  const adding = (query: string) =>
+    stripe("billing").rewrite((request) => ({ ...request, url: new URL(`${request.url}?${query}`) }));
+  const echo = (request: Parameters<typeof queryOf>[0]) => ({ json: queryOf(request) });
+  const asked = async (query: string) => (await against(adding(query), echo)).client.get("subscriptions");
+  expect([await asked("mine=1"), await asked("status=active")]).toEqual([
+    { mine: "1", status: "all" },
+    { status: "active" },
+  ]);
+});
+
 test("prices include the archived, unless the call chooses", async () => {
   const prices = records.map((row, index) => ({ ...row, active: index < 120 }));
   const { client } = await against(stripe("billing"), (request) => {

@@ -172,7 +172,7 @@ describe("cost", () => {
     );
   const on = (...keys: string[]) => ({ partitions: { keys } });
 
-  test("a run takes four jobs, a step three, a first build five and a check one", async () => {
+  test("a run takes four jobs, a source one, a step three, a first build five and a check one", async () => {
     const place = placeOn(standIn());
     async function jobsIn(run: () => Promise<unknown>): Promise<number> {
       const before = jobsOf(standIn()).length;
@@ -186,7 +186,7 @@ describe("cost", () => {
       await jobsIn(() => shop.run({ ...place, ...three, select: ["orders"] })),
       await jobsIn(() => shop.run({ ...place, ...three, select: ["revenue"] })),
       await jobsIn(() => checked.run({ ...place, ...three, select: ["revenue"] })),
-    ]).toEqual([4 + 2 * 5, 4 + 3 * 3, 4 + 3, 4 + 3 + 1]);
+    ]).toEqual([4 + 2 * 5, 4 + 1 + 3 * 3, 4 + 3, 4 + 3 + 1]);
     // Constant bounds on the bare column are what prunes.
     expect(jobsOf(standIn()).join()).toContain(
       "delete from `stand-in.silver.revenue` as _ss_old where `day` between date '2024-01-01' and date '2024-01-03';",
