@@ -13,12 +13,14 @@ const exhausted = (retryDelay?: string) => ({
   },
 });
 
-test("Sheets gives a range's rows through throttling, and none for an empty range", async () => {
-  const values = [["a", "b"], ["1"]];
+test("Sheets gives a range's stored values through throttling, and none for an empty range", async () => {
+  const values = [["a", "b"], [0.3333]];
   const api = withBearer(({ url }) => {
     const [, range] = /^\/v4\/spreadsheets\/s1\/values\/(.+)$/.exec(decodeURIComponent(url.pathname)) ?? [];
-    if (url.search || !range) return { status: 400 };
-    return { json: { range, majorDimension: "ROWS", values: range === "Q 1!A:B" ? values : undefined } };
+    if (!range) return { status: 400 };
+    const isStored = url.searchParams.get("valueRenderOption") === "UNFORMATTED_VALUE";
+    const cells = isStored ? values : [values[0], ["0.33"]];
+    return { json: { range, majorDimension: "ROWS", values: range === "Q 1!A:B" ? cells : undefined } };
   });
   const { client } = await against(googleSheets("sheet"), interrupted(api, { status: 429, json: exhausted() }, 1));
   expect(await all(client.pages("spreadsheets/s1/values/Q 1!A:B"))).toEqual(values);
@@ -51,4 +53,9 @@ test("an Ads stream that fails after its first batch is not taken for whole", as
   const { client } = await against(googleAds("ads"), () => ({ json: [{ results: rows(1) }, { error }] }));
   const failure = await failureOf(client.post(`${SEARCH}Stream`, { json: { query: "all" } }));
   expect(failure).toMatchObject({ code: "http_refused", message: expect.stringContaining("Unknown field x") });
+});
+
+test("an Ads search whose second page is an empty object is not taken for whole", async () => {
+  const { client } = await against(googleAds("ads"), interrupted(ads, { json: {} }));
+  expect((await failureOf(client.pages(SEARCH, { json: { query: "all" } }))).code).toBe("paging_failed");
 });

@@ -74,3 +74,44 @@ test("testing passes a key that may not read the balance, and fails an unknown o
   const { manage } = await against(stripe("billing"), restricted, { token: "wrong" });
   expect((await failureOf(manage.test())).code).toBe("http_unauthorized");
 });
+
+test("subscriptions include the cancelled, unless the call chooses", async () => {
+  const subscriptions = records.map((row, index) => ({ ...row, status: index % 2 ? "canceled" : "active" }));
+  const { client } = await against(stripe("billing"), (request) => {
+    const { status = "active", starting_after, limit } = queryOf(request);
+    if (request.url.pathname.endsWith("search") && "status" in queryOf(request)) return { status: 400 };
+    const listed = subscriptions.filter((row) => status === "all" || row.status === status);
+    const { page: data, hasMore } = after(listed, starting_after, Number(limit));
+    return { json: { data, has_more: hasMore } };
+  });
+  expect(await all(client.pages("subscriptions"))).toEqual(subscriptions);
+  expect(await all(client.pages("subscriptions?status=canceled"))).toHaveLength(125);
+  await client.get("subscriptions/search");
+});
+
+test("a rewrite of the user's keeps the preset's, and can choose for it", async () => {
+  const adding = (query: string) =>
+    stripe("billing").rewrite((request) => ({ ...request, url: new URL(`${request.url}?${query}`) }));
+  const echo = (request: Parameters<typeof queryOf>[0]) => ({ json: queryOf(request) });
+  const asked = async (query: string) => (await against(adding(query), echo)).client.get("subscriptions");
+  expect([await asked("mine=1"), await asked("status=active")]).toEqual([
+    { mine: "1", status: "all" },
+    { status: "active" },
+  ]);
+});
+
+test("prices include the archived, unless the call chooses", async () => {
+  const prices = records.map((row, index) => ({ ...row, active: index < 120 }));
+  const { client } = await against(stripe("billing"), (request) => {
+    const { active = "true", starting_after, limit } = queryOf(request);
+    const { page: data, hasMore } = after(
+      prices.filter((row) => String(row.active) === active),
+      starting_after,
+      Number(limit),
+    );
+    return { json: { data, has_more: hasMore } };
+  });
+  expect(await all(client.pages("prices"))).toEqual(prices);
+  expect(await all(client.pages("prices", { query: { active: true } }))).toEqual(prices.slice(0, 120));
+  expect(await all(client.pages("prices?active=false"))).toEqual(prices.slice(120));
+});

@@ -163,6 +163,22 @@ describe("a transaction that is open during a read", () => {
     },
   );
 
+  test("loses no update, though it gives the row an earlier time than the stored one", async ({ database }) => {
+    await database.sql(`${TIMED}; insert into a values (1, '2024-01-01Z')`);
+    const copy = reading(database, { cursor: { lookback: "7d" } });
+    const setTo = (day: number) => `update a set at = '2024-01-0${day}Z'`;
+    const day = async () => String((await copy.load())[0]?.at).slice(0, 10);
+    await copy.run();
+    const late = await opened(database, "");
+    await database.sql(setTo(4));
+    await copy.run();
+    await late.query(`${setTo(3)}; commit`);
+    expect(await day()).toBe("2024-01-03");
+    // With no such transaction, the greatest cursor wins.
+    await database.sql(setTo(2));
+    expect(await day()).toBe("2024-01-03");
+  });
+
   test("loses no row if it is prepared", async ({ database }) => {
     await database.sql(`${SERIAL}; insert into a values (1)`);
     const copy = reading(database, { type: t.int64() });

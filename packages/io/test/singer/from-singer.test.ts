@@ -222,7 +222,9 @@ describe.each(KEEPING)("a new version, in an incremental source that %s,", (_, d
     await same.run();
     expect(await same.ids()).toEqual([1, 2]);
     const next = tap({ stdout: anew });
-    await next.run();
+    const allowEmpty = !anew.includes("RECORD");
+    if (allowEmpty) expect(await next.failure()).toMatchObject({ code: "empty_source" });
+    await next.run({ allowEmpty });
     await tap({ stdout: activate(2) + versioned(5, 2) + state(5) }).run();
     expect([await next.ids(), restarts(next)]).toEqual([anew.includes("RECORD") ? [3, 4, 5] : [5], 0]);
   });

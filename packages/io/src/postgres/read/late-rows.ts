@@ -60,12 +60,14 @@ export async function startOfRead(
   // A session's transaction that seems to have ended may only have been prepared.
   const ofPrepared = earliestOf(ended.filter(([id]) => isOfSession(id)));
   const boundOf = (id: string) => (known.has(id) ? (known.get(id) as Bound) : isOfSession(id) ? usual : ofPrepared);
-  progress.keep({
+  const next: Kept = {
     postgres: FORMAT,
     cursor,
     ...(settled !== undefined && { settled }),
     open: Object.fromEntries([...open].map((id) => [id, boundOf(id)])),
-  } satisfies Kept);
+  };
+  // An open transaction may give a row its older time after another has given it a newer one.
+  progress.keep(next, { awaitsLateRows: open.size > 0 });
 
   const from = earliestOf(ended);
   if (from !== usual)
