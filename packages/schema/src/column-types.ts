@@ -8,6 +8,8 @@ export interface DecimalShape {
   readonly kind: "decimal";
   readonly precision: number;
   readonly scale: number;
+  /** Present if a value with more places is rounded, and not refused. It says nothing of what is stored. */
+  readonly round?: true;
 }
 export interface ArrayShape<Element = ColumnType> {
   readonly kind: "array";
@@ -42,8 +44,11 @@ export interface ColumnTypes {
   int32(): Nullable<ScalarShape<"int32">>;
   /** Takes a safe integer, a `bigint` or digits in a string. Reads as `bigint`. */
   int64(): Nullable<ScalarShape<"int64">>;
-  /** `precision` digits (at most 38), `scale` of them after the point. Reads as a string. */
-  decimal(precision: number, scale: number): Nullable<DecimalShape>;
+  /**
+   * `precision` digits (at most 38), `scale` of them after the point. Reads as a string. A source's value with more places
+   * is refused, unless they are float noise. With `round`, it is rounded half away from zero.
+   */
+  decimal(precision: number, scale: number, options?: { readonly round?: boolean }): Nullable<DecimalShape>;
   /** A calendar day, `"YYYY-MM-DD"`. */
   date(): Nullable<ScalarShape<"date">>;
   /** An instant, to the microsecond. Takes a `Date` or RFC 3339 with an offset. Reads as a UTC string. */
@@ -74,7 +79,8 @@ export const t: ColumnTypes = {
   int16: () => column({ kind: "int16" }),
   int32: () => column({ kind: "int32" }),
   int64: () => column({ kind: "int64" }),
-  decimal: (precision, scale) => column({ kind: "decimal", precision, scale }),
+  decimal: (precision, scale, options) =>
+    column({ kind: "decimal", precision, scale, ...(options?.round && { round: true }) }),
   date: () => column({ kind: "date" }),
   timestamp: () => column({ kind: "timestamp" }),
   json: () => column({ kind: "json" }),
@@ -97,5 +103,9 @@ export function typeName(type: ColumnType): string {
       return type.kind;
   }
 }
+
+/** The JSON by which a type or a schema is stored and compared. How values are read into it is no part of that. */
+export const storedJson = (type: ColumnType | Schema | undefined): string =>
+  JSON.stringify(type, (key, value) => (key === "round" && value === true ? undefined : value));
 
 const nestedName = (type: ColumnType): string => typeName(type) + (type.nullable ? "" : " not null");

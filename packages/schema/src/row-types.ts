@@ -41,12 +41,12 @@ export type Row<Columns = Schema> = string extends keyof Columns
   ? Record<string, unknown>
   : { -readonly [Name in keyof Columns]: Value<Columns[Name]> };
 
-/** What a source may give for a column. */
-export type InputValue<Type> =
+/** A value to give for a column. In a source's row, any scalar may also be `Text`. */
+export type InputValue<Type, Text = never> =
   | (Type extends { kind: infer Kind extends keyof ScalarInputs }
-      ? ScalarInputs[Kind]
+      ? ScalarInputs[Kind] | Text
       : Type extends { element: infer Element }
-        ? readonly InputValue<Element>[]
+        ? readonly InputValue<Element, Text>[]
         : Type extends { fields: infer Fields }
           ? InputRow<Fields>
           : never)
@@ -57,10 +57,12 @@ export type InputRow<Columns = Schema> = string extends keyof Columns
   ? object
   : {
       readonly [Name in keyof Columns as Columns[Name] extends { nullable: false } ? Name : never]: InputValue<
-        Columns[Name]
+        Columns[Name],
+        string
       >;
     } & {
       readonly [Name in keyof Columns as Columns[Name] extends { nullable: false } ? never : Name]?: InputValue<
-        Columns[Name]
+        Columns[Name],
+        string
       >;
     };

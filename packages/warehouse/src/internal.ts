@@ -34,6 +34,7 @@ export { refuse } from "./local/sql/guard.js";
 export { resultColumns } from "./local/sql/result-columns.js";
 export { notOwned, requireOwner } from "./publish/ownership.js";
 export { inDays } from "./sql/days.js";
+export { isFloatNoise } from "./sql/float-noise.js";
 export { portableFunctions } from "./sql/functions/fn.js";
 export { readOrFail, readOrNull, SCALAR_KINDS } from "./sql/functions/read-text.js";
 export { spellingFor } from "./sql/per-warehouse.js";

@@ -82,6 +82,7 @@ export interface SourceDefinition extends TableBase {
   readonly each?: { readonly column: string; readonly values: readonly unknown[] | UserFunction<readonly unknown[]> };
   readonly incremental?: Incremental;
   readonly restate?: number;
+  readonly nulls?: readonly string[];
   readonly shape?: { readonly sql: string | URL; readonly mode: "page" | "run" };
   readonly deadLetters?: DeadLetterOptions;
 }

@@ -51,6 +51,8 @@ export interface ReaderContext {
   readonly roles: ColumnRoles;
   /** Whether the source has a `shape`, and so wants each record whole. */
   readonly raw: boolean;
+  /** The texts that the source's `nulls` lists. They become null among `rows`, but a reader must see to that in its SQL. */
+  readonly nulls: readonly string[];
   /** The warehouse's SQL, for a reader that gives `warehouseSql`. */
   readonly dialect: Dialect;
   /** The step's days, if the source is daily. */
@@ -165,6 +167,6 @@ export interface Reader {
   /** For a replay: the row that each record that it once rejected gives today, or undefined if it still gives none. */
   reread?(
     records: readonly Pick<Rejection, "raw" | "origin" | "hint">[],
-    context: Pick<ReaderContext, "schema" | "params" | "log" | "signal">,
+    context: Pick<ReaderContext, "schema" | "nulls" | "params" | "log" | "signal">,
   ): Promise<(object | undefined)[]>;
 }

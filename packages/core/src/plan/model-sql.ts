@@ -1,4 +1,5 @@
 import type { Schema } from "@segmentstream/schema";
+import { storedJson } from "@segmentstream/schema/internal";
 import type { ModelDefinition } from "../define/definitions.js";
 import { compileModel } from "./compile-query.js";
 import type { Project } from "./project.js";
@@ -28,7 +29,7 @@ function selectPrevious(project: Project, model: ModelDefinition, stored: Schema
   const { dialect } = project;
   const columns = Object.entries(model.schema).map(([name, type]) => {
     const column = dialect.identifier(name);
-    if (JSON.stringify(stored[name]) === JSON.stringify(type)) return column;
+    if (storedJson(stored[name]) === storedJson(type)) return column;
     return `${dialect.cast(Object.hasOwn(stored, name) ? column : "null", type)} as ${column}`;
   });
   return `select ${columns.join(", ")} from ${dialect.table(project.tableOf(model))}`;

@@ -1,6 +1,6 @@
 import { preview } from "@segmentstream/errors";
-import { type ColumnType, exactValue, Misfit, toJsonText, typeName } from "@segmentstream/schema";
-import { fromText, isRecord, schemaFaults } from "@segmentstream/schema/internal";
+import { type ColumnType, exactValue, Misfit, parseJson, toJsonText, typeName } from "@segmentstream/schema";
+import { isRecord, schemaFaults } from "@segmentstream/schema/internal";
 import type { ParamDefinition } from "../define/definitions.js";
 import { invalidOption, UsageError, unknownName } from "../errors.js";
 import type { Graph } from "./graph.js";
@@ -17,8 +17,18 @@ export const isUsableParam = ({ options }: ParamDefinition): boolean =>
   schemaFaults({ value: options.type }).length === 0;
 
 /** Throws a `Misfit`. Text is read as the type, since flags and variables have nothing else. */
-export const paramValue = (param: ParamDefinition, value: unknown): unknown =>
-  exactValue(typeOfParam(param), fromText(typeOfParam(param), value));
+export function paramValue(param: ParamDefinition, value: unknown): unknown {
+  const type = typeOfParam(param);
+  return exactValue(type, type.kind === "json" && typeof value === "string" ? jsonOrText(value) : value);
+}
+
+function jsonOrText(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return text;
+  }
+}
 
 /**
  * The value of each parameter: from the call, else the target, else the environment, else its default. One that is

@@ -1,5 +1,6 @@
 import { inRunScope } from "@segmentstream/runtime/internal";
 import { exactValue, toJsonText } from "@segmentstream/schema";
+import { storedJson } from "@segmentstream/schema/internal";
 import type { Dialect, Fingerprint, Scope, TableName, Warehouse, WorkName } from "@segmentstream/warehouse";
 import { tableKey } from "@segmentstream/warehouse/internal";
 import {
@@ -142,7 +143,7 @@ export class Project {
         asset.routes.map((route) => route.destination.describe()),
         asset.primaryKey ?? [],
         // A renamed or widened column leaves the version of the rows as it was.
-        JSON.stringify(this.graph.table(asset.inputs[0] as string).schema),
+        storedJson(this.graph.table(asset.inputs[0] as string).schema),
       ];
     const widths = this.graph
       .inputsOf(asset)
@@ -152,7 +153,8 @@ export class Project {
       asset.kind === "model"
         ? this.queryOf(asset)?.sql
         : asset.kind === "source" && asset.shape && readSql(asset.shape.sql);
-    return [JSON.stringify(asset.schema), layoutOf(asset), asset.write ?? null, widths.sort(), sql || null];
+    const nulls = asset.kind === "source" && asset.nulls?.length ? [asset.nulls.toSorted()] : [];
+    return [storedJson(asset.schema), layoutOf(asset), asset.write ?? null, widths.sort(), sql || null, ...nulls];
   }
 }
 

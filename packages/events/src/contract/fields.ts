@@ -69,6 +69,8 @@ export function fieldFaults(name: string, version: number, fields: unknown): str
     if (!type.nullable) faults.push(`"${path}" is notNull(), but any field of an event may be missing`);
     if (type.kind === "json")
       faults.push(`"${path}" is t.json(), which promises nothing: use t.struct() or t.string()`);
+    if (type.kind === "decimal" && type.round)
+      faults.push(`"${path}" has round, but an event is stored as it was sent`);
     if (type.kind === "array") visit(`${path}[]`, type.element);
     if (type.kind === "struct") visitAll(`${path}.`, type.fields);
   }

@@ -1,6 +1,6 @@
 import { didYouMean, preview } from "@segmentstream/errors";
-import { type ColumnType, exactValue, Misfit } from "@segmentstream/schema";
-import { isRecord, quickEpochMicros } from "@segmentstream/schema/internal";
+import { type ColumnType, Misfit } from "@segmentstream/schema";
+import { isRecord, quickEpochMicros, strictValue } from "@segmentstream/schema/internal";
 import { columnOf, type Field, type FieldType } from "../contract/fields.js";
 import { Fraction } from "./parse-body.js";
 
@@ -84,7 +84,7 @@ function fitOf(type: FieldType): Fit {
 export function scalarFit(type: ColumnType): Fit {
   const exact: Fit = (value, findings) => {
     try {
-      return exactValue(type, value);
+      return strictValue(type, value);
     } catch (error) {
       if (error instanceof Misfit) return misfit(findings, value, error.reason);
       throw error;

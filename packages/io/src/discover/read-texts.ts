@@ -1,8 +1,8 @@
 import { listNames } from "@segmentstream/errors";
 import { type ColumnType, t } from "@segmentstream/schema";
-import { areIntegers, isCodeName, isIdName, PLAIN_NUMBER } from "@segmentstream/schema/internal";
+import { areIntegers, isCodeName, isIdName, NO_VALUE, PLAIN_NUMBER } from "@segmentstream/schema/internal";
 import type { FromFilesOptions } from "../files/options.js";
-import { NO_VALUE, TOTAL } from "../files/values/advice.js";
+import { TOTAL } from "../files/values/advice.js";
 import { areNumbers, readNumbers } from "./read-numbers.js";
 import { areTimes, readTimes } from "./read-times.js";
 import type { Note } from "./sample.js";

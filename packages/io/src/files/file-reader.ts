@@ -24,6 +24,8 @@ export function fileReader(source: FileSource): Reader {
   const { pattern, settings } = source;
   const problems = (schema?: Schema) => [...source.problems, ...(schema ? columnProblems(settings, schema) : [])];
   const requireValid = (schema?: Schema) => throwFirst(problems(schema));
+  const withNulls = (nulls: readonly string[]): FromFilesOptions =>
+    nulls.length > 0 ? { ...settings, nulls: [...(settings.nulls ?? []), ...nulls] } : settings;
   return {
     describe: () => JSON.parse(JSON.stringify({ ...source.description, path: pattern, ...settings })),
     problems: ({ schema, daily, each, params }) => [
@@ -39,7 +41,7 @@ export function fileReader(source: FileSource): Reader {
       const { openFiles } = await import("./open-files.js");
       const store = await source.openStore(context);
       try {
-        yield* openFiles(store, pattern, settings, context);
+        yield* openFiles(store, pattern, withNulls(context.nulls), context);
       } finally {
         store.close?.();
       }
@@ -52,7 +54,7 @@ export function fileReader(source: FileSource): Reader {
     },
     async reread(records, context) {
       requireValid(context.schema);
-      return (await import("./dead-letters/reread.js")).reread(records, settings, context);
+      return (await import("./dead-letters/reread.js")).reread(records, withNulls(context.nulls), context);
     },
     async reads(places, context) {
       for (const path of pathsOfSource(pattern, context)) {

@@ -52,7 +52,7 @@ export function fromPostgres(url: PostgresUrl, options: FromPostgresOptions): Re
       const connect = connector(CALLER, url, { ...context, owner: "discover" });
       return (await import("./read/discover.js")).discover(connect, settings, context);
     },
-    reread: async (records, { schema }) => (await import("./read/row-maker.js")).reread(records, schema, settings),
+    reread: async (records, context) => (await import("./read/row-maker.js")).reread(records, context, settings),
   };
 }
 

@@ -14,8 +14,8 @@ const isInt64 = (text: string): boolean => /^-?\d+$/.test(text) && BigInt.asIntN
 export const areIntegers = (numbers: readonly string[]): boolean => numbers.every(isInt64);
 
 /**
- * The type that holds all these numbers, with room for their like. Undefined if none does. A decimal would round
- * JavaScript's own numbers, so those that are `floats` become one only if they are money.
+ * The type that holds all these numbers, with room for their like. Undefined if none does. JavaScript's own numbers
+ * may have any number of places, so those that are `floats` become a decimal only if they are money.
  */
 export function numberType(numbers: readonly string[], name: string, floats: boolean): ColumnType | undefined {
   if (areIntegers(numbers)) return t.int64();

@@ -1,4 +1,5 @@
 import type { ColumnType, Schema } from "../column-types.js";
+import { fromText } from "../text/from-text.js";
 import { isRecord, parseJson, toJsonText } from "./json.js";
 import { Misfit, misfitAt } from "./misfit.js";
 import { formatDecimal, toFloat64, toInt64, toSmallInteger, toUnscaled } from "./numbers.js";
@@ -33,8 +34,16 @@ export function fieldOf(record: Record<string, unknown>, name: string): unknown 
   return name in Object.prototype && !Object.hasOwn(record, name) ? undefined : record[name];
 }
 
-/** What a reader would get for a value that a source gave. Throws a `Misfit` if it does not fit. */
+/**
+ * What a reader would get for a value that a source gave. Text is read as the type, as a file's is. Throws a `Misfit` if
+ * the value does not fit.
+ */
 export function exactValue(type: ColumnType, value: unknown): unknown {
+  return strictValue(type, fromText(type, value));
+}
+
+/** The same for a scalar that must have its type's own form: `"31"` is then no int32, and `"14 Mar 2024"` no date. */
+export function strictValue(type: ColumnType, value: unknown): unknown {
   if (value === null || value === undefined) {
     if (type.nullable) return null;
     throw nullMisfit(value);
@@ -65,10 +74,10 @@ export function exactValue(type: ColumnType, value: unknown): unknown {
   }
 }
 
-/** Why a value does not fit. Undefined if it does. */
+/** Why a value is not one of its type, in that type's own form. Undefined if it is. */
 export function misfitOf(type: ColumnType, value: unknown): Misfit | undefined {
   try {
-    exactValue(type, value);
+    strictValue(type, value);
     return undefined;
   } catch (error) {
     if (error instanceof Misfit) return error;

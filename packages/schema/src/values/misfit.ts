@@ -12,6 +12,8 @@ export class Misfit {
     readonly value: unknown,
     /** Completes a sentence that begins with the value: "is not a whole number". */
     readonly reason: string,
+    /** What to do about it, where there is more to say than to correct the value or its type. */
+    readonly remedy?: string | undefined,
   ) {}
 
   get description(): string {

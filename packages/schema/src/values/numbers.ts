@@ -1,9 +1,10 @@
 import type { DecimalShape } from "../column-types.js";
+import { isFloatNoise } from "./float-noise.js";
 import { Misfit } from "./misfit.js";
 
 export const INTEGER_BITS = { int8: 8, int16: 16, int32: 32, int64: 64 } as const;
 
-const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,4}))?$/;
+export const DECIMAL: RegExp = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,4}))?$/;
 
 export function toFloat64(value: unknown): number {
   if (typeof value !== "number") throw new Misfit(value, "is not a number");
@@ -33,10 +34,11 @@ export function toInt64(value: unknown): bigint {
 }
 
 /**
- * A decimal as its digits at the type's scale: 1.5 at scale 2 is 150. Only a JavaScript `number` is rounded. Throws a
- * `Misfit` for any other value that does not fit.
+ * A decimal as its digits at the type's scale: 1.5 at scale 2 is 150. Throws a `Misfit` for a value that does not fit.
+ * Further places are rounded off if the type says `round`, or if they are the float noise of a JavaScript `number`.
  */
-export function toUnscaled(value: unknown, { precision, scale }: DecimalShape): bigint {
+export function toUnscaled(value: unknown, type: DecimalShape): bigint {
+  const { precision, scale } = type;
   const numeric = typeof value === "string" || typeof value === "number" || typeof value === "bigint";
   // A number's shortest spelling is what its author meant: 1.005 is 1.005, not 1.00499999999999989.
   const match = numeric ? DECIMAL.exec(String(value)) : null;
@@ -50,13 +52,25 @@ export function toUnscaled(value: unknown, { precision, scale }: DecimalShape): 
   if (kept > precision) throw tooLarge();
   let unscaled = kept > 0 ? BigInt(digits.slice(0, kept).padEnd(kept, "0")) : 0n;
   if (kept < digits.length) {
-    if (typeof value !== "number" && /[1-9]/.test(digits.slice(Math.max(kept, 0)))) {
-      throw new Misfit(value, `has more decimal places than decimal(${precision}, ${scale}) keeps`);
+    if (digits.charAt(kept) >= "5") unscaled++;
+    const mayRound =
+      type.round ||
+      !/[1-9]/.test(digits.slice(Math.max(kept, 0))) ||
+      (typeof value === "number" && isFloatNoise(Math.abs(value), Number(`${unscaled}e-${scale}`), scale));
+    if (!mayRound) {
+      const { reason, remedy } = tooManyPlaces(type);
+      throw new Misfit(value, reason, remedy);
     }
-    if (digits.charAt(kept) >= "5" && ++unscaled === 10n ** BigInt(precision)) throw tooLarge();
+    if (unscaled === 10n ** BigInt(precision)) throw tooLarge();
   }
   return sign === "-" ? -unscaled : unscaled;
 }
+
+/** Why a decimal refuses a value that it would have to round, and how to go on. */
+export const tooManyPlaces = ({ precision, scale }: DecimalShape): { reason: string; remedy: string } => ({
+  reason: `has more decimal places than decimal(${precision}, ${scale}) keeps`,
+  remedy: `Declare a larger scale, or t.decimal(${precision}, ${scale}, { round: true }) to round it.`,
+});
 
 /** The text of a decimal, from its digits at a scale: 150 at scale 2 is `"1.50"`. */
 export function formatDecimal(unscaled: bigint, scale: number): string {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { type ColumnType, type Schema, t } from "@segmentstream/schema";
+import type { Data } from "../contract/change.js";
 import { literal } from "../local/sql/spelling.js";
 import { type Cases, NEVER, type Rig } from "./rig.js";
 
@@ -124,6 +125,48 @@ export const typeCases = (): Cases => ({
     });
     assert.deepEqual(told, ["extra", [rows[1], 2, "id"]]);
     await rig.expect([{ id: 1, text: "a" }]);
+  },
+
+  async "a source's value is rounded only to remove float noise, unless its column says round"(rig) {
+    const { cast } = rig.dialect;
+    const [strict, rounding] = [{ v: t.decimal(18, 2) }, { v: t.decimal(18, 2, { round: true }) }];
+    const ways = [
+      (v: number): Data => ({ rows: [{ v }] }),
+      (v: number): Data => ({ localSql: `select cast('${v}' as double) as v` }),
+      (v: number): Data => ({ warehouseSql: `select ${cast(`'${v}'`, t.float64())} as v` }),
+    ];
+    for (const dataOf of ways) {
+      const load = (value: number, schema: Schema) =>
+        rig.publish([], { schema, stage: (stage) => stage.write(dataOf(value), { exact: true }) });
+      for (const value of [1.005, 1e-9])
+        await assert.rejects(load(value, strict), { code: "invalid_value", remedy: /round: true/ });
+      for (const [value, schema, v] of [
+        [0.1 + 0.2, strict, "0.30"],
+        [Math.fround(19.99), strict, "19.99"],
+        [-1.005, rounding, "-1.01"],
+      ] as const) {
+        await load(value, schema);
+        await rig.expect([{ v }], strict);
+      }
+    }
+  },
+
+  async "text is read as its column's type"(rig) {
+    const scalars = { n: t.int8(), long: t.int64(), float: t.float64(), flag: t.boolean(), money: t.decimal(9, 2) };
+    const times = { date: t.date(), instant: t.timestamp() };
+    const nested = {
+      list: t.array(t.int16().notNull()).notNull(),
+      pair: t.struct({ flag: t.boolean(), n: t.float64() }),
+    };
+    const schema = { ...scalars, ...times, ...nested };
+    const texts = { n: "31", long: "1e3", float: "-1.5", flag: "no", money: " 1.5", date: "2024/3/14" };
+    const row = { ...texts, instant: "2024-03-14 09:30+0100", list: '[1, "2"]', pair: '{"flag": "Y", "n": "2"}' };
+    await rig.publish([row], { schema });
+    const values = { n: 31, long: 1000n, float: -1.5, flag: false, money: "1.50", date: "2024-03-14" };
+    await rig.expect(
+      [{ ...values, instant: "2024-03-14T08:30:00.000000Z", list: [1, 2], pair: { flag: true, n: 2 } }],
+      schema,
+    );
   },
 
   async "a model's value is never rounded, cut or nulled, except to a decimal's scale"(rig) {

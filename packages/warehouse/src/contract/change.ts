@@ -45,6 +45,8 @@ export interface WriteOptions {
   readonly clip?: boolean | undefined;
   /** The key of one of the change's days. A row of any other fails the commit. */
   readonly day?: string | undefined;
+  /** Refuses a value of `warehouseSql` that a decimal would have to round, as is always done for other data. */
+  readonly exact?: boolean | undefined;
   /** Text for columns that the data lacks. */
   readonly constants?: Readonly<Record<string, string>> | undefined;
   /** Told about each field that the data has and the schema lacks. */

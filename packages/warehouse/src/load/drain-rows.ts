@@ -68,7 +68,7 @@ function invalidRow(misfit: Misfit, row: number): PipelineError {
     subject: { row, column },
     message: `Row ${row}${column ? `, column "${column}"` : ""}: ${misfit.description}.`,
     remedy: column
-      ? "Correct the value in the source, or declare a type that holds it."
+      ? (misfit.remedy ?? "Correct the value in the source, or declare a type that holds it.")
       : "Give each row as an object.",
   });
 }

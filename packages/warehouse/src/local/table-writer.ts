@@ -83,6 +83,7 @@ export class TableWriter implements CountingWriter {
       const { columnsOf } = options;
       select = await conformed(columnsOf && "warehouseSql" in data ? { columnsOf } : session, data, schema, {
         onUndeclared,
+        exact: writing.exact,
         bounded: clip ? undefined : days?.column,
       });
       if (key) added.push(`false as ${DELETED}`);
@@ -137,11 +138,15 @@ export async function conformed(
   session: Pick<Session, "columnsOf">,
   data: Exclude<Data, { rows: unknown }>,
   schema: Schema,
-  { onUndeclared = () => {}, bounded }: Pick<WriteOptions, "onUndeclared"> & { bounded?: string | undefined } = {},
+  {
+    onUndeclared = () => {},
+    exact,
+    bounded,
+  }: Pick<WriteOptions, "onUndeclared" | "exact"> & { bounded?: string | undefined } = {},
 ): Promise<string> {
   const [sql, rules] =
     "localSql" in data
       ? [data.localSql, { rounds: false, fillsMissing: true, onUndeclared }]
-      : [data.warehouseSql, { rounds: true, fillsMissing: false, bounded }];
+      : [data.warehouseSql, { rounds: true, exact, fillsMissing: false, bounded }];
   return conform(sql, await session.columnsOf(sql), schema, rules);
 }

@@ -1,6 +1,8 @@
 // `ledger` has a row for each partition that a commit wrote, and `work` for each that a task or an export did. Both are only
 // added to. These are their rows, both ways.
+
 import { t } from "@segmentstream/schema";
+import { storedJson } from "@segmentstream/schema/internal";
 import type { Relation, Row } from "../contract/adapter.js";
 import type { Dialect } from "../contract/dialect.js";
 import {
@@ -26,11 +28,11 @@ export interface Recording extends TableRecord {
 export const hasShape = (stored: Shape | undefined, shape: Shape): boolean =>
   stored !== undefined &&
   describeLayout(stored) === describeLayout(shape) &&
-  (stored.schema === shape.schema || JSON.stringify(stored.schema) === JSON.stringify(shape.schema));
+  (stored.schema === shape.schema || storedJson(stored.schema) === storedJson(shape.schema));
 
 export function ledgerRows(recording: Recording, sequence: bigint, committedAt: Date | string): object[] {
   const { table, pipeline, asset, runId, kind, schema, partitioning, anew, isPending = false } = recording;
-  const columns = JSON.stringify(schema);
+  const columns = storedJson(schema);
   return recording.entries.map((entry) => ({
     sequence,
     committed_at: committedAt,

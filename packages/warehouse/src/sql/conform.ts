@@ -1,5 +1,5 @@
 import { didYouMean, PipelineError } from "@segmentstream/errors";
-import { type ColumnType, type Schema, typeName } from "@segmentstream/schema";
+import { type ColumnType, type DecimalShape, type Schema, typeName } from "@segmentstream/schema";
 import type { Refuse } from "./guard.js";
 
 /** What text must match to become a timestamp. */
@@ -9,7 +9,7 @@ export const RFC_3339 = String.raw`\d{4}-\d\d-\d\d[T ]([01]\d|2[0-3]):[0-5]\d:[0
 export interface Conversion {
   readonly sql: string;
   /** A condition, and what is wrong with a value that fails it. Absent where every value fits. */
-  readonly only?: { readonly when: string; readonly otherwise: string };
+  readonly only?: { readonly when: string; readonly otherwise: string; readonly remedy?: string };
 }
 
 export interface Found<Type> {
@@ -29,8 +29,10 @@ export interface Converter<Type> {
 }
 
 export interface ConformRules {
-  /** Whether a value may round to a decimal's scale, as a model's computed value does. */
+  /** Whether the values are computed by the warehouse's SQL, as a model's are. They then round to a decimal's scale. */
   readonly rounds: boolean;
+  /** Keeps them from rounding all the same, since they are a source's. */
+  readonly exact?: boolean | undefined;
   /** Whether a nullable column that is not there is null. */
   readonly fillsMissing: boolean;
   /** A column that must lie within some days, so that a time in it needs no guard of its own. */
@@ -43,6 +45,20 @@ export interface Walk<Type> extends ConformRules {
   readonly converter: Converter<Type>;
   readonly mismatches: { column: string; what: string }[];
 }
+
+/** Whether any further places may be rounded off. Float noise always may. */
+export const mayRound = (type: DecimalShape, { rounds, exact }: Pick<ConformRules, "rounds" | "exact">): boolean =>
+  type.round === true || (rounds && !exact);
+
+/** A conversion to a decimal that may not round. */
+export const unrounded = (sql: string, when: string, type: ColumnType & DecimalShape): Conversion => ({
+  sql,
+  only: {
+    when,
+    otherwise: `does not fit ${typeName(type)}`,
+    remedy: `Declare a type that holds the value, or t.decimal(${type.precision}, ${type.scale}, { round: true }) to round off further places.`,
+  },
+});
 
 const HINTS: Record<string, string> = {
   "local timestamp": " (it has no time zone: say which, as in `value at time zone 'UTC'`)",
@@ -148,7 +164,7 @@ export function conformValue<Type>(
     {
       ...refusal,
       reason: only.otherwise,
-      remedy: "Declare a type that holds the value, or round or cast it yourself.",
+      remedy: only.remedy ?? "Declare a type that holds the value, or round or cast it yourself.",
       quoted: is === "text",
     },
     type,

@@ -71,6 +71,8 @@ export interface SourceBuilder<Assets, State = unknown> extends WritingMethods<A
   ): SourceBuilder<Assets, State & { cursor: CursorFor<NonNullable<Value<TypeOf<State, Column>>>, Options> }>;
   /** Also fetches this many days before those selected, for figures that are revised. */
   restate(days: number): this;
+  /** Texts that stand for null in any column, such as the `""` that some APIs give for a missing number. */
+  nulls(texts: readonly string[]): this;
   /**
    * Turns raw JSON records into rows with DuckDB's SQL, over the table `records` and its one column `record`. It sees a
    * page at a time, or with `mode: "run"` all of them.
@@ -117,6 +119,10 @@ export class SourceDraft extends WritingDraft<SourceDefinition> {
 
   restate(restate: number): this {
     return this.with({ restate });
+  }
+
+  nulls(texts: readonly string[]): this {
+    return this.once("nulls", Array.isArray(texts) ? [...texts] : texts, "calls nulls() twice");
   }
 
   shape(sql: string | URL, options?: { mode?: "page" | "run" }): this {

@@ -187,6 +187,7 @@ class Load {
       await stage.write(this.#deadLetters?.dataOf(guarded) ?? guarded.data, {
         clip: piece.allDays,
         day: piece.day,
+        exact: true,
         constants,
         reject,
       });

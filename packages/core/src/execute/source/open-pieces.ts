@@ -10,6 +10,7 @@ import { givenSchemaOf, hasCheckpoints, partitionOf, rolesOf } from "../../plan/
 import type { StepContext } from "../step/step-context.js";
 import { callUserCode, runInStep } from "../step/user-code.js";
 import { userContext } from "../step/user-context.js";
+import { withNullTexts } from "./null-texts.js";
 import { shapePieces } from "./shape.js";
 import { storedRows } from "./stored-rows.js";
 
@@ -28,7 +29,7 @@ export function openPieces(
   { cursor, state, reject, ownership, clear }: Opening,
 ): AsyncIterable<Piece> {
   const { project, keys, step, params, log, signal } = context;
-  const { body, shape } = source;
+  const { body, shape, nulls = [] } = source;
   const partition = source.partition && keys ? partitionOf(source.partition.calendar, keys) : undefined;
   const each = project.scopeOf(source, step.each)?.value;
 
@@ -45,6 +46,7 @@ export function openPieces(
         dialect: project.dialect,
         cursor: cursor && { ...cursor, type: source.schema[source.incremental?.column as string] as ColumnType },
         raw: shape !== undefined,
+        nulls: shape ? [] : nulls,
         incremental: hasCheckpoints(source),
         stored: (keys: readonly object[], columns: readonly string[]) => storedRows(source, context, keys, columns),
         bind: binderOf(project, source, { params, partition, each, cursor }),
@@ -62,7 +64,8 @@ export function openPieces(
     yield { data: { rows } };
   }
 
-  return shape ? shapePieces(pieces(), source, context, { params, partition, each, cursor }) : pieces();
+  const shaped = shape ? shapePieces(pieces(), source, context, { params, partition, each, cursor }) : pieces();
+  return nulls.length > 0 ? withNullTexts(shaped, source.schema, nulls) : shaped;
 }
 
 function requireRowStream(rows: unknown): RowStream {

@@ -1,6 +1,6 @@
 import { plural } from "@segmentstream/errors";
 import { type ColumnType, exactRow, exactValue, Misfit } from "@segmentstream/schema";
-import { fromText } from "@segmentstream/schema/internal";
+import { nullTextReplacer } from "@segmentstream/schema/internal";
 import type { DeadLetter, Scope, Stage, WriteMode } from "@segmentstream/warehouse";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
@@ -78,7 +78,7 @@ async function reread(
   deadLetters: readonly DeadLetter[],
   context: StepContext,
 ): Promise<(Row | undefined)[]> {
-  const { body, schema } = source;
+  const { body, schema, nulls = [] } = source;
   const { params, log, signal } = context;
   const ofReader = deadLetters.filter((deadLetter) => !rowOf(deadLetter));
   const records = ofReader.map(({ raw, origin, hint }) => ({ raw, origin, hint: hint ?? undefined }));
@@ -86,23 +86,15 @@ async function reread(
   const again = canReread
     ? await runInStep(
         context,
-        callUserCode(context, () => body.reader.reread?.(records, { schema, params, log, signal })),
+        callUserCode(context, () => body.reader.reread?.(records, { schema, nulls, params, log, signal })),
       )
     : undefined;
   const rereadRows = new Map(ofReader.map((deadLetter, index) => [deadLetter, again?.[index]]));
+  const withNulls = nullTextReplacer(schema, nulls);
   return deadLetters.map((deadLetter) => {
     try {
       const row = rereadRows.has(deadLetter) ? rereadRows.get(deadLetter) : rowOf(deadLetter)?.row;
-      if (!source.shape || typeof row !== "object" || row === null) return exactRow(schema, row);
-      return exactRow(
-        schema,
-        Object.fromEntries(
-          Object.entries(schema).map(([name, type]) => [
-            name,
-            type.kind === "json" ? (row as Row)[name] : fromText(type, (row as Row)[name]),
-          ]),
-        ),
-      );
+      return exactRow(schema, withNulls(row));
     } catch (error) {
       if (error instanceof Misfit) return undefined;
       throw error;
@@ -113,7 +105,7 @@ async function reread(
 function scopeOf({ schema }: SourceDefinition, scopeKey: string): Scope | undefined {
   const [column, text] = scopeKey === "" ? [] : (JSON.parse(scopeKey) as [string, string]);
   const type = column === undefined ? undefined : schema[column];
-  return type && { column: column as string, value: exactValue(type, fromText(type, text)) as Scope["value"] };
+  return type && { column: column as string, value: exactValue(type, text) as Scope["value"] };
 }
 
 /** Whether a newer row may stand where this one would go, which its dead letter could not tell when it was written. */

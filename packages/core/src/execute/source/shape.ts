@@ -1,6 +1,5 @@
 import { PipelineError } from "@segmentstream/errors";
 import { t } from "@segmentstream/schema";
-import { fromText } from "@segmentstream/schema/internal";
 import type { Data } from "@segmentstream/warehouse";
 import { deletedKey } from "@segmentstream/warehouse/internal";
 import { type LocalEngine, openLocalEngine } from "@segmentstream/warehouse/local";
@@ -31,7 +30,7 @@ export async function* shapePieces(
     for await (const page of recordsOf(piece)) {
       if (page.length === 0) continue;
       await loadRecords(engine, [page]);
-      yield* resultOf(engine, sql, source);
+      yield* resultOf(engine, sql);
     }
   }
 
@@ -52,7 +51,7 @@ export async function* shapePieces(
       }
     }
     await loadRecords(engine, everything());
-    yield { data: { rows: resultOf(engine, sql, source) }, allDays };
+    yield { data: { rows: resultOf(engine, sql) }, allDays };
   } finally {
     await engine.close();
   }
@@ -74,15 +73,9 @@ async function loadRecords(engine: LocalEngine, pages: AsyncIterable<Page> | Pag
   await engine.load("records", { record: t.json() }, wrapped());
 }
 
-/** Text, which is what `->>` gives, is read as the declared type by our rules: DuckDB's casts would round. */
-async function* resultOf(engine: LocalEngine, sql: string, { schema }: SourceDefinition): AsyncGenerator<object[]> {
-  const columns = Object.entries(schema).filter(([, type]) => type.kind !== "json");
+async function* resultOf(engine: LocalEngine, sql: string): AsyncGenerator<object[]> {
   try {
-    for await (const page of engine.pages(sql)) {
-      for (const row of page)
-        for (const [name, type] of columns) if (typeof row[name] === "string") row[name] = fromText(type, row[name]);
-      yield page;
-    }
+    yield* engine.pages(sql);
   } catch (error) {
     if (!PipelineError.is(error)) throw error;
     const remedy = "Read the table records, or a table that is listed in from(), by its bare name.";

@@ -26,6 +26,11 @@ export const DESTINATION: Rule = [
   "a destination, such as toFiles(path)",
 ];
 
+const TEXTS: Rule = [
+  (value) => Array.isArray(value) && value.every((item) => typeof item === "string"),
+  'an array of strings, such as [""]',
+];
+
 export function* sourceProblems(project: Project, source: SourceDefinition): Problems {
   const { body, restate, deadLetters } = source;
   const hasSchema = schemaFaults(source.schema).length === 0;
@@ -65,6 +70,7 @@ export function* sourceProblems(project: Project, source: SourceDefinition): Pro
     );
   }
 
+  yield* valueProblems(source, "nulls()", source.nulls, TEXTS);
   yield* valueProblems(source, "restate()", restate, DAYS);
   if (restate !== undefined && !source.partition) {
     yield problem(source, "invalid_option", "has restate(), but is not daily", "Add partitionBy(), or drop restate().");

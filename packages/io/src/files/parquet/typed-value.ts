@@ -31,8 +31,11 @@ function checkPresent(value: string, found: Found, target: Target): Rule {
     });
     return { value, fault: firstFault(fields) };
   }
-  const only = convertScalar(value, found, type, false)?.only;
+  const only = convertScalar(value, found, type, { rounds: false })?.only;
   if (!only) return accept(value);
   const refusal = refuser(column, `cast(${value} as varchar)`);
-  return firstOf([[only.when, accept(value)]], refusal(only.otherwise, "Declare a type that holds the value."));
+  return firstOf(
+    [[only.when, accept(value)]],
+    refusal(only.otherwise, only.remedy ?? "Declare a type that holds the value."),
+  );
 }

@@ -1,7 +1,6 @@
+import { NO_VALUE } from "@segmentstream/schema/internal";
 import type { Fault } from "./rule.js";
 
-export const NO_VALUE: RegExp =
-  /^(null|none|nil|nan|nat|undefined|missing|unknown|empty|blank|#?n[/.]?a\.?|\\n|[-–—?.]*)$/i;
 export const TOTAL: RegExp = /^((grand|sub)[ -]?)?(totals?|sum)\b/i;
 const ACCOUNTING = /^\D{0,4}(\([^()]*\d[^()]*\)|\d[\d.,' ]*([-−]|CR|DR))\D{0,4}$/i;
 

@@ -1,4 +1,6 @@
-import { type ColumnType, typeName } from "@segmentstream/schema";
+import { type ColumnType, type DecimalShape, typeName } from "@segmentstream/schema";
+import { FLOAT_NOISE, tooManyPlaces } from "@segmentstream/schema/internal";
+import { isFloatNoise } from "@segmentstream/warehouse/internal";
 import { literal, sqlType } from "@segmentstream/warehouse/local";
 import { decimalMark, groupingOf, isUnstated, type Marks, mayGroupByPoint, oneGroup } from "./marks.js";
 import { accept, bind, type Case, firstOf, matches, type Refuser, type Rule } from "./rule.js";
@@ -96,19 +98,19 @@ export function writtenNumber(text: string, type: ColumnType, marks: Marks, refu
       ],
     ];
     const asText = doubts.map((doubt): Case | false => doubt && [`not (${isPlain}) and ${doubt[0]}`, doubt[1]]);
-    return firstOf(asText, plainNumber(number, type, refusal));
+    return firstOf(asText, plainNumber(number, type, refusal, isPlain));
   });
 }
 
 /** A number as programs write it: a point, no grouping, perhaps an exponent. */
-function plainNumber(text: string, type: ColumnType, refusal: Refuser): Rule {
+function plainNumber(text: string, type: ColumnType, refusal: Refuser, isJsonNumber: string): Rule {
   const outside = refusal(`is outside the range of ${typeName(type)}`, OTHER_TYPE);
   const notANumber = refusal(
     "is not a number",
     "Correct the value, or declare the column as a string and convert it in a model.",
   );
   if (type.kind !== "float64")
-    return firstOf([[matches(text, NUMBER), exactNumber(text, type, outside, refusal)]], notANumber);
+    return firstOf([[matches(text, NUMBER), exactNumber(text, type, outside, refusal, isJsonNumber)]], notANumber);
 
   const float = `try_cast(${text} as double)`;
   const fits = `isfinite(${float}) and (${float} <> 0 or not regexp_matches(${text}, '^[^eE]*[1-9]'))`;
@@ -137,27 +139,65 @@ function losesDigits(text: string, float: string): string {
 }
 
 /** Moves the point by hand, as text, since the cast mishandles exponents. */
-function exactNumber(text: string, type: ColumnType, outside: Rule, refusal: Refuser): Rule {
+function exactNumber(text: string, type: ColumnType, outside: Rule, refusal: Refuser, isJsonNumber: string): Rule {
   const scale = type.kind === "decimal" ? type.scale : 0;
-  const tooFine = refusal(
-    type.kind === "decimal" ? `has more decimal places than ${typeName(type)} keeps` : "is not a whole number",
-    OTHER_TYPE,
-  );
   const split = String.raw`regexp_extract(${text}, '^\+?(-?)(\d*)\.?(\d*)(?:[eE]([+-]?\d{1,4}))?$', ['sign', 'whole', 'part', 'power'])`;
   return bind(split, (parts) =>
     bind(`rtrim(${parts}.whole || ${parts}.part, '0')`, (digits) => {
+      // How many zeros bring the digits to the scale. It is negative if there are places to spare.
       const zeros = `(coalesce(try_cast(${parts}.power as integer), 0) + length(${parts}.whole) - length(${digits}) + ${scale})`;
-      const unscaled = `repeat('0', ${scale}) || ${digits} || repeat('0', ${zeros})`;
-      const pointed = scale === 0 ? unscaled : String.raw`regexp_replace(${unscaled}, '(\d{${scale}})$', '.\1')`;
-      const value = `try_cast(${parts}.sign || ${pointed} as ${sqlType(type)})`;
-      return firstOf(
-        [
-          [`${digits} = ''`, accept(`cast(0 as ${sqlType(type)})`)],
-          [`${zeros} < 0`, tooFine],
-          [`${value} is null`, outside],
-        ],
-        accept(value),
-      );
+      // A decimal keeps one place more, by which its cast rounds.
+      const places = type.kind === "decimal" ? scale + 1 : 0;
+      const kept =
+        type.kind === "decimal"
+          ? `left(${digits} || repeat('0', ${zeros} + 1), greatest(length(${digits}) + ${zeros} + 1, 0))`
+          : `${digits} || repeat('0', ${zeros})`;
+      const pointed =
+        places === 0 ? kept : String.raw`regexp_replace(repeat('0', ${places}) || ${kept}, '(\d{${places}})$', '.\1')`;
+      return bind(`try_cast(${parts}.sign || ${pointed} as ${sqlType(type)})`, (value) => {
+        const fitting = firstOf([[`${value} is null`, outside]], accept(value));
+        const tooFine =
+          type.kind === "decimal"
+            ? roundedOff({ text, digits, spare: `-${zeros}`, value, isJsonNumber }, type, fitting, refusal)
+            : refusal("is not a whole number", OTHER_TYPE);
+        return firstOf(
+          [
+            [`${digits} = ''`, accept(`cast(0 as ${sqlType(type)})`)],
+            [`${zeros} < 0`, tooFine],
+          ],
+          fitting,
+        );
+      });
     }),
+  );
+}
+
+/** SQL expressions about a number that has more places than its decimal. */
+interface LongNumber {
+  readonly text: string;
+  readonly digits: string;
+  /** How many places it has past the scale. */
+  readonly spare: string;
+  /** What it rounds to, or null if that is out of range. */
+  readonly value: string;
+  readonly isJsonNumber: string;
+}
+
+/** Takes the rounded value if the type asks for that, or if a program printed a float with its noise. */
+function roundedOff(number: LongNumber, type: DecimalShape, rounded: Rule, refusal: Refuser): Rule {
+  if (type.round) return rounded;
+  const { text, digits, spare, value, isJsonNumber } = number;
+  const { reason, remedy } = tooManyPlaces(type);
+  const float = `try_cast(${text} as double)`;
+  const [shortest, nearest] = [`cast(${float} as varchar)`, `cast(cast(${value} as varchar) as double)`];
+  const isPrintedFloat = `${spare} >= ${FLOAT_NOISE.text.places} and length(ltrim(${digits}, '0')) <= ${FLOAT_NOISE.text.digits}`;
+  // A float's 17 digits may be the long spelling of the decimal itself.
+  const isNoise = `${float} = ${nearest} and ${float} <> 0 or ${isFloatNoise({ float, nearest, text: shortest }, type.scale)}`;
+  return firstOf(
+    [
+      [`${value} is null`, rounded],
+      [`(${isPrintedFloat} or ${isJsonNumber} and ${shortest} = ${text}) and (${isNoise})`, rounded],
+    ],
+    refusal(reason, remedy),
   );
 }

@@ -1,5 +1,5 @@
 import { type ColumnType, type DecimalShape, exactValue, Misfit, parseJson } from "@segmentstream/schema";
-import { fromText, INTEGER_BITS, isRecord, misfitAt, toArray } from "@segmentstream/schema/internal";
+import { INTEGER_BITS, isRecord, misfitAt, misfitOf, strictValue, toArray } from "@segmentstream/schema/internal";
 import type { PostgresType } from "@segmentstream/warehouse/internal";
 import { localTimes } from "./local-times.js";
 
@@ -32,6 +32,16 @@ function isWithin({ name }: PostgresType, { precision, scale }: DecimalShape): b
   return digits !== undefined && places !== undefined && places <= scale && digits - places <= precision - scale;
 }
 
+/** A `real` is meant as its shortest spelling if that fits. Otherwise its bits show how much noise it can have. */
+function floatAsDecimal({ name }: PostgresType, type: ColumnType): Decode {
+  const isSingle = name === "real";
+  return (text) => {
+    const float = Number(text);
+    const single = Math.fround(float);
+    return strictValue(type, isSingle && misfitOf(type, float) && !misfitOf(type, single) ? single : float);
+  };
+}
+
 /** Sessions are in UTC and ISO style. */
 function instant(text: string): string {
   if (text[4] === "-" && text.endsWith("+00")) return `${text.slice(0, 10)}T${text.slice(11, -3)}Z`;
@@ -48,9 +58,8 @@ function eachItem(items: unknown, convert: (item: unknown) => unknown): unknown[
   });
 }
 
-/** A JSON number is no JavaScript number, which a decimal would round. A float may be text, as `toPostgres` writes NaN. */
+/** A float may be text, as `toPostgres` writes NaN. */
 function ofJson(type: ColumnType, value: unknown): unknown {
-  if (type.kind === "decimal" && typeof value === "number") return String(value);
   if (type.kind === "float64" && ["string", "bigint"].includes(typeof value)) return exactFloat(String(value));
   if (type.kind === "array" && Array.isArray(value)) return eachItem(value, (item) => ofJson(type.element, item));
   if (type.kind !== "struct" || !isRecord(value)) return value;
@@ -85,28 +94,28 @@ function itemDecoder(
 /** Undefined if no value of `found` could become `type`. Where the types prove that a value fits, it is not checked. */
 export function decoderOf(found: PostgresType, type: ColumnType, decoding: Decoding): Decode | undefined {
   const { family, element } = found;
-  const isNumber = ["integer", "numeric", "float", "text"].includes(family);
+  const isNumber = ["integer", "numeric", "float"].includes(family);
   const exact = (value: unknown) => exactValue(type, value);
   // As it is, so that the fields which a struct does not declare are reported.
   const checked = (value: unknown) => (exact(value) === null ? null : value);
   if (type.kind === "string") return family === "boolean" ? (text) => String(text === "t") : (text) => text;
   if (family === "json") return (text) => checked(ofJson(type, parseJson(text)));
+  if (family === "text" && !["array", "struct", "json"].includes(type.kind)) return exact;
 
   switch (type.kind) {
     case "boolean":
-      if (family === "text") return (text) => exact(fromText(type, text));
       return family === "boolean" ? (text) => text === "t" : undefined;
     case "float64":
       return family === "float" ? Number : isNumber ? exactFloat : undefined;
     case "decimal":
       if (isWithin(found, type) && family === "numeric") return (text) => (text === "NaN" ? exact(text) : text);
-      return isNumber ? exact : undefined;
+      if (family === "float") return floatAsDecimal(found, type);
+      return isNumber ? (text) => strictValue(type, text) : undefined;
     case "date":
-      if (family === "date") return (text) => (text.length === 10 ? text : exact(text));
-      return family === "text" ? exact : undefined;
+      return family === "date" ? (text) => (text.length === 10 ? text : exact(text)) : undefined;
     case "timestamp": {
       const { timezone } = decoding;
-      if (family !== "local") return family === "instant" ? instant : family === "text" ? exact : undefined;
+      if (family !== "local") return family === "instant" ? instant : undefined;
       if (timezone === "UTC") return (text) => instant(/\d$/.test(text) ? `${text}+00` : text);
       const local = timezone === undefined ? undefined : localTimes(timezone);
       return local && ((text) => checked(local(text)));

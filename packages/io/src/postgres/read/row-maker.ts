@@ -1,8 +1,8 @@
 import { deserialize, serialize } from "node:v8";
 import type { ReaderContext, Rejection } from "@segmentstream/core";
 import { PipelineError, preview } from "@segmentstream/errors";
-import { type ColumnType, Misfit, type Schema, typeName } from "@segmentstream/schema";
-import { misfitAt, nullMisfit } from "@segmentstream/schema/internal";
+import { type ColumnType, Misfit, typeName } from "@segmentstream/schema";
+import { misfitAt, nullMisfit, nullTextTest } from "@segmentstream/schema/internal";
 import { declaredTypeOfPostgres, postgresArrayParser } from "@segmentstream/warehouse/internal";
 import { type Decoding, decoderOf } from "./decode.js";
 import type { Column, Relation } from "./relation.js";
@@ -34,12 +34,18 @@ function mismatch({ name, type: found }: Column, type: ColumnType): PipelineErro
   });
 }
 
-function cellDecoder(column: Column, type: ColumnType, decoding: Decoding): (text: string | null) => unknown {
+function cellDecoder(
+  column: Column,
+  type: ColumnType,
+  decoding: Decoding,
+  nulls: readonly string[],
+): (text: string | null) => unknown {
   const decode = decoderOf(column.type, type, decoding);
   if (!decode) throw mismatch(column, type);
+  const isNull = nullTextTest(type, column.type.family === "text" ? nulls : []);
   return (text) => {
     try {
-      if (text !== null) return decode(text);
+      if (text !== null && !isNull(text)) return decode(text);
       if (type.nullable) return null;
       throw nullMisfit(null);
     } catch (error) {
@@ -61,11 +67,11 @@ export class RowMaker {
     private readonly relation: Relation,
     private readonly columns: readonly Column[],
     decoding: Decoding,
-    private readonly context: Pick<ReaderContext, "schema" | "roles" | "reject">,
+    private readonly context: Pick<ReaderContext, "schema" | "nulls" | "roles" | "reject">,
   ) {
-    const { schema, roles } = context;
+    const { schema, nulls, roles } = context;
     this.names = columns.map(({ name }) => name);
-    this.#decoders = columns.map((column) => cellDecoder(column, schema[column.name] as ColumnType, decoding));
+    this.#decoders = columns.map((column) => cellDecoder(column, schema[column.name] as ColumnType, decoding, nulls));
     this.#blank = Object.fromEntries(this.names.map((name) => [name, null]));
     this.#naming = (roles.key.length > 0 ? roles.key : relation.primaryKey).filter((name) => this.names.includes(name));
   }
@@ -108,7 +114,7 @@ export class RowMaker {
       code: "invalid_value",
       subject: { column: error.path },
       message: `In ${this.#origin(cells)}, column "${error.path}": ${error.description}.`,
-      remedy: "Correct the value in Postgres, or declare a type that holds it.",
+      remedy: error.remedy ?? "Correct the value in Postgres, or declare a type that holds it.",
     });
   }
 
@@ -134,7 +140,7 @@ export class RowMaker {
 /** The row that each dead letter's texts give with today's schema and options. The server is not asked. */
 export async function reread(
   records: readonly Pick<Rejection, "raw" | "hint">[],
-  schema: Schema,
+  { schema, nulls }: Pick<ReaderContext, "schema" | "nulls">,
   { timezone }: Settings,
 ): Promise<(Row | undefined)[]> {
   const decoding = { timezone, parseArray: await postgresArrayParser("fromPostgres()") };
@@ -146,7 +152,7 @@ export async function reread(
       const values = columns
         .filter(({ name }) => Object.hasOwn(schema, name) && Object.hasOwn(cells, name))
         .map((column) => {
-          const decode = cellDecoder(column, schema[column.name] as ColumnType, decoding);
+          const decode = cellDecoder(column, schema[column.name] as ColumnType, decoding, nulls);
           return [column.name, decode(cells[column.name] ?? null)];
         });
       return { ...kept, ...Object.fromEntries(values) };

@@ -21,9 +21,6 @@ export function fitterOf(fields: Schema): Fit {
 
 function fitOf(type: ColumnType): Fit | undefined {
   switch (type.kind) {
-    case "decimal":
-      // A JavaScript number would be rounded to the scale, where text is refused.
-      return (value) => (typeof value === "number" ? String(value) : value);
     case "float64":
       // The parser keeps a long number's digits in a string or a bigint.
       return (value) => {

@@ -63,8 +63,8 @@ export class Session {
   }
 
   /** A model's `SELECT` with exactly the schema's columns, which fails on a value that does not fit. */
-  async conformed(sql: string, schema: Schema): Promise<string> {
-    return conform(sql, (await this.analyse(sql)).fields, schema, { rounds: true, fillsMissing: false });
+  async conformed(sql: string, schema: Schema, exact?: boolean): Promise<string> {
+    return conform(sql, (await this.analyse(sql)).fields, schema, { rounds: true, exact, fillsMissing: false });
   }
 
   /** kysely-bigquery's connection, on a client of ours. Google's would round INT64, and retries with no job ids. */

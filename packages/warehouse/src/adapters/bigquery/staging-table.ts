@@ -23,7 +23,7 @@ export function stagingTable(scratch: Scratch, options: WriterOptions): StagingT
       if (!("warehouseSql" in data)) return batch.add(data, writing, first);
       const { constants = {} } = writing;
       const given = Object.fromEntries(Object.entries(schema).filter(([name]) => !Object.hasOwn(constants, name)));
-      const select = await session.conformed(data.warehouseSql, given);
+      const select = await session.conformed(data.warehouseSql, given, writing.exact);
       const added = [
         ...Object.entries(constants).map(([name, text]) => `${literal(text)} as ${identifier(name)}`),
         ...(key ? [`false as ${DELETED}`, `${first} + row_number() over () as ${ORDER}`] : []),

@@ -32,7 +32,7 @@ export class TableWriter implements CountingWriter {
     else if (!("warehouseSql" in data)) this.rows += await copyThroughLocal(session, table, data, options);
     else {
       const given = Object.entries(options.schema).filter(([name]) => !Object.hasOwn(constants, name));
-      const select = await conformed(session, data.warehouseSql, Object.fromEntries(given));
+      const select = await conformed(session, data.warehouseSql, Object.fromEntries(given), writing.exact);
       const { storedTypes } = this;
       const values = Object.keys(options.schema).map((name) => {
         const value = Object.hasOwn(constants, name) ? literal(constants[name]) : identifier(name);
@@ -54,5 +54,5 @@ export class TableWriter implements CountingWriter {
 }
 
 /** A `SELECT` of exactly the schema's columns, which fails on a value that does not fit. */
-export const conformed = async (session: Session, sql: string, schema: Schema): Promise<string> =>
-  conform(sql, await session.columnsOf(sql), schema, { rounds: true, fillsMissing: false });
+export const conformed = async (session: Session, sql: string, schema: Schema, exact?: boolean): Promise<string> =>
+  conform(sql, await session.columnsOf(sql), schema, { rounds: true, exact, fillsMissing: false });

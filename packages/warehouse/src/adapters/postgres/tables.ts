@@ -1,4 +1,5 @@
 import type { ColumnType, Schema } from "@segmentstream/schema";
+import { storedJson } from "@segmentstream/schema/internal";
 import type { Relation } from "../../contract/adapter.js";
 import type { Change } from "../../contract/change.js";
 import { tableKey } from "../../contract/ledger.js";
@@ -74,7 +75,7 @@ export async function alterColumns(
   else if (added.length > 0) await alter();
 
   const regrown = Object.entries(schema)
-    .filter(([name, type]) => kept?.[name] && isKeptAsJson(type) && JSON.stringify(kept[name]) !== JSON.stringify(type))
+    .filter(([name, type]) => kept?.[name] && isKeptAsJson(type) && storedJson(kept[name]) !== storedJson(type))
     .map(([name, type]) => `${identifier(name)} = ${widened(identifier(name), type, name)}`);
   if (regrown.length > 0) await session.run(`update ${tableSql(table)} set ${regrown}`);
 }

@@ -1,6 +1,6 @@
 import type { Vector } from "@duckdb/node-bindings";
 import type { ColumnType, Schema } from "@segmentstream/schema";
-import { fieldOf, misfitAt, toArray, toRecord } from "@segmentstream/schema/internal";
+import { fieldOf, fromText, misfitAt, toArray, toRecord } from "@segmentstream/schema/internal";
 import { bindings } from "../instance.js";
 import { ColumnBuffer } from "./column-buffer.js";
 import * as scalar from "./scalar-buffers.js";
@@ -27,7 +27,7 @@ function bufferFor(type: ColumnType, path: string, onUndeclared: OnUndeclared): 
     case "timestamp":
       return new scalar.TimestampBuffer(nullable, 8);
     case "array":
-      return new ListBuffer(nullable, bufferFor(type.element, `${path}[]`, onUndeclared));
+      return new ListBuffer(type, bufferFor(type.element, `${path}[]`, onUndeclared));
     case "struct":
       return new RecordBuffer(nullable, type.fields, `${path}.`, onUndeclared);
     default:
@@ -37,16 +37,18 @@ function bufferFor(type: ColumnType, path: string, onUndeclared: OnUndeclared): 
 
 /** A list's slot is an offset and a length, 8 bytes each, into one buffer of all the lists' items. */
 class ListBuffer extends ColumnBuffer {
+  readonly #type: ColumnType;
   readonly #items: ColumnBuffer;
   #size = 0;
 
-  constructor(nullable: boolean, items: ColumnBuffer) {
-    super(nullable, 16);
+  constructor(type: ColumnType, items: ColumnBuffer) {
+    super(type.nullable, 16);
+    this.#type = type;
     this.#items = items;
   }
 
   put(at: number, value: unknown): void {
-    const list = toArray(value);
+    const list = toArray(fromText(this.#type, value));
     const start = this.#size;
     this.words[at * 4] = start;
     this.words[at * 4 + 2] = list.length;
@@ -100,7 +102,10 @@ export class RecordBuffer extends ColumnBuffer {
     this.fields = names.map((name) => bufferFor(schema[name] as ColumnType, prefix + name, onUndeclared));
     this.#names = names;
     const known = new Set(names);
-    this.put = compilePut(names, this.fields, (key) => {
+    // A struct may be JSON text, but a whole row may not.
+    const type: ColumnType = { kind: "struct", fields: schema, nullable };
+    const asRecord = prefix === "" ? toRecord : (value: unknown) => toRecord(fromText(type, value));
+    this.put = compilePut(names, this.fields, asRecord, (key) => {
       if (!known.has(key)) onUndeclared(prefix + key);
     });
   }
@@ -146,6 +151,7 @@ export class RecordBuffer extends ColumnBuffer {
 function compilePut(
   names: readonly string[],
   buffers: readonly ColumnBuffer[],
+  asRecord: (value: unknown) => object,
   noteKey: (key: string) => void,
 ): (at: number, value: unknown) => void {
   const puts = names.map((name, index) => {
@@ -159,7 +165,7 @@ function compilePut(
   // Most rows have the keys of the row before, so only a key that differs from that row's is looked up.
   const body = `const lastKeys = [];
     return (at, row) => {
-      if (row?.constructor !== Object) toRecord(row);
+      if (row?.constructor !== Object) row = asRecord(row);
       let field = 0, value;
       for (const key in row) if (key !== lastKeys[field++]) noteKey(lastKeys[field - 1] = key);
       try { ${puts.join("\n")} } catch (error) { throw misfitAt(error, names[field]); }
@@ -169,7 +175,7 @@ function compilePut(
     noteKey,
     fieldOf,
     misfitAt,
-    toRecord,
+    asRecord,
     ...Object.fromEntries(buffers.map((b, i) => [`b${i}`, b])),
   };
   return new Function(...Object.keys(scope), body)(...Object.values(scope));

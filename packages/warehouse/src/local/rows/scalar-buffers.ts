@@ -1,6 +1,15 @@
 import type { Vector } from "@duckdb/node-bindings";
-import { type DecimalShape, toEpochDays, toEpochMicros, toJsonText, toUnscaled } from "@segmentstream/schema";
 import {
+  type ColumnType,
+  type DecimalShape,
+  t,
+  toEpochDays,
+  toEpochMicros,
+  toJsonText,
+  toUnscaled,
+} from "@segmentstream/schema";
+import {
+  fromText,
   INTEGER_BITS,
   quickEpochMicros,
   toBoolean,
@@ -15,6 +24,12 @@ import { quickUnscaled } from "./quick-unscaled.js";
 
 const INLINE_BYTES = 12;
 
+const BOOLEAN = t.boolean();
+const FLOAT64 = t.float64();
+const INT64 = t.int64();
+const DATE = t.date();
+const TIMESTAMP = t.timestamp();
+
 function putSafeInteger(words: Int32Array, at: number, value: number): void {
   words[at * 2] = value;
   words[at * 2 + 1] = Math.floor(value / 4_294_967_296);
@@ -26,35 +41,37 @@ function putNarrow(bytes: Uint8Array, at: number, width: number, value: number):
 
 export class BooleanBuffer extends ColumnBuffer {
   put(at: number, value: unknown): void {
-    this.bytes[at] = toBoolean(value) ? 1 : 0;
+    this.bytes[at] = toBoolean(fromText(BOOLEAN, value)) ? 1 : 0;
   }
 }
 
 export class Float64Buffer extends ColumnBuffer {
   put(at: number, value: unknown): void {
-    this.doubles[at] = toFloat64(value);
+    this.doubles[at] = toFloat64(fromText(FLOAT64, value));
   }
 }
 
 export class SmallIntegerBuffer extends ColumnBuffer {
   readonly #kind: "int8" | "int16" | "int32";
+  readonly #type: ColumnType;
   readonly #width: number;
 
   constructor(nullable: boolean, kind: "int8" | "int16" | "int32") {
     super(nullable, INTEGER_BITS[kind] / 8);
     this.#kind = kind;
+    this.#type = t[kind]();
     this.#width = INTEGER_BITS[kind] / 8;
   }
 
   put(at: number, value: unknown): void {
-    putNarrow(this.bytes, at, this.#width, toSmallInteger(value, this.#kind));
+    putNarrow(this.bytes, at, this.#width, toSmallInteger(fromText(this.#type, value), this.#kind));
   }
 }
 
 export class Int64Buffer extends ColumnBuffer {
   put(at: number, value: unknown): void {
     if (Number.isSafeInteger(value)) putSafeInteger(this.words, at, value as number);
-    else this.longs[at] = toInt64(value);
+    else this.longs[at] = toInt64(fromText(INT64, value));
   }
 }
 
@@ -62,16 +79,16 @@ const decimalWidth = (precision: number): number =>
   precision <= 4 ? 2 : precision <= 9 ? 4 : precision <= 18 ? 8 : 16;
 
 export class DecimalBuffer extends ColumnBuffer {
-  readonly #type: DecimalShape;
+  readonly #type: ColumnType & DecimalShape;
 
-  constructor(nullable: boolean, type: DecimalShape) {
+  constructor(nullable: boolean, type: ColumnType & DecimalShape) {
     super(nullable, decimalWidth(type.precision));
     this.#type = type;
   }
 
   put(at: number, value: unknown): void {
     const quick = typeof value === "string" ? quickUnscaled(value, this.#type) : Number.NaN;
-    const unscaled = Number.isNaN(quick) ? toUnscaled(value, this.#type) : quick;
+    const unscaled = Number.isNaN(quick) ? toUnscaled(fromText(this.#type, value), this.#type) : quick;
     const width = decimalWidth(this.#type.precision);
     const low = width === 16 ? at * 2 : at;
     if (width < 8) {
@@ -91,7 +108,7 @@ export class DateBuffer extends ColumnBuffer {
   #last: { readonly value: unknown; readonly days: number } | undefined;
 
   put(at: number, value: unknown): void {
-    if (value !== this.#last?.value) this.#last = { value, days: toEpochDays(value) };
+    if (value !== this.#last?.value) this.#last = { value, days: toEpochDays(fromText(DATE, value)) };
     this.words[at] = this.#last?.days as number;
   }
 }
@@ -101,7 +118,7 @@ export class TimestampBuffer extends ColumnBuffer {
     const micros =
       typeof value === "string" ? quickEpochMicros(value) : value instanceof Date ? value.getTime() * 1000 : Number.NaN;
     if (Math.abs(micros) <= Number.MAX_SAFE_INTEGER) putSafeInteger(this.words, at, micros);
-    else this.longs[at] = toEpochMicros(value);
+    else this.longs[at] = toEpochMicros(fromText(TIMESTAMP, value));
   }
 }
 

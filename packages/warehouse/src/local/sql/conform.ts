@@ -29,7 +29,7 @@ const converter: Converter<DuckDBType> = {
   refuse,
   describe: (found) => ({ name: found.alias ?? String(found), is: NATURES[familyOf(found)] }),
   convert: (value, found, type, column, walk) =>
-    convertNested(value, found, type, column, walk) ?? convertScalar(value, found, type, walk.rounds),
+    convertNested(value, found, type, column, walk) ?? convertScalar(value, found, type, walk),
 };
 
 export const conform = (sql: string, found: readonly FoundColumn[], schema: Schema, rules: ConformRules): string =>

@@ -1,6 +1,7 @@
 import type { DuckDBType } from "@duckdb/node-api";
 import { type ColumnType, typeName } from "@segmentstream/schema";
-import { type Conversion, RFC_3339 } from "../../sql/conform.js";
+import { type ConformRules, type Conversion, mayRound, RFC_3339, unrounded } from "../../sql/conform.js";
+import { isFloatNoise } from "../../sql/float-noise.js";
 import { api } from "../instance.js";
 import { sqlType } from "./spelling.js";
 
@@ -14,12 +15,12 @@ const isFloat = (family: string): boolean => family === "DOUBLE" || family === "
 // Through text, because a float's shortest spelling is the number that was meant.
 const viaText = (value: string, type: string): string => `try_cast(cast(${value} as varchar) as ${type})`;
 
-/** How `value`, of type `found`, becomes `type`; undefined if it cannot. Only decimals round, and only if `rounds`. */
+/** How `value`, of type `found`, becomes `type`; undefined if it cannot. Only decimals round. */
 export function convertScalar(
   value: string,
   found: DuckDBType,
   type: ColumnType,
-  rounds: boolean,
+  rules: Pick<ConformRules, "rounds" | "exact">,
 ): Conversion | undefined {
   const family = familyOf(found);
   const target = sqlType(type);
@@ -53,7 +54,15 @@ export function convertScalar(
       if (isInteger(family)) return checked(cast, `${cast} is not null`);
       if (family !== "DECIMAL" && !isFloat(family)) return undefined;
       const decimal = isFloat(family) ? viaText(value, target) : cast;
-      return checked(decimal, rounds ? `${decimal} is not null` : `${viaText(decimal, String(found))} = ${value}`);
+      if (mayRound(type, rules)) return checked(decimal, `${decimal} is not null`);
+      const isSame = `${viaText(decimal, String(found))} = ${value}`;
+      if (!isFloat(family)) return unrounded(decimal, isSame, type);
+      const float = `cast(${value} as double)`;
+      const isNoise = isFloatNoise(
+        { float, nearest: viaText(decimal, "double"), text: `cast(${float} as varchar)` },
+        type.scale,
+      );
+      return unrounded(decimal, `case when ${isSame} then true when ${decimal} is not null then ${isNoise} end`, type);
     }
     case "date": {
       const inRange = `${cast} between date '0001-01-01' and date '9999-12-31'`;

@@ -7,9 +7,12 @@ import {
   conformFields,
   conformValue,
   conformWith,
+  mayRound,
   RFC_3339,
+  unrounded,
   type Walk,
 } from "../../../sql/conform.js";
+import { isFloatNoise } from "../../../sql/float-noise.js";
 import { refuse } from "./guard.js";
 import { identifier, textLiteral } from "./spelling.js";
 import { elementOf, type Field, familyOf, fieldType, sqlType } from "./types.js";
@@ -28,7 +31,7 @@ const converter: Converter<Field> = {
   refuse,
   describe: (field) => ({ name: fieldType(field), is: NATURES[familyOf(field)] }),
   convert: (value, field, type, column, walk) =>
-    convertNested(value, field, type, column, walk) ?? convertScalar(value, familyOf(field), type, walk.rounds),
+    convertNested(value, field, type, column, walk) ?? convertScalar(value, familyOf(field), type, walk),
 };
 
 export const conform = (sql: string, fields: readonly Field[], schema: Schema, rules: ConformRules): string =>
@@ -62,7 +65,7 @@ const matches = (text: string, pattern: string): string => `regexp_contains(${te
 // Through text, because a float's shortest spelling is the number that was meant.
 const floatAsDecimal = (float: string): string => `safe_cast(cast(${float} as string) as BIGNUMERIC)`;
 
-function convertScalar(value: string, family: string, type: ColumnType, rounds: boolean): Conversion | undefined {
+function convertScalar(value: string, family: string, type: ColumnType, rules: ConformRules): Conversion | undefined {
   const cast = `safe_cast(${value} as ${sqlType(type)})`;
   const checked = (sql: string, when: string, otherwise = `does not fit ${typeName(type)}`) => ({
     sql,
@@ -94,7 +97,12 @@ function convertScalar(value: string, family: string, type: ColumnType, rounds: 
       const wide = family === "FLOAT64" ? floatAsDecimal(value) : `cast(${value} as BIGNUMERIC)`;
       const rounded = `safe.round(${wide}, ${type.scale})`;
       const fits = `abs(${rounded}) < bignumeric '1e${wholeDigits(type)}'`;
-      return checked(`cast(${rounded} as ${sqlType(type)})`, rounds ? fits : `${fits} and ${rounded} = ${wide}`);
+      const decimal = `cast(${rounded} as ${sqlType(type)})`;
+      if (mayRound(type, rules)) return checked(decimal, fits);
+      if (family !== "FLOAT64") return unrounded(decimal, `${fits} and ${rounded} = ${wide}`, type);
+      const nearest = `cast(cast(${rounded} as string) as FLOAT64)`;
+      const isNoise = isFloatNoise({ float: value, nearest, text: `cast(${value} as string)` }, type.scale);
+      return unrounded(decimal, `case when ${fits} then ${rounded} = ${wide} or ${isNoise} end`, type);
     }
     case "date":
       if (family === "STRING")

@@ -1,6 +1,7 @@
 import { type ColumnType, exactValue, formatDate, Misfit, type Schema, toJsonText } from "@segmentstream/schema";
 import {
   fieldOf,
+  fromText,
   MAX_TIME_MS,
   misfitAt,
   nullMisfit,
@@ -42,7 +43,7 @@ function jsonText(value: unknown): string {
   return text;
 }
 
-const floatText: Encode = (value) => (Object.is(toFloat64(value), -0) ? "-0" : String(value));
+const floatText = (float: number): string => (Object.is(float, -0) ? "-0" : String(float));
 
 /** `toISOString` for times since 1970, which alone would be half the cost of a row. */
 function isoWriter(): (milliseconds: number) => string {
@@ -66,11 +67,11 @@ function scalarEncoder(type: ColumnType): Encode {
     case "json":
       return jsonText;
     case "boolean":
-      return (value) => (toBoolean(value) ? "true" : "false");
+      return (value) => (toBoolean(fromText(type, value)) ? "true" : "false");
     case "float64":
-      return floatText;
+      return (value) => floatText(toFloat64(fromText(type, value)));
     case "int64":
-      return (value) => String(Number.isSafeInteger(value) ? value : toInt64(value));
+      return (value) => String(Number.isSafeInteger(value) ? value : toInt64(fromText(type, value)));
     case "timestamp": {
       const isoText = isoWriter();
       return (value) => {
@@ -110,11 +111,11 @@ function jsonEncoder(type: ColumnType, path: string, onUndeclared: OnUndeclared)
       const [label, encode] = [`${JSON.stringify(name)}:`, jsonEncoder(field, `${path}.${name}`, onUndeclared)];
       return (value) => label + encode(value);
     });
-    return orNull(type, (value) => `{${fields(value)}}`, "null");
+    return orNull(type, (value) => `{${fields(fromText(type, value))}}`, "null");
   }
   if (type.kind === "array") {
     const item = jsonEncoder(type.element, `${path}[]`, onUndeclared);
-    return orNull(type, (value) => `[${eachItem(value, item)}]`, "null");
+    return orNull(type, (value) => `[${eachItem(fromText(type, value), item)}]`, "null");
   }
   const plain: Encode = type.kind === "timestamp" ? (value) => exactValue(type, value) as string : scalarEncoder(type);
   const isText = (text: string) =>
@@ -134,7 +135,7 @@ function columnEncoder(type: ColumnType, path: string, onUndeclared: OnUndeclare
   if (type.kind !== "array") return scalarEncoder(type);
   const plain = scalarEncoder(type.element);
   const item = orNull(type.element, (value) => `"${plain(value).replace(/["\\]/g, "\\$&")}"`, "NULL");
-  return (value) => escaped(`{${eachItem(value, item)}}`);
+  return (value) => escaped(`{${eachItem(fromText(type, value), item)}}`);
 }
 
 function recordEncoder(

@@ -27,7 +27,7 @@ const converter: Converter<FoundType> = {
     const isNested = type.kind === "array" || type.kind === "struct";
     const conversion = isNested
       ? convertNested(value, found, type, column, walk)
-      : convertScalar(value, found, type, walk.rounds);
+      : convertScalar(value, found, type, walk);
     if (conversion || found.name !== "text" || !walk.rounds) return conversion;
     // Postgres takes a model's bare null for text.
     return {

@@ -1,18 +1,19 @@
 import { type ColumnType, typeName } from "@segmentstream/schema";
 import { INTEGER_BITS } from "@segmentstream/schema/internal";
-import { type Conversion, RFC_3339 } from "../../../sql/conform.js";
+import { type ConformRules, type Conversion, mayRound, RFC_3339, unrounded } from "../../../sql/conform.js";
+import { isFloatNoise } from "../../../sql/float-noise.js";
 import { TIMESTAMP_RANGE } from "../../../sql/standard-functions.js";
 import type { FoundType } from "./found-types.js";
 import { sqlType } from "./spelling.js";
 
 const FLOAT_EXACT = 2n ** 53n;
 
-/** How `value`, of type `found`, becomes `type`; undefined if it cannot. Only computed values round, and only if `rounds`. */
+/** How `value`, of type `found`, becomes `type`; undefined if it cannot. */
 export function convertScalar(
   value: string,
   { name, family }: FoundType,
   type: ColumnType,
-  rounds: boolean,
+  rules: Pick<ConformRules, "rounds" | "exact">,
 ): Conversion | undefined {
   const isSame = name === sqlType(type);
   const cast = isSame ? value : `cast(${value} as ${sqlType(type)})`;
@@ -46,15 +47,23 @@ export function convertScalar(
     case "float64":
       if (family === "float") return { sql: cast };
       // An average or a quotient is a numeric here, and a float elsewhere.
-      if (name === "numeric" && rounds) return checked(`${value} <> trunc(${value}) or ${meant(cast)} = ${value}`);
+      if (name === "numeric" && rules.rounds)
+        return checked(`${value} <> trunc(${value}) or ${meant(cast)} = ${value}`);
       return isNumber ? checked(`${meant(cast)} = ${value}`) : undefined;
     case "decimal": {
       if (!isNumber) return undefined;
       if (isSame) return { sql: value };
       const exact = family === "float" ? meant(value) : `cast(${value} as numeric)`;
       const rounded = `round(${exact}, ${type.scale})`;
-      const fits = `abs(${rounded}) < 1e${type.precision - type.scale}${rounds ? "" : ` and ${rounded} = ${exact}`}`;
-      return checked(fits, undefined, `cast(${exact} as ${sqlType(type)})`);
+      const [decimal, fits] = [
+        `cast(${exact} as ${sqlType(type)})`,
+        `abs(${rounded}) < 1e${type.precision - type.scale}`,
+      ];
+      if (mayRound(type, rules)) return checked(fits, undefined, decimal);
+      if (family !== "float") return unrounded(decimal, `${fits} and ${rounded} = ${exact}`, type);
+      const [float, nearest] = [`cast(${value} as float8)`, `cast(${rounded} as float8)`];
+      const isNoise = isFloatNoise({ float, nearest, text: `cast(${float} as text)` }, type.scale);
+      return unrounded(decimal, `case when ${fits} then ${rounded} = ${exact} or ${isNoise} end`, type);
     }
     case "date": {
       const inRange = `${value} between date '0001-01-01' and date '9999-12-31'`;

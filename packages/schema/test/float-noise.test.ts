@@ -1,0 +1,65 @@
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { exactValue, formatDecimal, t } from "../src/index.js";
+
+const money = t.decimal(38, 2);
+const total = (amounts: readonly number[]) => amounts.reduce((sum, amount) => sum + amount, 0);
+
+it.each<[unknown, string]>([
+  [0.1 + 0.2, "0.30"],
+  [0.1 + 0.2 - 0.3, "0.00"],
+  [-1.1 * 3, "-3.30"],
+  [19.99 * 100, "1999.00"],
+  [10_000_000.1 - 10_000_000, "0.10"],
+  [total(Array(10_000).fill(0.1)), "1000.00"],
+  [123_456_789_012.34 + 0.01, "123456789012.35"],
+  [1e13 + 0.1 + 0.2, "10000000000000.30"],
+  [Math.fround(19.99), "19.99"],
+  [Math.fround(12_345.67), "12345.67"],
+  ["0.30000000000000004", "0.30"],
+  ["19.989999999999998", "19.99"],
+])("takes %s for %s", (given, read) => {
+  expect(exactValue(money, given)).toBe(read);
+});
+
+it.each([
+  1.005,
+  0.0049,
+  19.999,
+  1.0000001,
+  1e-9,
+  1 / 3,
+  19.99 * 0.19,
+  1_234_567.125,
+  123_456_789_012.001,
+  1_234_567_890_123.005,
+  "10000000000.0001",
+  "12345678901234.567",
+  "1.000000000000000001",
+])("refuses %s, and says how to round it", (given) => {
+  expect(() => exactValue(money, given)).toThrow(
+    expect.objectContaining({ remedy: expect.stringContaining("t.decimal(38, 2, { round: true })") }),
+  );
+});
+
+const cents = fc.nat(11).chain((power) => fc.integer({ min: 0, max: 10 ** power }));
+
+it("takes any sum or multiple of amounts for its exact result", () => {
+  const isExact = fc.property(
+    fc.array(cents, { maxLength: 200, size: "max" }),
+    fc.integer({ min: 1, max: 100 }),
+    ([first = 0, ...others], count) => {
+      const sum = total([first, ...others].map((each) => each / 100));
+      expect(exactValue(money, sum)).toBe(formatDecimal(BigInt(first + total(others)), 2));
+      expect(exactValue(money, (first / 100) * count)).toBe(formatDecimal(BigInt(first * count), 2));
+    },
+  );
+  fc.assert(isExact, { seed: 1, numRuns: 500 });
+});
+
+it("refuses any amount that is written with one place too many", () => {
+  const isRefused = fc.property(cents, fc.integer({ min: 1, max: 9 }), (amount, digit) => {
+    expect(() => exactValue(money, Number(formatDecimal(BigInt(amount), 2) + digit))).toThrow();
+  });
+  fc.assert(isRefused, { seed: 2, numRuns: 500 });
+});
