@@ -37,7 +37,7 @@ it("unnests raw records exactly, joins an input, binds values, and leaves what d
   const note = "'; drop table skus; --";
   await built.run({ ...place, params: { note } });
   expect(await built.read("lines", place)).toEqual([{ id: 2n ** 63n - 1n, qty: 2, price: "1.10", note }]);
-  expect(await built.listDeadLetters(place)).toMatchObject([{ column: "qty", reason: "1.5 is not a whole number" }]);
+  expect(await built.listDeadLetters(place)).toMatchObject([{ column: "qty", reason: '"1.5" is not a whole number' }]);
   expect((await built.status({ ...place, params: { note: "other" } })).assets[1]?.reasons).toMatchObject([
     { reason: 'the parameter "note" changed' },
   ]);

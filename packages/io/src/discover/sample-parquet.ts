@@ -1,15 +1,21 @@
 import { type ColumnType, t } from "@segmentstream/schema";
 import { Evidence } from "@segmentstream/schema/internal";
 import { resultColumns } from "@segmentstream/warehouse/internal";
-import { literal } from "@segmentstream/warehouse/local";
 import { unreadable } from "../files/file-error.js";
-import { isLocalTimestamp } from "../files/parquet/parquet-scans.js";
+import { exactRead } from "../files/parquet/exact-read.js";
+import { isLocalTimestamp, parquetInput } from "../files/parquet/parquet-scans.js";
+import type { WideDecimal } from "../files/parquet/wide-decimal.js";
 import { nameColumns } from "./name-columns.js";
 import type { Note, Sample, Sampling } from "./sample.js";
 
+/** Few values use all the digits of a wide decimal. If one needs more than these, its column is kept as JSON. */
+const wideAsDeclared = (_: string, { scale }: WideDecimal): string =>
+  `cast(null as decimal(38, ${Math.min(scale, 18)}))`;
+
 /** A Parquet file states its types, so no row is sampled. */
 export async function sampleParquet({ text: { file }, session }: Sampling): Promise<Sample> {
-  const select = `select * from read_parquet(${literal(session.scratch.literalPath(file))}, hive_partitioning = false)`;
+  const read = await exactRead([parquetInput(file, session)], session, wideAsDeclared);
+  const select = `select ${read.columns} from ${read.scan(read.inputs)}`;
   const found = await (await session.engine())
     .columnsOf(select)
     .catch(session.failing((error) => unreadable(file, error)));

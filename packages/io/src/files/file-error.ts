@@ -34,6 +34,12 @@ export function fileError({ name }: Pick<LocalFile, "name">, problem: FileProble
   return new PipelineError({ code, subject, message, remedy, cause });
 }
 
+/** What a guard in SQL said of a column's value, with the name of its file. */
+export const guardErrorIn = (
+  file: LocalFile,
+  { code, subject: { column }, message, remedy }: PipelineError,
+): PipelineError => fileError(file, { code, column, what: message.slice(`Column "${column}": `.length), remedy });
+
 export function unreadable(file: Pick<LocalFile, "name"> & Partial<LocalFile>, cause: unknown): PipelineError {
   const why = file.path === undefined ? messageOf(cause) : messageOf(cause).replaceAll(file.path, () => file.name);
   return fileError(file, {

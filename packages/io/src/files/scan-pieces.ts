@@ -4,7 +4,7 @@ import { literal } from "@segmentstream/warehouse/local";
 import { findRejectedRecords } from "./dead-letters/find-rejected-records.js";
 import type { FilteredFile } from "./dead-letters/rejected-record.js";
 import { explain } from "./explain.js";
-import { fileError } from "./file-error.js";
+import { guardErrorIn } from "./file-error.js";
 import type { LocalFile } from "./local-file.js";
 import type { ReadSession } from "./read-session.js";
 import { type Input, PATH, rowsSql, type Scan } from "./scan.js";
@@ -50,8 +50,5 @@ async function convertTogether(scan: Scan, session: ReadSession): Promise<(input
 }
 
 function strayRow(file: LocalFile, error: unknown): Error | undefined {
-  if (!PipelineError.is(error) || error.code !== "outside_partition") return undefined;
-  const { code, subject, message, remedy } = error;
-  const what = message.slice(`Column "${subject.column}": `.length);
-  return fileError(file, { code, column: subject.column, what, remedy });
+  return PipelineError.is(error) && error.code === "outside_partition" ? guardErrorIn(file, error) : undefined;
 }

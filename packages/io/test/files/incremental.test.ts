@@ -272,3 +272,112 @@ it("counts each dead letter once towards max, though a commit starts over", asyn
   expect((await source.failure()).code).toBe("missing_column");
   expect([await source.rows(), (await source.deadLetters()).map(({ raw }) => raw)]).toEqual([[{ id: 1 }], ["x", "y"]]);
 });
+
+describe("a renamed file", () => {
+  it("is not loaded twice, and still replaces its rows when it changes", async () => {
+    const { home, write, sync } = inbox({ "a.csv": "id\n1\n", "b.csv": "id\n2\n" });
+    const rename = (from: string, to: string) => renameSync(join(home, from), join(home, to));
+    await sync();
+    rename("a.csv", "c.csv");
+    expect(await sync()).toEqual([0, [1, 2]]);
+    write("c.csv", "id\n3\n");
+    write("a.csv", "id\n1\n");
+    expect(await sync(), "another file has its first name").toEqual([2, [1, 2, 3]]);
+
+    rename("b.csv", ".away");
+    await sync();
+    rename(".away", "d.csv");
+    expect(await sync(), "away for a run").toEqual([0, [1, 2, 3]]);
+  });
+
+  it("is followed through a rotation, and replaces the file that it is put over", async () => {
+    const { home, write, sync } = inbox({ "0.csv": "id\n1\n", "1.csv": "id\n2\n" });
+    await sync();
+    renameSync(join(home, "1.csv"), join(home, "2.csv"));
+    renameSync(join(home, "0.csv"), join(home, "1.csv"));
+    write("0.csv", "id\n3\n");
+    expect(await sync()).toEqual([1, [1, 2, 3]]);
+    renameSync(join(home, "0.csv"), join(home, "2.csv"));
+    expect(await sync()).toEqual([0, [1, 3]]);
+  });
+
+  it("is told from a copy, and from a new file with the content of a deleted one", async () => {
+    const { home, write, sync, logs } = inbox({ "a.csv": "id\n1\n", "b.csv": "id\n2\n" });
+    await sync();
+    cpSync(join(home, "a.csv"), join(home, "a1.csv"));
+    renameSync(join(home, "a.csv"), join(home, "a2.csv"));
+    expect(await sync()).toEqual([1, [1, 1, 2]]);
+    rmSync(join(home, "b.csv"));
+    write("c.csv", "id\n2\n");
+    expect(await sync()).toEqual([1, [1, 1, 2, 2]]);
+    expect(logs).toContainEqual(expect.stringMatching(/^Loaded as new.*b\.csv → .*c\.csv/));
+  });
+
+  it("is known by its content in a fresh checkout", async () => {
+    const { home, write, sync } = inbox({ "a.csv": "id\n1\n", "b.csv": "id\n2\n" });
+    await sync();
+    for (const name of ["a.csv", "b.csv"]) rmSync(join(home, name));
+    write("a.csv", "id\n1\n");
+    write("c.csv", "id\n2\n");
+    expect(await sync()).toEqual([0, [1, 2]]);
+  });
+});
+
+describe("a correction in a merge", () => {
+  /** Loads each file in a run of its own. */
+  async function loaded(files: Record<string, string>) {
+    const { home, define, write, all } = inbox({});
+    const reading = (columns: Schema) => {
+      const source = define((s) =>
+        s
+          .schema({ id: t.int32(), cents: t.int32(), ...columns })
+          .mergeOn("id")
+          .incremental()
+          .load(fromFiles(all)),
+      );
+      const sync = async () => (await source.run().then(source.rows)).map((row) => Object.values(row).join()).sort();
+      return { ...source, sync };
+    };
+    const [before, after] = [reading({}), reading({ note: t.string() })];
+    const put = (name: string, rows: string) => write(name, `id,cents,note\n${rows}\n`);
+    for (const [name, rows] of Object.entries(files)) {
+      put(name, rows);
+      await before.run();
+    }
+    return { path: (name: string) => join(home, name), put, before, after };
+  }
+  const FILES = { "1.csv": "1,100,a\n2,200,a", "2.csv": "1,999,b", "3.csv": "2,888,c" };
+
+  it("stays when its file is gone, and all are read again once that is back", async () => {
+    const { path, put, after } = await loaded(FILES);
+    rmSync(path("2.csv"));
+    expect(await after.sync()).toEqual(["1,999,", "2,888,c"]);
+    expect(await after.sync()).toEqual(["1,999,", "2,888,c"]);
+    expect(after.logs.filter((line) => /^Did not read.*1\.csv.*2\.csv.*--full-refresh/.test(line))).toHaveLength(1);
+    put("2.csv", FILES["2.csv"]);
+    expect(await after.sync()).toEqual(["1,999,b", "2,888,c"]);
+  });
+
+  it.each([true, false])("stays when its file is overwritten (in an earlier run: %s)", async (isEarlier) => {
+    const { put, before, after } = await loaded(FILES);
+    put("2.csv", "3,300,bb");
+    if (isEarlier) await before.run();
+    expect(await after.sync()).toEqual(["1,999,", "2,888,c", "3,300,bb"]);
+  });
+
+  it("stays when an earlier file is renamed", async () => {
+    const { path, before, after } = await loaded(FILES);
+    renameSync(path("1.csv"), path("9.csv"));
+    expect(await before.sync()).toEqual(["1,999", "2,888"]);
+    expect(await after.sync()).toEqual(["1,999,b", "2,888,c"]);
+  });
+
+  it("holds no file back if only earlier ones are gone, or a later one has grown", async () => {
+    const { path, put, before, after } = await loaded(FILES);
+    rmSync(path("1.csv"));
+    put("3.csv", "2,888,c\n3,300,c");
+    await before.run();
+    expect(await after.sync()).toEqual(["1,999,b", "2,888,c", "3,300,c"]);
+    expect(after.logs.join()).not.toContain("Did not read");
+  });
+});

@@ -22,6 +22,8 @@ export function folder(files: Record<string, string | Buffer> = {}): string {
 
 export const file = (name: string, content: string | Buffer): string => join(folder({ [name]: content }), name);
 
+export const fixture = (name: string): string => join(import.meta.dirname, "fixtures", `${name}.parquet`);
+
 export async function parquet(select: string, path = join(folder(), "a.parquet")): Promise<string> {
   const engine = await openLocalEngine();
   await engine.run(`copy (${select}) to ${literal(path)} (format parquet)`).finally(() => engine.close());

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { pipeline, t } from "@segmentstream/core";
+import { pipeline, type Schema, t } from "@segmentstream/core";
 import { daily } from "@segmentstream/partitions";
 import { describe, expect } from "vitest";
 import { listFiles } from "../../src/files/list-files.js";
@@ -9,7 +9,7 @@ import { fromFiles } from "../../src/files.js";
 import { connect } from "../../src/s3/client/connect.js";
 import { listObjects } from "../../src/s3/read/list-objects.js";
 import { fromS3 } from "../../src/s3.js";
-import { folder, parquet, project } from "../files/support.js";
+import { fixture, folder, parquet, project } from "../files/support.js";
 import { inMemory } from "../to-files/support.js";
 import { minioTest } from "./minio.js";
 import { relayTo } from "./relay.js";
@@ -57,6 +57,20 @@ describe("an address", () => {
       ).toEqual(files.map(({ name }) => `${bucket.url}/${name}`));
     }
     client.close();
+  });
+
+  test("reads wide decimals and INT96 times as a file's are read", async ({ bucket }) => {
+    await bucket.put({
+      "a.parquet": readFileSync(fixture("wide-decimal")),
+      "b.parquet": readFileSync(fixture("int96")),
+    });
+    const reading = (name: string, columns: Schema) =>
+      project()((s) => s.schema(columns).load(fromS3(`${bucket.url}/${name}`, { ...bucket.access, timezone: "UTC" })));
+    const amounts = reading("a.parquet", { amount: t.decimal(38, 2) });
+    expect((await amounts.run().then(amounts.rows))[0]).toEqual({ amount: "12345678901234567.89" });
+    expect((await reading("b.parquet", { fine: t.timestamp() }).failure()).message).toContain(
+      "finer than a microsecond",
+    );
   });
 
   test("that ends in a slash reads every format below it, with the options of files", async ({ bucket }) => {
@@ -197,6 +211,23 @@ describe("an incremental source", () => {
     expect(await ids()).toEqual([-1, ...all.slice(1), 1005]);
     expect(relay.take(DOWNLOAD)).toEqual(["GET 10000.csv", "GET new.csv"]);
     expect(temporary.copies()).toEqual([]);
+  });
+
+  test("loads a renamed object once, and others with the same content as data", async ({ bucket }) => {
+    const warehouse = project();
+    const at = (glob: string) =>
+      idsFrom(fromS3(`${bucket.url}/${glob}`, bucket.access), { incremental: true, warehouse });
+    const load = async (glob = "*.csv") => (await at(glob).load()).sort();
+    await bucket.put({ "a.csv": csv(1), "b.csv": csv(2), "c.csv": csv(3) });
+    await load();
+    await bucket.put({ "renamed.csv": csv(1), "copy.csv": csv(2) });
+    await bucket.delete("a.csv");
+    await bucket.delete("c.csv");
+    expect(await load()).toEqual([1, 2, 2, 3]);
+    await bucket.put({ "later.csv": csv(3) });
+    expect(await load(), "its like went in an earlier run").toEqual([1, 2, 2, 3, 3]);
+    await bucket.put({ "other.txt": csv(1) });
+    expect(await load("*.txt"), "its like is only outside the glob").toEqual([1, 1, 2, 2, 3, 3]);
   });
 
   test("loads no file again that has moved from a folder to a bucket", async ({ bucket }) => {

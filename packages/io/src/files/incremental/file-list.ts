@@ -1,43 +1,41 @@
 import { requireKnownFormat } from "@segmentstream/errors/internal";
 import type { Json } from "@segmentstream/schema";
+import { comparePositions, type Entry, type FoundFile, laterOf, type Position, positionOf } from "./entry.js";
+import { findRenames, type Match } from "./find-renames.js";
 
 const VERSION = 1;
-
-/** A file that a path matches now, wherever it is kept. */
-export interface FoundFile {
-  /** What it is known by from run to run. It begins with the list's folder. */
-  readonly key: string;
-  /** Cheap to learn, and never the same once the content has changed. Null if no such thing can be had. */
-  readonly stamp: string | null;
-  /** Stands for the content. */
-  digest(): Promise<string>;
-}
-
-type Entry = {
-  readonly stamp: string | null;
-  /** Null if the file has rows in the table but must be read again. */
-  readonly digest: string | null;
-  /** Counts the runs that loaded something, up to the one that first read this content. Left out for the first. */
-  readonly turn?: number;
-  /** Present if it was read with other settings. */
-  readonly isDue?: true;
-  /** What its rows are marked with, where that is not its key. */
-  readonly origin?: string;
-};
 
 type State = {
   readonly version: number;
   readonly folder: string;
   readonly settings: string;
   readonly files: Readonly<Record<string, Entry>>;
+  /** In a merge, the last content whose file has since been given another. */
+  readonly overwritten?: Position;
 };
+
+/** For a source in which the row read last wins. */
+export interface Merging<File> {
+  /** Whether a file's first `size` bytes have this digest. */
+  beginsWith(file: File, size: number, digest: string): Promise<boolean>;
+}
+
+export interface Due<File> {
+  /** In the order in which to read them. */
+  readonly files: File[];
+  /** Those that are newly left as they were loaded, and the lost file whose rows they could overwrite. */
+  readonly held?: { readonly files: readonly File[]; readonly lost: string };
+}
 
 /** The files that an incremental source has loaded. It knows nothing of how they are found or read. */
 export class FileList {
   readonly #entries: Map<string, Entry>;
   readonly #origins: Set<string>;
   readonly #formerFolder: string;
-  readonly #turn: number;
+  /** The positions of the contents that are lost once these files have been read. */
+  readonly #overwriting = new Map<string, Position>();
+  #overwritten: Position | undefined;
+  #turn: number;
 
   /** `folder` is the fixed part of the path. When `settings` differ from the stored ones, every file is read again. */
   constructor(
@@ -48,9 +46,10 @@ export class FileList {
     const stored = readState(state);
     const isCurrent = stored?.settings === settings;
     const entries = Object.entries(stored?.files ?? {});
-    this.#entries = new Map(entries.map(([key, entry]) => [key, isCurrent ? entry : { ...entry, isDue: true }]));
+    this.#entries = new Map(entries.map(([key, entry]) => [key, isCurrent ? entry : dueAgain(entry)]));
     this.#origins = new Set(entries.map(([key, { origin }]) => origin ?? key));
     this.#formerFolder = stored?.folder ?? folder;
+    this.#overwritten = stored?.overwritten;
     this.#turn = entries.reduce((next, [, { turn = 0 }]) => Math.max(next, turn + 1), 0);
   }
 
@@ -76,23 +75,91 @@ export class FileList {
     }
   }
 
-  /** The files to read. Those that are only read again come first, in their former order, since in a merge the last wins. */
-  async due<File extends FoundFile>(files: readonly File[]): Promise<File[]> {
-    const due: { file: File; turn: number }[] = [];
+  /**
+   * Moves the entry of each renamed file to its new key. Also gives the origins of the files that those have been put in
+   * the place of, whose rows must go.
+   */
+  async followRenames(
+    files: readonly FoundFile[],
+    exists: (key: string) => Promise<boolean>,
+  ): Promise<{ matches: Match[]; replaced: string[] }> {
+    const [arrivals, departures] = [[] as FoundFile[], new Map(this.#entries)];
+    const keptIdentity = new Set<boolean>();
     for (const file of files) {
-      const { isDue, turn = 0 } = this.#entries.get(file.key) ?? {};
-      if (!(await this.#isUnchanged(file))) due.push({ file, turn: this.#turn });
-      else if (isDue) due.push({ file, turn });
+      const { identity } = this.#entries.get(file.key) ?? {};
+      if (await this.#isUnchanged(file)) {
+        departures.delete(file.key);
+        if (identity) keptIdentity.add(identity === file.identity);
+      } else arrivals.push(file);
     }
-    return due.sort((one, other) => one.turn - other.turn).map(({ file }) => file);
+    const trustsIdentities = keptIdentity.size === 0 || keptIdentity.has(true);
+    const matches = await findRenames({ arrivals, departures, trustsIdentities, exists });
+
+    const moves = matches.filter(({ kind }) => kind !== "rewritten");
+    const replaced: string[] = [];
+    for (const { from } of moves) this.#entries.delete(from);
+    for (const { from, to } of moves) {
+      const former = this.#entries.get(to);
+      if (former) {
+        replaced.push(former.origin ?? to);
+        this.#overwritten = laterOf(this.#overwritten, positionOf(to, former));
+      }
+      this.#entries.set(to, { origin: from, ...(departures.get(from) as Entry) });
+    }
+    const listed = new Set(files.map(({ key }) => key));
+    for (const [key, { isGone, ...entry }] of this.#entries)
+      this.#entries.set(key, listed.has(key) ? entry : { ...entry, isGone: true });
+    return { matches, replaced };
+  }
+
+  /**
+   * The files to read, once renames have been followed. Those that are only read again come first, in their former order. In
+   * a merge, none is read again that came before a content that is lost, since it could undo that one's corrections.
+   */
+  async due<File extends FoundFile>(files: readonly File[], merging?: Merging<File>): Promise<Due<File>> {
+    const changed: File[] = [];
+    const kept: { file: File; entry: Entry; position: Position }[] = [];
+    for (const file of files) {
+      const entry = (await this.#isUnchanged(file)) && this.#entries.get(file.key);
+      if (entry) kept.push({ file, entry, position: positionOf(file.key, entry) });
+      else changed.push(file);
+      if (!entry && merging) await this.#noteOverwriting(file, merging);
+    }
+    kept.sort((one, other) => comparePositions(one.position, other.position));
+    if (!merging) return { files: [...kept.filter(({ entry }) => entry.isDue).map(({ file }) => file), ...changed] };
+
+    const gone = [...this.#entries].filter(([, { isGone }]) => isGone).map(([key, entry]) => positionOf(key, entry));
+    const lost = [...gone, ...this.#overwriting.values()].reduce<Position | undefined>(laterOf, this.#overwritten);
+    const [again, held]: [File[], File[]] = [[], []];
+    for (const { file, entry, position } of kept) {
+      if (lost && comparePositions(position, lost) < 0) {
+        if (!entry.isDue || entry.isHeld) continue;
+        this.#entries.set(file.key, { ...entry, isHeld: true });
+        held.push(file);
+      } else if (entry.isDue || again.length > 0) {
+        // A file that is read again could undo those after it, so they follow, in the next run if this one fails.
+        this.#entries.set(file.key, dueAgain(entry));
+        again.push(file);
+      }
+    }
+    return { files: [...again, ...changed], ...(lost && held.length > 0 && { held: { files: held, lost: lost[1] } }) };
+  }
+
+  /** A file that has only grown has lost nothing. */
+  async #noteOverwriting<File extends FoundFile>(file: File, { beginsWith }: Merging<File>): Promise<void> {
+    const entry = this.#entries.get(file.key);
+    if (!entry?.digest) return;
+    const hasGrown =
+      entry.size !== undefined && entry.size < file.size && (await beginsWith(file, entry.size, entry.digest));
+    if (!hasGrown) this.#overwriting.set(file.key, positionOf(file.key, entry));
   }
 
   async #isUnchanged(file: FoundFile): Promise<boolean> {
     const entry = this.#entries.get(file.key);
     if (!entry?.digest) return false;
-    if (file.stamp !== null && file.stamp === entry.stamp) return true;
-    if (entry.digest !== (await file.digest())) return false;
-    this.#entries.set(file.key, { ...entry, stamp: file.stamp });
+    const isUntouched = file.stamp !== null && file.stamp === entry.stamp;
+    if (!isUntouched && entry.digest !== (await file.digest())) return false;
+    this.#entries.set(file.key, { ...entry, ...looksOf(file) });
     return true;
   }
 
@@ -110,9 +177,11 @@ export class FileList {
     const origin = this.originOf(file);
     this.#origins.add(origin);
     const before = this.#entries.get(file.key);
-    const turn = digest !== null && digest === before?.digest ? before.turn : this.#turn;
+    const turn = digest !== null && digest === before?.digest ? before.turn : this.#turn++;
+    const lost = this.#overwriting.get(file.key);
+    if (lost) this.#overwritten = laterOf(this.#overwritten, lost);
     this.#entries.set(file.key, {
-      stamp: file.stamp,
+      ...looksOf(file),
       digest,
       ...(turn && { turn }),
       ...(origin !== file.key && { origin }),
@@ -121,9 +190,20 @@ export class FileList {
 
   state(): Json {
     const { folder, settings } = this;
-    return { version: VERSION, folder, settings, files: Object.fromEntries(this.#entries) } satisfies State;
+    const overwritten = this.#overwritten && { overwritten: this.#overwritten };
+    return {
+      version: VERSION,
+      folder,
+      settings,
+      files: Object.fromEntries(this.#entries),
+      ...overwritten,
+    } satisfies State;
   }
 }
+
+const dueAgain = ({ isHeld, ...entry }: Entry): Entry => ({ ...entry, isDue: true });
+
+const looksOf = ({ stamp, size, identity }: FoundFile) => ({ stamp, size, ...(identity && { identity }) });
 
 function readState(state: Json | undefined): State | undefined {
   const stored = state as Partial<State> | null | undefined;

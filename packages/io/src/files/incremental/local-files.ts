@@ -1,16 +1,12 @@
-import { createHash } from "node:crypto";
-import { createReadStream, readFileSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
-import { unreadable } from "../file-error.js";
-import { readableFormat } from "../formats.js";
 import type { LocalFile } from "../local-file.js";
 import type { ReadSession } from "../read-session.js";
+import { digestOf } from "./digest.js";
 import type { ReadableFile, ReadableFiles } from "./read-new-files.js";
 
 /** The coarsest clock that a file system keeps. A second write within one tick leaves a file's times as they were. */
 const TICK_MS = 2000;
-/** Up to here, a stream costs more than the reading. */
-const SMALL_BYTES = 2 ** 20;
 
 /** Files on this machine, for `readNewFiles`. `pattern` found them from `cwd`. */
 export function localFiles(
@@ -28,6 +24,7 @@ export function localFiles(
   return {
     folder: fixed.replace(/[^/]$/, "$&/"),
     files: files.map((file) => readable(file, keyOf(file.path), session)),
+    exists: async (key) => existsSync(resolve(cwd, key)),
   };
 }
 
@@ -38,6 +35,7 @@ function readable(file: LocalFile, key: string, session: ReadSession): ReadableF
     key,
     size: file.size,
     stamp: before?.isSettled ? before.text : null,
+    identity: before?.identity,
     digest: () => (digest ??= digestOf(file, session)),
     local: file,
     isUnchanged: async () =>
@@ -48,24 +46,14 @@ function readable(file: LocalFile, key: string, session: ReadSession): ReadableF
 }
 
 /** A program can set a file's time of modification back, but not its time of change. */
-function stampOf({ path }: LocalFile): { text: string; isSettled: boolean } | undefined {
+function stampOf({ path }: LocalFile): { text: string; identity: string | undefined; isSettled: boolean } | undefined {
   const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
   if (!stats) return undefined;
-  const { size, mtimeNs, ctimeNs, ctimeMs, ino } = stats;
-  return { text: [size, mtimeNs, ctimeNs, ino].join(":"), isSettled: Date.now() - Number(ctimeMs) > TICK_MS };
-}
-
-async function digestOf(file: LocalFile, { options, signal }: ReadSession): Promise<string> {
-  // It refuses the warehouse's own file, which must not even be opened.
-  readableFormat(file, options);
-  const hash = createHash("sha256");
-  try {
-    if (file.size <= SMALL_BYTES) hash.update(readFileSync(file.path));
-    else
-      for await (const chunk of createReadStream(file.path, { signal, highWaterMark: SMALL_BYTES })) hash.update(chunk);
-  } catch (error) {
-    signal.throwIfAborted();
-    throw unreadable(file, error);
-  }
-  return hash.digest("base64url");
+  const { size, mtimeNs, ctimeNs, ctimeMs, birthtimeNs, ino } = stats;
+  return {
+    text: [size, mtimeNs, ctimeNs, ino].join(":"),
+    // A new file is often given the inode of one that was just deleted. Not every file system keeps times of birth.
+    identity: birthtimeNs > 0n ? `${ino}:${birthtimeNs}` : undefined,
+    isSettled: Date.now() - Number(ctimeMs) > TICK_MS,
+  };
 }

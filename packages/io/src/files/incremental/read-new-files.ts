@@ -1,14 +1,16 @@
 import { createHash } from "node:crypto";
 import type { Piece, ReaderContext } from "@segmentstream/core";
-import { plural } from "@segmentstream/errors";
+import { listNames, plural } from "@segmentstream/errors";
 import { sqlType } from "@segmentstream/warehouse/local";
 import type { LocalFile } from "../local-file.js";
 import { batchesOf, readFiles, tentatively } from "../read-files.js";
 import type { ReadSession } from "../read-session.js";
-import { FileList, type FoundFile } from "./file-list.js";
+import { digestOf } from "./digest.js";
+import type { FoundFile } from "./entry.js";
+import { FileList } from "./file-list.js";
+import type { Match } from "./find-renames.js";
 
 export interface ReadableFile extends FoundFile {
-  readonly size: number;
   readonly local: LocalFile;
   /** Whether it still has the content that `digest` gave. */
   isUnchanged(): Promise<boolean>;
@@ -18,18 +20,32 @@ export interface ReadableFiles {
   /** The fixed part of the path. */
   readonly folder: string;
   readonly files: readonly ReadableFile[];
+  /** Whether there is a file with this key, even one that the path does not match. */
+  exists(key: string): Promise<boolean>;
 }
 
 /** The files that are new or changed since `state`, each a piece that replaces its earlier rows. */
 export async function* readNewFiles(
-  { folder, files }: ReadableFiles,
+  { folder, files, exists }: ReadableFiles,
   session: ReadSession,
-  { state, log }: Pick<ReaderContext, "state" | "log">,
+  { state, log, roles }: Pick<ReaderContext, "state" | "log"> & Partial<Pick<ReaderContext, "roles">>,
 ): AsyncGenerator<Piece> {
   const list = new FileList(state, folder, settingsOf(session));
   const checkpoint: Piece = { data: { rows: [] }, checkpoint: () => list.state() };
   await list.followMove(files);
-  const due = await list.due(files);
+  const { matches, replaced } = await list.followRenames(files, exists);
+  logMatches(matches, log);
+
+  async function beginsWith({ local }: ReadableFile, size: number, digest: string): Promise<boolean> {
+    await session.fetch([local]);
+    return (await digestOf(local, session, size)) === digest;
+  }
+  const { files: due, held } = await list.due(files, roles?.key.length ? { beginsWith } : undefined);
+  if (held) {
+    log.warn(
+      `Did not read ${listNames(held.files.map(({ key }) => key))} again with the new columns or options. That could undo later corrections from ${JSON.stringify(held.lost)}, which is gone or overwritten. The rows stay as they were loaded. To load only what the files now hold, run with --full-refresh --yes.`,
+    );
+  }
   log(`New or changed: ${due.length} of ${plural(files.length, "file")}.`);
 
   /** A batch that fails is halved, so that every file before the bad one is kept. */
@@ -58,9 +74,30 @@ export async function* readNewFiles(
     yield* readFiles([...origins.keys()], session, (file) => ({ origin: origins.get(file) }));
   }
 
+  for (const origin of replaced) yield { data: { rows: [] }, origin };
+  if (replaced.length > 0) yield checkpoint;
   for (const batch of batchesOf(due)) yield* commit(batch);
   // New stamps save the next run from reading the files to compare them.
-  if (due.length === 0 && JSON.stringify(list.state()) !== JSON.stringify(state)) yield checkpoint;
+  if (due.length + replaced.length === 0 && JSON.stringify(list.state()) !== JSON.stringify(state)) yield checkpoint;
+}
+
+function logMatches(matches: readonly Match[], log: ReaderContext["log"]): void {
+  function tell(kind: Match["kind"], say: (message: string) => void, what: string, remedy = ""): void {
+    const pairs = matches.filter((match) => match.kind === kind).map(({ from, to }) => `${from} → ${to}`);
+    if (pairs.length > 0) say(`${what}: ${listNames(pairs)}.${remedy}`);
+  }
+  tell("renamed", log, "Renamed");
+  tell(
+    "likely",
+    log.warn,
+    "Taken for renamed and not loaded again, since one went as the other came with the same content",
+  );
+  tell(
+    "rewritten",
+    log.warn,
+    "Loaded as new, since it was written anew, though one with the same content has just gone",
+    " If it is the same data, run with --full-refresh --yes.",
+  );
 }
 
 /** A digest of all that decides which rows a file gives. */

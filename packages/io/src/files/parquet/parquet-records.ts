@@ -2,9 +2,10 @@ import { t } from "@segmentstream/schema";
 import { identifier, type LocalEngine, literal } from "@segmentstream/warehouse/local";
 import type { FilteredFile } from "../dead-letters/rejected-record.js";
 import type { ReadSession } from "../read-session.js";
-import { type Input, pathsSql } from "../scan.js";
+import type { Input } from "../scan.js";
 import { markNumbers, NUMBER_MARK, unmarkNumbers } from "../values/json-text.js";
 import { nestedText } from "../values/json-value.js";
+import type { ExactRead } from "./exact-read.js";
 
 // A Parquet record has no text of its own, so JSON stands for it.
 
@@ -25,9 +26,9 @@ export function recordSql(types: Types): string {
   return `concat(${fields.join(", ")}, '}')`;
 }
 
-export function filteredParquet(input: Input, types: Types, session: ReadSession): FilteredFile {
+export function filteredParquet(input: Input, read: ExactRead, types: Types, session: ReadSession): FilteredFile {
   const find = async (positions: readonly number[]) => {
-    const numbered = `read_parquet(${pathsSql([input])}) with ordinality as _ss_file(${types.map(([name]) => identifier(name))}, _ss_number)`;
+    const numbered = `(select ${read.columns} from ${read.scan([input])} with ordinality as _ss_rows(${types.map(([name]) => identifier(name))}, _ss_number)) as _ss_file`;
     const rows = await (await session.spareEngine()).all(
       `select ${recordSql(types)} as raw from ${numbered} where _ss_number in (${positions}) limit ${positions.length}`,
     );

@@ -3,27 +3,29 @@ import { conform } from "@segmentstream/warehouse/internal";
 import { type FoundColumn, identifier, literal } from "@segmentstream/warehouse/local";
 import { findFirst } from "../explain.js";
 import { type Field, matchFields } from "../fields.js";
-import { fileError, unreadable } from "../file-error.js";
+import { fileError, guardErrorIn, unreadable } from "../file-error.js";
 import type { LocalFile } from "../local-file.js";
 import { refuseAmbiguous, refuseMissing } from "../match-columns.js";
 import type { ReadSession } from "../read-session.js";
-import { type Input, PATH, pathsSql, runsOf, type Scan, WITH_PATH } from "../scan.js";
+import { type Input, PATH, runsOf, type Scan, WITH_PATH } from "../scan.js";
 import { cellValue, jsonValue } from "../values/json-value.js";
 import { firstOf, type Rule, refuser, seal } from "../values/rule.js";
 import { missing, type Target } from "../values/text-value.js";
 import { localTime, outsideYears, tooFine } from "../values/timestamps.js";
+import { exactRead } from "./exact-read.js";
 import { filteredParquet, recordSql, type Types } from "./parquet-records.js";
 import { typedValue } from "./typed-value.js";
 
+export const parquetInput = (file: LocalFile, session: ReadSession): Input => ({
+  file,
+  path: session.scratch.literalPath(file),
+  placeOf: async (record) => ({ record }),
+  parseError: async (error) =>
+    PipelineError.is(error) && error.code === "invalid_value" ? guardErrorIn(file, error) : unreadable(file, error),
+});
+
 export async function parquetScans(files: readonly LocalFile[], session: ReadSession): Promise<Scan[]> {
-  const inputs = files.map(
-    (file): Input => ({
-      file,
-      path: session.scratch.literalPath(file),
-      placeOf: async (record) => ({ record }),
-      parseError: async (error) => unreadable(file, error),
-    }),
-  );
+  const inputs = files.map((file) => parquetInput(file, session));
   // One statement would cast every file to the types of the first, and round.
   const schemas = await schemasOf(inputs, session);
   const scans: Scan[] = [];
@@ -45,16 +47,17 @@ async function schemasOf(inputs: readonly Input[], session: ReadSession): Promis
 
 async function parquetScan(files: readonly [Input, ...Input[]], session: ReadSession): Promise<Scan> {
   const [{ file }] = files;
-  const first = `read_parquet(${pathsSql([files[0]])})`;
+  const read = await exactRead(files, session);
+  const first = `(select ${read.columns} from ${read.scan([read.inputs[0]])})`;
   const types = await typesOf(first, file, session);
   const inputs = session.filtersBadRecords
-    ? files.map((input) => ({ ...input, filtered: filteredParquet(input, types, session) }))
-    : files;
+    ? read.inputs.map((input) => ({ ...input, filtered: filteredParquet(input, read, types, session) }))
+    : read.inputs;
   const { selected, rules } = session.raw
     ? wholeRecords(types, session)
     : await declaredColumns(types, first, file, session);
   const cells = (some: readonly Input[]) =>
-    `select ${selected}, ${PATH} from read_parquet(${pathsSql(some)}, ${WITH_PATH}) as _ss_file`;
+    `select ${selected}, ${PATH} from (select ${read.columns} from ${read.scan(some, WITH_PATH)}) as _ss_file`;
   return { inputs, cells, rules };
 }
 
@@ -80,14 +83,21 @@ async function declaredColumns(types: Types, from: string, file: LocalFile, sess
   const selected = columns
     .map(([column], index) => `${fieldSql((found.get(column) as Field).path)} as _ss_cell${index}`)
     .join(", ");
-  const cells = await (await session.engine()).columnsOf(`select ${selected} from ${from} as _ss_file`);
-  const rules = columns.map(([column, type], index) => {
+  const engine = await session.engine();
+  const source = `select ${selected} from ${from} as _ss_file`;
+  const cells = await engine.columnsOf(source);
+  const rules = new Map<string, Rule>();
+  for (const [index, [column, type]] of columns.entries()) {
     const [cell, target] = [cells[index] as FoundColumn, { column, type, options }];
-    const rule = writtenValue(cell.name, found.get(column)?.shape, target);
-    if (!rule) requireConvertible(cell, target, file);
-    return [column, rule ?? typedValue(cell.name, cell.type, target)] as const;
-  });
-  return { selected, rules: new Map(rules) };
+    const written = writtenValue(cell.name, found.get(column)?.shape, target);
+    const rule = written ?? typedValue(cell.name, cell.type, target);
+    rules.set(column, rule);
+    if (written) continue;
+    const [read = cell] =
+      rule.value === cell.name ? [] : await engine.columnsOf(`select ${rule.value} from (${source})`);
+    requireConvertible(read, target, file);
+  }
+  return { selected, rules };
 }
 
 function requireConvertible(cell: FoundColumn, { column, type }: Target, file: LocalFile): void {
@@ -140,7 +150,7 @@ function writtenValue(cell: string, found: unknown, target: Target): Rule | unde
     [
       [`${cell} is null`, missing(target, text)],
       [`not isfinite(${cell})`, outsideYears(refusal)],
-      found === "TIMESTAMP_NS" && [`epoch_ns(${cell}) % 1000 <> 0`, tooFine(refusal)],
+      found === "TIMESTAMP_NS" && [`epoch_ns(${cell}) % 1000 <> 0`, tooFine(refusal, "t.json()")],
     ],
     seal(localTime(`epoch_us(${cell})`, options, refusal)),
   );

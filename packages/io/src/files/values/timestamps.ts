@@ -46,8 +46,8 @@ export function writtenTimestamp(text: string, options: FromFilesOptions, refusa
   });
 }
 
-export const tooFine = (refusal: Refuser): Rule =>
-  refusal("is finer than a microsecond", "Round the value, or declare the column as a string.");
+export const tooFine = (refusal: Refuser, holder = "a string"): Rule =>
+  refusal("is finer than a microsecond", `Round the value, or declare the column as ${holder}.`);
 
 export const outsideYears = (refusal: Refuser): Rule =>
   refusal("is not a time in the years 0001 to 9999", "Correct the value, or declare the column as a string.");

@@ -71,8 +71,11 @@ class ObjectStore implements FileStore {
 
   async track(copies: readonly Copy[], pattern: string): Promise<ReadableFiles> {
     const fixed = (pattern.includes("/", "s3://".length) ? pattern : `${pattern}/`).replace(/[*?[{].*/s, "");
+    const bucket = /^s3:\/\/[^/]*\//.exec(fixed)?.[0] ?? fixed;
     return {
       folder: fixed.slice(0, fixed.lastIndexOf("/") + 1),
+      // A list may also have the keys of a former path, which these credentials need not reach.
+      exists: async (key) => key.startsWith(bucket) && (await this.client.find(key, this.signal, { bucketExists: true })) !== undefined,
       files: copies.map((copy) => ({
         key: copy.name,
         size: copy.size,
