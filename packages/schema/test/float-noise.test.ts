@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { exactValue, formatDecimal, t } from "../src/index.js";
+import { numberType } from "../src/internal.js";
 
 const money = t.decimal(38, 2);
 const total = (amounts: readonly number[]) => amounts.reduce((sum, amount) => sum + amount, 0);
@@ -62,4 +63,9 @@ it("refuses any amount that is written with one place too many", () => {
     expect(() => exactValue(money, Number(formatDecimal(BigInt(amount), 2) + digit))).toThrow();
   });
   fc.assert(isRefused, { seed: 2, numRuns: 500 });
+});
+
+it("proposes a decimal for money only if it would take the floats that were seen", () => {
+  expect(numberType(["19.99", String(0.1 + 0.2)], "price", true)).toEqual(t.decimal(18, 2));
+  expect(numberType(["19.99", String(10 / 3)], "price", true)).toEqual(t.float64());
 });

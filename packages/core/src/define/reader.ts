@@ -52,7 +52,7 @@ export interface ReaderContext {
   /** Whether the source has a `shape`, and so wants each record whole. */
   readonly raw: boolean;
   /** The texts that the source's `nulls` lists. They become null among `rows`, but a reader must see to that in its SQL. */
-  readonly nulls: readonly string[];
+  readonly nulls?: readonly string[] | undefined;
   /** The warehouse's SQL, for a reader that gives `warehouseSql`. */
   readonly dialect: Dialect;
   /** The step's days, if the source is daily. */

@@ -24,7 +24,7 @@ export function fileReader(source: FileSource): Reader {
   const { pattern, settings } = source;
   const problems = (schema?: Schema) => [...source.problems, ...(schema ? columnProblems(settings, schema) : [])];
   const requireValid = (schema?: Schema) => throwFirst(problems(schema));
-  const withNulls = (nulls: readonly string[]): FromFilesOptions =>
+  const withNulls = (nulls: readonly string[] = []): FromFilesOptions =>
     nulls.length > 0 ? { ...settings, nulls: [...(settings.nulls ?? []), ...nulls] } : settings;
   return {
     describe: () => JSON.parse(JSON.stringify({ ...source.description, path: pattern, ...settings })),

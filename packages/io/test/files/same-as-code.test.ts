@@ -124,3 +124,9 @@ describe.each(DECIMALS.map((type) => ({ type, name: named(type) })))("reads floa
   it("from CSV", () =>
     expectSame(file("a.csv", ["id,v", ...FLOATS.map((v, id) => `${id},${v}`)].join("\n")), type, FLOATS.map(String)));
 });
+
+it("adds the source's nulls to the reader's", async () => {
+  const reader = fromFiles(file("a.csv", "v\nNA\n-\n1\n"), { nulls: ["NA"] });
+  const source = project()((s) => s.schema({ v: t.int8() }).nulls(["-"]).load(reader));
+  expect(await source.run().then(source.rows)).toEqual([{ v: null }, { v: null }, { v: 1 }]);
+});

@@ -39,6 +39,19 @@ const othersOn = async ({ sql }: Database) =>
   (await sql("select from pg_stat_activity where application_name like 'segmentstream %/%'")).length;
 
 describe("reading", () => {
+  test("a float loses its noise in a decimal, and text is read as a file's is", async ({ database }) => {
+    const query = `select 1 as id, 0.1::float8 + 0.2::float8 as sum, 1.1::real * 3::real as single, 99999.99::real as large,
+      1.005::float8 as fine, 0.30000000000000004 as exact, 'yes' as flag, '' as age`;
+    const reading = (schema: Schema) =>
+      project()((s) => s.schema(schema).nulls([""]).load(fromPostgres(database.url, { query })));
+    const [money, fine] = [t.decimal(9, 2), t.decimal(9, 2, { round: true })];
+    expect(
+      await reading({ sum: money, single: money, large: money, fine, flag: t.boolean(), age: t.int8() }).load(),
+    ).toEqual([{ sum: "0.30", single: "3.30", large: "99999.99", fine: "1.01", flag: true, age: null }]);
+    for (const column of ["fine", "exact"])
+      expect((await reading({ [column]: money }).failure()).remedy).toContain("round: true");
+  });
+
   test("every type goes out and comes back exactly, into either warehouse", async ({ database }) => {
     const storable = (value: unknown): unknown =>
       typeof value === "string"

@@ -72,6 +72,13 @@ describe("records", () => {
     ]);
   });
 
+  test("lose float noise in a decimal, and are rounded where the column says so", async () => {
+    const schema = { sum: t.decimal(9, 2), rate: t.decimal(9, 2, { round: true }) };
+    const source = tapped((s) => s.schema(schema))({ stdout: record('{"sum":0.30000000000000004,"rate":1.005}') });
+    await source.run();
+    expect(await source.rows()).toEqual([{ sum: "0.30", rate: "1.01" }]);
+  });
+
   test.each([
     [t.decimal(9, 2), "1.005"],
     [t.array(t.struct({ n: t.decimal(9, 2) })), '[{"n":1.005}]'],

@@ -1,5 +1,6 @@
 import { isSafeNumber } from "lossless-json";
 import { type ColumnType, t } from "../column-types.js";
+import { misfitOf } from "../values/exact-value.js";
 import { isMoneyName } from "./column-names.js";
 
 /** A number as programs write it. One with a leading zero or a plus is text, which a number would change. */
@@ -33,6 +34,8 @@ export function numberType(numbers: readonly string[], name: string, floats: boo
   const decimal = arePlain && whole + scale <= 38 ? t.decimal(whole + scale <= 15 ? 18 : 38, scale) : undefined;
   const hasExponent = numbers.some((text) => /e/i.test(text));
   const isWritten = !hasExponent && (places === 0 || (!floats && places <= WRITTEN_PLACES));
-  if (decimal && (isWritten || isMoneyName(name))) return decimal;
+  // A quotient has places that are no noise, and the decimal would refuse it.
+  const fits = (type: ColumnType) => !floats || numbers.every((text) => !misfitOf(type, Number(text)));
+  if (decimal && (isWritten || (isMoneyName(name) && fits(decimal)))) return decimal;
   return numbers.every((text) => NOT_FINITE.test(text) || isSafeNumber(text)) ? t.float64() : decimal;
 }

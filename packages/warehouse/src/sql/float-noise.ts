@@ -1,4 +1,4 @@
-import { FLOAT_NOISE } from "@segmentstream/schema/internal";
+import { FLOAT_NOISE, noiseBounds } from "@segmentstream/schema/internal";
 
 /** SQL expressions about one float. */
 export interface RoundedFloat {
@@ -16,16 +16,13 @@ const constant = (number: number): string => number.toExponential();
 
 /** Schema's `isFloatNoise`, in SQL that every warehouse takes. The float must be within the decimal's range. */
 export function isFloatNoise({ float, nearest, text }: RoundedFloat, scale: number): string {
-  const { writtenDigits, difference, sum, float64, float32 } = FLOAT_NOISE;
+  const { least, float64, float32 } = noiseBounds(scale);
+  const isFloat32 = `${float} * ${SPLIT} - (${float} * ${SPLIT} - ${float}) = ${float}`;
+  const share = ({ share, limit }: typeof float64) => `least(abs(${float}) * ${constant(share)}, ${constant(limit)})`;
+  const bySize = `case when ${isFloat32} then ${share(float32)} else ${share(float64)} end`;
   const error = `abs(${float} - ${nearest})`;
-  const withinUnits = (units: number) => `${error} * 1e${scale} < ${constant(units)}`;
-  const withinSize = (relative: number) => `${error} / ${constant(relative)} < abs(${float})`;
-  const tests = [
-    `${error} < ${constant(difference.absolute)} and ${withinUnits(difference.units)}`,
-    `${withinSize(sum.relative)} and ${withinUnits(sum.units)}`,
-    withinSize(float64.relative),
-    `${withinSize(float32.relative)} and ${withinUnits(float32.units)} and ${float} * ${SPLIT} - (${float} * ${SPLIT} - ${float}) = ${float}`,
-  ];
+  // The least error is tested first, since Postgres refuses to multiply a tiny float down to zero.
+  const isNear = `case when ${error} < ${constant(least)} then true else ${error} < greatest(${bySize}, abs(${float}) * ${constant(FLOAT_NOISE.lastBits)}) end`;
   const digits = `trim(replace(regexp_replace(${text}, '[eE].*', ''), '.', ''), '-0')`;
-  return `(length(${digits}) > ${writtenDigits} and (${tests.map((test) => `(${test})`).join(" or ")}))`;
+  return `(length(${digits}) > ${FLOAT_NOISE.writtenDigits} and ${isNear})`;
 }

@@ -46,7 +46,7 @@ export function openPieces(
         dialect: project.dialect,
         cursor: cursor && { ...cursor, type: source.schema[source.incremental?.column as string] as ColumnType },
         raw: shape !== undefined,
-        nulls: shape ? [] : nulls,
+        nulls: shape ? undefined : source.nulls,
         incremental: hasCheckpoints(source),
         stored: (keys: readonly object[], columns: readonly string[]) => storedRows(source, context, keys, columns),
         bind: binderOf(project, source, { params, partition, each, cursor }),

@@ -142,62 +142,61 @@ function losesDigits(text: string, float: string): string {
 function exactNumber(text: string, type: ColumnType, outside: Rule, refusal: Refuser, isJsonNumber: string): Rule {
   const scale = type.kind === "decimal" ? type.scale : 0;
   const split = String.raw`regexp_extract(${text}, '^\+?(-?)(\d*)\.?(\d*)(?:[eE]([+-]?\d{1,4}))?$', ['sign', 'whole', 'part', 'power'])`;
-  return bind(split, (parts) =>
-    bind(`rtrim(${parts}.whole || ${parts}.part, '0')`, (digits) => {
-      // How many zeros bring the digits to the scale. It is negative if there are places to spare.
-      const zeros = `(coalesce(try_cast(${parts}.power as integer), 0) + length(${parts}.whole) - length(${digits}) + ${scale})`;
-      // A decimal keeps one place more, by which its cast rounds.
-      const places = type.kind === "decimal" ? scale + 1 : 0;
-      const kept =
+  // A decimal keeps one place more, by which its cast rounds.
+  const places = type.kind === "decimal" ? scale + 1 : 0;
+  return bind(split, (parts) => {
+    const all = `${parts}.whole || ${parts}.part`;
+    const point = `coalesce(try_cast(${parts}.power as integer), 0) + length(${parts}.whole)`;
+    const kept = `rpad(${all}, cast(greatest(${point} + ${places}, 0) as integer), '0')`;
+    const pointed = String.raw`regexp_replace('${"0".repeat(places + 1)}' || ${kept}, '(\d{${places}})$', '.\1')`;
+    // In one binding, since each costs much to plan.
+    const found = {
+      value: `try_cast(${parts}.sign || ${pointed} as ${sqlType(type)})`,
+      digits: `length(trim(${all}, '0'))`,
+      spare: `length(rtrim(${all}, '0')) - (${point}) - ${scale}`,
+    };
+    const packed = Object.entries(found).map(([name, sql]) => `${name} := ${sql}`);
+    return bind(`struct_pack(${packed})`, (number) => {
+      const [value, digits, spare] = [`${number}.value`, `${number}.digits`, `${number}.spare`];
+      const tooFine =
         type.kind === "decimal"
-          ? `left(${digits} || repeat('0', ${zeros} + 1), greatest(length(${digits}) + ${zeros} + 1, 0))`
-          : `${digits} || repeat('0', ${zeros})`;
-      const pointed =
-        places === 0 ? kept : String.raw`regexp_replace(repeat('0', ${places}) || ${kept}, '(\d{${places}})$', '.\1')`;
-      return bind(`try_cast(${parts}.sign || ${pointed} as ${sqlType(type)})`, (value) => {
-        const fitting = firstOf([[`${value} is null`, outside]], accept(value));
-        const tooFine =
-          type.kind === "decimal"
-            ? roundedOff({ text, digits, spare: `-${zeros}`, value, isJsonNumber }, type, fitting, refusal)
-            : refusal("is not a whole number", OTHER_TYPE);
-        return firstOf(
-          [
-            [`${digits} = ''`, accept(`cast(0 as ${sqlType(type)})`)],
-            [`${zeros} < 0`, tooFine],
-          ],
-          fitting,
-        );
-      });
-    }),
-  );
+          ? roundedOff({ text, digits, spare, value, isJsonNumber }, type, refusal)
+          : refusal("is not a whole number", OTHER_TYPE);
+      return firstOf(
+        [
+          [`${value} is null`, outside],
+          [`${digits} > 0 and ${spare} > 0`, tooFine],
+        ],
+        accept(value),
+      );
+    });
+  });
 }
 
 /** SQL expressions about a number that has more places than its decimal. */
 interface LongNumber {
   readonly text: string;
+  /** How many significant digits it has, and how many places past the scale. */
   readonly digits: string;
-  /** How many places it has past the scale. */
   readonly spare: string;
-  /** What it rounds to, or null if that is out of range. */
+  /** What it rounds to. */
   readonly value: string;
   readonly isJsonNumber: string;
 }
 
 /** Takes the rounded value if the type asks for that, or if a program printed a float with its noise. */
-function roundedOff(number: LongNumber, type: DecimalShape, rounded: Rule, refusal: Refuser): Rule {
-  if (type.round) return rounded;
-  const { text, digits, spare, value, isJsonNumber } = number;
+function roundedOff(
+  { text, digits, spare, value, isJsonNumber }: LongNumber,
+  type: DecimalShape,
+  refusal: Refuser,
+): Rule {
+  if (type.round) return accept(value);
   const { reason, remedy } = tooManyPlaces(type);
-  const float = `try_cast(${text} as double)`;
-  const [shortest, nearest] = [`cast(${float} as varchar)`, `cast(cast(${value} as varchar) as double)`];
-  const isPrintedFloat = `${spare} >= ${FLOAT_NOISE.text.places} and length(ltrim(${digits}, '0')) <= ${FLOAT_NOISE.text.digits}`;
+  const [float, nearest] = ["_ss_float", "_ss_nearest"];
+  const shortest = `cast(${float} as varchar)`;
+  const isPrinted = `${spare} >= ${FLOAT_NOISE.text.places} and ${digits} <= ${FLOAT_NOISE.text.digits} or ${isJsonNumber} and cast(try_cast(${text} as double) as varchar) = ${text}`;
   // A float's 17 digits may be the long spelling of the decimal itself.
-  const isNoise = `${float} = ${nearest} and ${float} <> 0 or ${isFloatNoise({ float, nearest, text: shortest }, type.scale)}`;
-  return firstOf(
-    [
-      [`${value} is null`, rounded],
-      [`(${isPrintedFloat} or ${isJsonNumber} and ${shortest} = ${text}) and (${isNoise})`, rounded],
-    ],
-    refusal(reason, remedy),
-  );
+  const test = `${float} = ${nearest} and ${float} <> 0 or ${isFloatNoise({ float, nearest, text: shortest }, type.scale)}`;
+  const isNoise = `invoke(lambda ${float}, ${nearest}: ${test}, try_cast(${text} as double), cast(cast(${value} as varchar) as double))`;
+  return firstOf([[`(${isPrinted}) and ${isNoise}`, accept(value)]], refusal(reason, remedy));
 }

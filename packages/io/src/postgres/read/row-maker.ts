@@ -38,7 +38,7 @@ function cellDecoder(
   column: Column,
   type: ColumnType,
   decoding: Decoding,
-  nulls: readonly string[],
+  nulls: readonly string[] = [],
 ): (text: string | null) => unknown {
   const decode = decoderOf(column.type, type, decoding);
   if (!decode) throw mismatch(column, type);

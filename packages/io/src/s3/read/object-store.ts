@@ -75,7 +75,8 @@ class ObjectStore implements FileStore {
     return {
       folder: fixed.slice(0, fixed.lastIndexOf("/") + 1),
       // A list may also have the keys of a former path, which these credentials need not reach.
-      exists: async (key) => key.startsWith(bucket) && (await this.client.find(key, this.signal, { bucketExists: true })) !== undefined,
+      exists: async (key) =>
+        key.startsWith(bucket) && (await this.client.find(key, this.signal, { bucketExists: true })) !== undefined,
       files: copies.map((copy) => ({
         key: copy.name,
         size: copy.size,
