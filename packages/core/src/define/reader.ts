@@ -68,6 +68,8 @@ export interface ReaderContext {
   readonly shapeSql: string | undefined;
   /** Whether `discover` is asking, which wants undeclared fields too and stores nothing. */
   readonly sampling: boolean;
+  /** The texts that the source's `nulls` lists. They become null among `rows`, but a reader must see to that in its SQL. */
+  readonly nulls?: readonly string[] | undefined;
   /** The warehouse's SQL, for a reader that gives `warehouseSql`. */
   readonly dialect: Dialect;
   /** The step's days, if the source is daily. */
@@ -193,6 +195,6 @@ export interface Reader {
   /** For a replay: the row that each record that it once rejected gives today, or undefined if it still gives none. */
   reread?(
     records: readonly Pick<Rejection, "raw" | "origin" | "hint">[],
-    context: Pick<ReaderContext, "schema" | "params" | "log" | "signal">,
+    context: Pick<ReaderContext, "schema" | "nulls" | "params" | "log" | "signal">,
   ): Promise<(object | undefined)[]>;
 }

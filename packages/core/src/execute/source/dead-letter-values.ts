@@ -1,6 +1,6 @@
 // What can be told of a record that does not fit as a whole.
 import { type ColumnType, exactValue, Misfit } from "@segmentstream/schema";
-import { fromText, isRecord } from "@segmentstream/schema/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
 import { keyColumnsOf, ORIGIN, writeModeOf } from "../../plan/tables.js";
 
@@ -42,4 +42,4 @@ export function cursorTextOf(source: SourceDefinition, values: unknown): string 
 
 /** A value from the text that a dead letter keeps of it. Undefined if the column no longer holds it. */
 export const valueOfText = (source: SourceDefinition, column: string, text: string): unknown =>
-  fittingValue(source, { [column]: fromText(source.schema[column] as ColumnType, text) }, column);
+  fittingValue(source, { [column]: text }, column);

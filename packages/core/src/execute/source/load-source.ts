@@ -238,6 +238,7 @@ class Load {
       await stage.write(this.#deadLetters?.dataOf(data) ?? data, {
         clip: piece.allDays,
         day: piece.day,
+        exact: true,
         constants,
         reject,
       });

@@ -11,6 +11,7 @@ import { givenSchemaOf, hasCheckpoints, partitionOf, rolesOf } from "../../plan/
 import type { StepContext } from "../step/step-context.js";
 import { callUserCode, runInStep } from "../step/user-code.js";
 import { userContext } from "../step/user-context.js";
+import { withNullTexts } from "./null-texts.js";
 import { shapePieces } from "./shape.js";
 import { storedRows } from "./stored-rows.js";
 
@@ -33,7 +34,7 @@ export function openPieces(
   { cursor, progress, sampling = false, state, reject, ownership, clear, onRecord }: Opening,
 ): AsyncIterable<Piece> {
   const { project, keys, step, params, log, signal } = context;
-  const { body, shape } = source;
+  const { body, shape, nulls = [] } = source;
   const partition = source.partition && keys ? partitionOf(source.partition.calendar, keys) : undefined;
   const each = project.scopeOf(source, step.each)?.value;
 
@@ -53,6 +54,7 @@ export function openPieces(
         raw: shape !== undefined,
         shapeSql: shape && readSql(shape.sql),
         sampling,
+        nulls: shape ? undefined : source.nulls,
         incremental: hasCheckpoints(source),
         stored: (keys: readonly object[], columns: readonly string[]) => storedRows(source, context, keys, columns),
         bind: binderOf(project, source, { params, partition, each, cursor }),
@@ -70,7 +72,10 @@ export function openPieces(
     yield { data: { rows } };
   }
 
-  return shape ? shapePieces(pieces(), source, context, { params, partition, each, cursor }, onRecord) : pieces();
+  const shaped = shape
+    ? shapePieces(pieces(), source, context, { params, partition, each, cursor }, onRecord)
+    : pieces();
+  return nulls.length > 0 ? withNullTexts(shaped, source.schema, nulls) : shaped;
 }
 
 function requireRowStream(rows: unknown): RowStream {

@@ -1,4 +1,6 @@
-import { type ColumnType, typeName } from "@segmentstream/schema";
+import { type ColumnType, type DecimalShape, typeName } from "@segmentstream/schema";
+import { FLOAT_NOISE, tooManyPlaces } from "@segmentstream/schema/internal";
+import { isFloatNoise } from "@segmentstream/warehouse/internal";
 import { literal, sqlType } from "@segmentstream/warehouse/local";
 import { decimalMark, groupingOf, isUnstated, type Marks, mayGroupByPoint, oneGroup } from "./marks.js";
 import { accept, bind, type Case, firstOf, matches, type Refuser, type Rule } from "./rule.js";
@@ -96,19 +98,19 @@ export function writtenNumber(text: string, type: ColumnType, marks: Marks, refu
       ],
     ];
     const asText = doubts.map((doubt): Case | false => doubt && [`not (${isPlain}) and ${doubt[0]}`, doubt[1]]);
-    return firstOf(asText, plainNumber(number, type, refusal));
+    return firstOf(asText, plainNumber(number, type, refusal, isPlain));
   });
 }
 
 /** A number as programs write it: a point, no grouping, perhaps an exponent. */
-function plainNumber(text: string, type: ColumnType, refusal: Refuser): Rule {
+function plainNumber(text: string, type: ColumnType, refusal: Refuser, isJsonNumber: string): Rule {
   const outside = refusal(`is outside the range of ${typeName(type)}`, OTHER_TYPE);
   const notANumber = refusal(
     "is not a number",
     "Correct the value, or declare the column as a string and convert it in a model.",
   );
   if (type.kind !== "float64")
-    return firstOf([[matches(text, NUMBER), exactNumber(text, type, outside, refusal)]], notANumber);
+    return firstOf([[matches(text, NUMBER), exactNumber(text, type, outside, refusal, isJsonNumber)]], notANumber);
 
   const float = `try_cast(${text} as double)`;
   const fits = `isfinite(${float}) and (${float} <> 0 or not regexp_matches(${text}, '^[^eE]*[1-9]'))`;
@@ -137,27 +139,64 @@ function losesDigits(text: string, float: string): string {
 }
 
 /** Moves the point by hand, as text, since the cast mishandles exponents. */
-function exactNumber(text: string, type: ColumnType, outside: Rule, refusal: Refuser): Rule {
+function exactNumber(text: string, type: ColumnType, outside: Rule, refusal: Refuser, isJsonNumber: string): Rule {
   const scale = type.kind === "decimal" ? type.scale : 0;
-  const tooFine = refusal(
-    type.kind === "decimal" ? `has more decimal places than ${typeName(type)} keeps` : "is not a whole number",
-    OTHER_TYPE,
-  );
   const split = String.raw`regexp_extract(${text}, '^\+?(-?)(\d*)\.?(\d*)(?:[eE]([+-]?\d{1,4}))?$', ['sign', 'whole', 'part', 'power'])`;
-  return bind(split, (parts) =>
-    bind(`rtrim(${parts}.whole || ${parts}.part, '0')`, (digits) => {
-      const zeros = `(coalesce(try_cast(${parts}.power as integer), 0) + length(${parts}.whole) - length(${digits}) + ${scale})`;
-      const unscaled = `repeat('0', ${scale}) || ${digits} || repeat('0', ${zeros})`;
-      const pointed = scale === 0 ? unscaled : String.raw`regexp_replace(${unscaled}, '(\d{${scale}})$', '.\1')`;
-      const value = `try_cast(${parts}.sign || ${pointed} as ${sqlType(type)})`;
+  // A decimal keeps one place more, by which its cast rounds.
+  const places = type.kind === "decimal" ? scale + 1 : 0;
+  return bind(split, (parts) => {
+    const all = `${parts}.whole || ${parts}.part`;
+    const point = `coalesce(try_cast(${parts}.power as integer), 0) + length(${parts}.whole)`;
+    const kept = `rpad(${all}, cast(greatest(${point} + ${places}, 0) as integer), '0')`;
+    const pointed = String.raw`regexp_replace('${"0".repeat(places + 1)}' || ${kept}, '(\d{${places}})$', '.\1')`;
+    // In one binding, since each costs much to plan.
+    const found = {
+      value: `try_cast(${parts}.sign || ${pointed} as ${sqlType(type)})`,
+      digits: `length(trim(${all}, '0'))`,
+      spare: `length(rtrim(${all}, '0')) - (${point}) - ${scale}`,
+    };
+    const packed = Object.entries(found).map(([name, sql]) => `${name} := ${sql}`);
+    return bind(`struct_pack(${packed})`, (number) => {
+      const [value, digits, spare] = [`${number}.value`, `${number}.digits`, `${number}.spare`];
+      const tooFine =
+        type.kind === "decimal"
+          ? roundedOff({ text, digits, spare, value, isJsonNumber }, type, refusal)
+          : refusal("is not a whole number", OTHER_TYPE);
       return firstOf(
         [
-          [`${digits} = ''`, accept(`cast(0 as ${sqlType(type)})`)],
-          [`${zeros} < 0`, tooFine],
           [`${value} is null`, outside],
+          [`${digits} > 0 and ${spare} > 0`, tooFine],
         ],
         accept(value),
       );
-    }),
-  );
+    });
+  });
+}
+
+/** SQL expressions about a number that has more places than its decimal. */
+interface LongNumber {
+  readonly text: string;
+  /** How many significant digits it has, and how many places past the scale. */
+  readonly digits: string;
+  readonly spare: string;
+  /** What it rounds to. */
+  readonly value: string;
+  readonly isJsonNumber: string;
+}
+
+/** Takes the rounded value if the type asks for that, or if a program printed a float with its noise. */
+function roundedOff(
+  { text, digits, spare, value, isJsonNumber }: LongNumber,
+  type: DecimalShape,
+  refusal: Refuser,
+): Rule {
+  if (type.round) return accept(value);
+  const { reason, remedy } = tooManyPlaces(type);
+  const [float, nearest] = ["_ss_float", "_ss_nearest"];
+  const shortest = `cast(${float} as varchar)`;
+  const isPrinted = `${spare} >= ${FLOAT_NOISE.text.places} and ${digits} <= ${FLOAT_NOISE.text.digits} or ${isJsonNumber} and cast(try_cast(${text} as double) as varchar) = ${text}`;
+  // A float's 17 digits may be the long spelling of the decimal itself.
+  const test = `${float} = ${nearest} and ${float} <> 0 or ${isFloatNoise({ float, nearest, text: shortest }, type.scale)}`;
+  const isNoise = `invoke(lambda ${float}, ${nearest}: ${test}, try_cast(${text} as double), cast(cast(${value} as varchar) as double))`;
+  return firstOf([[`(${isPrinted}) and ${isNoise}`, accept(value)]], refusal(reason, remedy));
 }
