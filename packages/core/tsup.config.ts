@@ -1,3 +1,3 @@
 import { packageBuild } from "../../tsup.base.js";
 
-export default packageBuild(["index", "testing", "internal", "internal/decide"], ["effect"]);
+export default packageBuild(["index", "testing", "internal", "internal/decide"], ["effect", "js-tokens"]);

@@ -19,6 +19,7 @@ export type {
 } from "@segmentstream/warehouse";
 export { deletion, sql } from "@segmentstream/warehouse";
 export type {
+  AcceptOptions,
   AccessOptions,
   DiscoverOptions,
   ListDeadLettersOptions,
@@ -73,9 +74,11 @@ export type { Executor } from "./execute/executor.js";
 export type * from "./execute/record/run-types.js";
 export { RunError } from "./execute/run-error.js";
 export { folderCache } from "./execute/task/folder-cache.js";
+export type { AssetState, AssetStatus } from "./inspect/asset-status.js";
 export type { SqlValidation } from "./inspect/bind-sql.js";
 export type { DeadLetter } from "./inspect/list-dead-letters.js";
-export type { AssetStatus, PipelineStatus } from "./inspect/status.js";
+export type { PipelineStatus } from "./inspect/status.js";
+export type { MissingDays } from "./plan/freshness/freshness.js";
 export type * from "./plan/manifest-types.js";
 export type { LeftOut, Plan, PlannedStep } from "./plan/plan.js";
 export type { Partitions } from "./plan/select-keys.js";

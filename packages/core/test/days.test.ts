@@ -10,7 +10,7 @@ const DAY = { day: t.date().notNull(), n: t.int64() };
 const perDay =
   (n: number) =>
   ({ partition }: { partition: Partition }) =>
-    partition.keys.map((day) => ({ day, n }));
+    partition.keys.flatMap((day) => (n === 0 ? [] : { day, n }));
 
 const numbers = (rows: (context: { partition: Partition }) => { day: string; n: number }[] = perDay(1), batch = 1) =>
   pipeline("p").source("numbers", (s) => s.schema(DAY).partitionBy("day", days).batch(batch).rows(rows));
@@ -28,7 +28,7 @@ describe("a daily step", () => {
     const place = inMemory();
     await numbers(perDay(1), batch).run({ ...place, partitions: march(1, 4) });
     await numbers(perDay(2), batch).run({ ...place, partitions: { keys: [dayOf(4), dayOf(2)] } });
-    await numbers(() => [], batch).run({ ...place, partitions: march(3), allowEmpty: true });
+    await numbers(perDay(0), batch).run({ ...place, partitions: march(3), allowEmpty: true });
     expect(byDay(await numbers().read("numbers", place))).toEqual(["03-01:1", "03-02:2", "03-04:2"]);
     expect((await numbers().status(place)).assets[0]?.fresh).toEqual(days.range(dayOf(1), dayOf(4)));
   });

@@ -100,7 +100,7 @@ it.each(["replace", "append"] as const)(
     expect((await wider.replayDeadLetters(place)).steps).toMatchObject([{ rows: 1, deadLetters: 1 }]);
     await wider.replayDeadLetters(place);
     expect(spelt(await wider.read("s", place))).toEqual(["1:1", `2:${2n ** 62n + 1n}`]);
-    expect((await wider.status(place)).assets[0]?.state).toBe("stale");
+    expect((await wider.status(place)).assets[0]?.state).toBe(mode === "append" ? "outdated" : "stale");
   },
 );
 

@@ -55,7 +55,7 @@ const shopOf = (world: World) =>
 const notFresh = ({ assets }: PipelineStatus) =>
   Object.fromEntries(
     assets
-      .filter(({ state }) => state !== "fresh")
+      .filter(({ state }) => state !== "fresh" && state !== "waiting")
       .map(({ asset, stale, missing }) => [asset, [...stale, ...missing].map((key) => DAYS.indexOf(key))]),
   );
 

@@ -216,21 +216,13 @@ describe("a cache", () => {
   it("in a folder keeps the first of two racing results, and names a damaged file", async () => {
     const folder = scratchFolder();
     const cache = folderCache(folder);
-    const racer = (n: number) =>
-      pipeline().task("t", (k) => k.cache({ ...cache, resolve: async () => undefined }).run(() => n));
+    const racer = (n: number, own = { ...cache, resolve: async () => undefined } as typeof cache) =>
+      pipeline().task("t", (k) => k.cache(own).run(() => n));
     const outputs = await Promise.all([1, 2].map(async (n) => (await racer(n).run(inMemory())).steps[0]?.output));
     expect(outputs[0]).toBe(outputs[1]);
     const files = readdirSync(join(folder, "t"));
     expect(files).toHaveLength(1);
     writeFileSync(join(folder, "t", files[0] as string), "");
-    expect(
-      (
-        await stepError(
-          pipeline()
-            .task("t", (k) => k.cache(cache).run(() => 1))
-            .run(inMemory()),
-        )
-      ).message,
-    ).toContain("is damaged");
+    expect((await stepError(racer(1, cache).run(inMemory()))).message).toContain("is damaged");
   });
 });

@@ -1,8 +1,10 @@
 // For sibling packages only: no compatibility promise.
 export {
+  commandLoader,
   commandPlace,
   currentRunScope,
   inRunScope,
+  keepCommandLoader,
   keepCommandPlace,
   OPENED_BY_RUN,
   type RunScope,

@@ -28,6 +28,7 @@ interface Shared {
   /** The scopes under way that began before there was a storage. */
   readonly untracked: Set<RunScope>;
   command?: CommandPlace;
+  loader?: string;
 }
 
 // The command, core and connections may each have their own copy of this package.
@@ -80,4 +81,11 @@ export const commandPlace = (): CommandPlace => shared().command ?? {};
 /** For code that no run calls, such as the top level of the pipeline's file. */
 export function keepCommandPlace(place: CommandPlace): void {
   shared().command = place;
+}
+
+/** What the command loads a pipeline with, and its version. Undefined outside the command. */
+export const commandLoader = (): string | undefined => shared().loader;
+
+export function keepCommandLoader(loader: string): void {
+  shared().loader = loader;
 }

@@ -5,7 +5,9 @@ export type { CompiledSelect, Dialect, Match } from "./contract/dialect.js";
 export type { FunctionSpellings } from "./contract/function-spellings.js";
 export type { Leasable, Lease } from "./contract/lease.js";
 export type {
+  Amendment,
   DeadLetter,
+  DefinitionParts,
   Fingerprint,
   HistoryEntry,
   LedgerEntry,

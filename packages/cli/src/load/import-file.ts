@@ -1,12 +1,15 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { keepCommandLoader } from "@segmentstream/runtime/internal";
 import type * as Jiti from "jiti";
 
 /** Imports a module, TypeScript as it is. */
 export function importFile(file: string): Promise<Record<string, unknown>> {
   // jiti is CommonJS, which an import would first scan for exports.
-  const { createJiti } = createRequire(import.meta.url)("jiti") as typeof Jiti;
+  const require = createRequire(import.meta.url);
+  const { createJiti } = require("jiti") as typeof Jiti;
+  keepCommandLoader(`jiti ${require("jiti/package.json").version}`);
   return createJiti(file, { fsCache: cacheFolder(file), nativeModules: ["@segmentstream"] }).import(file);
 }
 

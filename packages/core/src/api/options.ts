@@ -96,6 +96,13 @@ export interface ReplayOptions
   readonly unordered?: "load" | "drop";
 }
 
+export interface AcceptOptions<Params = Readonly<Record<string, unknown>>>
+  extends AccessOptions<Params>,
+    Pick<RunOptions, "onEvent"> {
+  /** Default: all that have been built. */
+  readonly partitions?: Partitions;
+}
+
 export type RerunOptions = Omit<ReplayOptions, "select" | "unordered">;
 
 /** With its `executor`, a run on other machines is looked up there. */

@@ -22,6 +22,7 @@ import type { PipelineStatus } from "../inspect/status.js";
 import type { Manifest } from "../plan/manifest-types.js";
 import type { Plan } from "../plan/plan.js";
 import type {
+  AcceptOptions,
   AccessOptions,
   DiscoverOptions,
   ListDeadLettersOptions,
@@ -240,7 +241,10 @@ export interface Pipeline<
   /** Runs one read-only `SELECT`, with tables named as `tier.asset`. */
   query(sql: string, options?: AccessOptions): Promise<QueryResult>;
 
-  /** Which assets and days are fresh, stale and missing. */
+  /** Keeps an asset's rows under its present definition, so that it is no longer outdated or stale by that. It builds nothing. */
+  accept(asset: string, options?: AcceptOptions<GivenParams<Others>>): Promise<RunResult>;
+
+  /** Which assets and days are fresh, and why the others are not. */
   status(options?: AccessOptions<GivenParams<Others>>): Promise<PipelineStatus>;
 
   /** The warehouse and the folder of local state that calls with these options use. Nothing is opened. */

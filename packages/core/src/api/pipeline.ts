@@ -12,12 +12,14 @@ import { TaskDraft } from "../define/builders/task.js";
 import { declare, declareParams, merge, setting } from "../define/combine.js";
 import type { Connection } from "../define/connection.js";
 import type { Definition, PipelineDefinition, SettingDefinition } from "../define/definitions.js";
+import { callersLoader } from "../define/loader.js";
 import { invalidOption } from "../errors.js";
 import { collect } from "../execute/read-table.js";
 import { listRuns, readExcerpt } from "../execute/record/run-history.js";
 import { describeProject } from "../plan/manifest.js";
 import { validate } from "../plan/validate/validate.js";
 import {
+  type AcceptOptions,
   type AccessOptions,
   type DiscoverOptions,
   type ListDeadLettersOptions,
@@ -52,7 +54,7 @@ const DEFINITION = Symbol.for("segmentstream.pipeline");
  * await shop.run();
  */
 export function pipeline(name = "default"): Pipeline {
-  return fromDefinition({ name, definitions: [], connections: [], unmet: [] });
+  return fromDefinition({ name, loader: callersLoader(), definitions: [], connections: [], unmet: [] });
 }
 
 export function fromDefinition(definition: PipelineDefinition): Pipeline {
@@ -108,6 +110,7 @@ export function fromDefinition(definition: PipelineDefinition): Pipeline {
     listConnections: (options: PlaceOptions = {}) => connectionsAt(definition, options),
     listDeadLetters: (options: ListDeadLettersOptions = {}) => reading.deadLetters(definition, options),
     replayDeadLetters: (options: ReplayOptions = {}) => running.replay(definition, options),
+    accept: (asset: string, options: AcceptOptions = {}) => running.accept(definition, asset, options),
     listRuns: async (options: ListRunsOptions = {}) =>
       listRuns(historyDirOf(definition, options), definition.name, positiveCount("limit", options.limit ?? 20)),
     getRun: (runId: string, options: RunLookupOptions = {}) => getRun(definition, runId, options),

@@ -42,7 +42,7 @@ export async function* readPages(definition: PipelineDefinition, name: string, o
 
 export async function status(definition: PipelineDefinition, options: AccessOptions): Promise<PipelineStatus> {
   const project = runnableProjectOf(definition, options);
-  return look(project, "read", options, (handle) => statusOf(project, handle, new Date()));
+  return look(project, "read", options, (handle) => statusOf(project, handle, new Date(), options.signal));
 }
 
 export async function deadLetters(

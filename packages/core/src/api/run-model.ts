@@ -78,6 +78,7 @@ export async function runModel<Assets, Others, const Name extends NameIn<Assets>
     name: whole.name,
     connections: [],
     unmet: [],
+    loader: "",
     definitions: [...settings, ...definitions],
   });
   const tables = tested.inputs.map((name) => graph.table(name));

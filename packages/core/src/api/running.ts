@@ -2,6 +2,7 @@ import { preview } from "@segmentstream/errors";
 import { inRunScope } from "@segmentstream/runtime/internal";
 import type { PipelineDefinition } from "../define/definitions.js";
 import { invalidOption } from "../errors.js";
+import { correctLedgerFirst } from "../execute/correct-ledger.js";
 import { executeRun } from "../execute/execute-run.js";
 import type { RunRequest } from "../execute/executor.js";
 import { takeOver } from "../execute/ownership/take-over.js";
@@ -16,10 +17,12 @@ import { afterTakeOver, inheritanceOf } from "../plan/ownership/inheritance.js";
 import { paramsAsText } from "../plan/params.js";
 import { explainSteps, type Plan, planSteps } from "../plan/plan.js";
 import type { Project } from "../plan/project.js";
-import { resolveSelection } from "../plan/select-assets.js";
+import { requireAsset, resolveSelection } from "../plan/select-assets.js";
+import { acceptSteps } from "../plan/steps/accept-steps.js";
 import type { Step } from "../plan/steps/step.js";
 import { stepsToFinish } from "../plan/steps/unfinished-work.js";
 import {
+  type AcceptOptions,
   concurrencyOf,
   driverOf,
   type PlanOptions,
@@ -92,12 +95,19 @@ async function planned(
   // Whoever asks for an estimate does not expect the bill.
   if (options.estimate) throw invalidOption("A run cannot be an estimate.", "Give estimate to plan().");
   const request = { ...requestOf(project, job ?? null, options), defer: deferralOf(project, options) };
-  const { assets, ...planned } = await stepsFor(project, job, options);
+  const { assets, uncorrected, ...planned } = await stepsFor(project, job, options);
   const { onWait, signal, fullRefresh } = options;
   const { stateDir, waitMs } = request;
   const takenOver = options.takeOver
     ? await takeOver(project, { assets, keepsRows: !fullRefresh, stateDir, waitMs, onWait, signal })
     : undefined;
+  if (uncorrected)
+    await correctLedgerFirst(project, uncorrected.assets, uncorrected.observations, {
+      stateDir,
+      waitMs,
+      onWait,
+      signal,
+    });
   return [project, { ...request, ...planned, takenOver }];
 }
 
@@ -128,6 +138,15 @@ export async function replay(definition: PipelineDefinition, options: ReplayOpti
   return carryOut(project, { ...requestOf(project, null, options), steps, leftOut: [] }, options);
 }
 
+export async function accept(definition: PipelineDefinition, name: string, options: AcceptOptions): Promise<RunResult> {
+  const project = runnableProjectOf(definition, options);
+  const asset = requireAsset(project.graph, name);
+  const steps = await look(project, "read", options, async (handle) =>
+    acceptSteps(project, asset, await readPublished(project, handle, [asset], new Date()), options.partitions),
+  );
+  return executeRun(project, { ...requestOf(project, null, options), steps, leftOut: [] });
+}
+
 export async function rerun(definition: PipelineDefinition, runId: string, given: RerunOptions): Promise<RunResult> {
   const earlier = readRun(historyDirOf(definition, given), runId);
   const { params, defer, steps: planned } = earlier.events[0] as Extract<RunEvent, { type: "run.started" }>;
@@ -148,6 +167,7 @@ export async function rerun(definition: PipelineDefinition, runId: string, given
     throw refusal("was a full refresh, whose drafts ended with it", "Run the full refresh again.");
 
   const options = { ...given, params: { ...params, ...given.params }, defer: defer ?? undefined };
+  if (undone[0]?.action === "accept") throw refusal("accepts rows", "Accept them again.");
   if (undone[0]?.action === "replay")
     return replay(definition, { ...options, select: undone.map(({ asset }) => asset) });
   const project = runnableProjectOf(definition, options);
@@ -181,6 +201,8 @@ function stepsFor(project: Project, job: string | undefined, options: RunOptions
   const now = new Date();
   return planSteps(project, {
     ...{ selection: resolveSelection(project.graph, job, options), partitions, fullRefresh, yes, takeOver, now },
+    runsElsewhere: options.executor !== undefined,
+    signal: options.signal,
     look: (assets, use) =>
       look(project, "read", options, async (opened) => {
         const handle = takeOver ? afterTakeOver(project, opened, await inheritanceOf(project, opened, assets)) : opened;

@@ -8,6 +8,8 @@ export interface CacheKey {
   readonly target: string | null;
   readonly asset: string;
   readonly version: string | number | null;
+  /** Stands for the text of the task's function. Absent from a key that was made before that counted. */
+  readonly code?: string | undefined;
   readonly partition: string | null;
   /** The commit id of each input. */
   readonly inputs: Readonly<Record<string, string>>;

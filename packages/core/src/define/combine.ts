@@ -41,6 +41,7 @@ export function merge(pipeline: PipelineDefinition, other: PipelineDefinition, r
   const unmet = required.filter((name) => !has(name)).map((name) => ({ name, from: other }));
   return {
     name: pipeline.name,
+    loader: pipeline.loader,
     warehouse: pipeline.warehouse ?? other.warehouse,
     definitions: union(pipeline.definitions, other.definitions),
     connections: union(pipeline.connections, other.connections),

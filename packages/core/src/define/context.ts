@@ -87,4 +87,6 @@ export interface ModelContext<State = unknown> extends QueryContext<State> {
   readonly partition: Section<State, "partition", undefined>;
   readonly scratch: Scratch;
   readonly iterate: Iterate;
+  /** Makes a value part of the fingerprint of a query that is decided at run time. Call it before the first `await`. */
+  dependsOn(value: unknown): void;
 }

@@ -31,6 +31,8 @@ export interface BaseDefinition {
 export interface InputMode extends InputOptions {
   /** Set by `fromAll`. */
   readonly all?: boolean;
+  /** Whether a day that is missing fails the step. Only with `all`. */
+  readonly complete?: boolean;
 }
 
 interface AssetBase extends BaseDefinition {
@@ -182,6 +184,8 @@ export type Definition = AssetDefinition | CheckDefinition | JobDefinition | Sch
 export interface PipelineDefinition {
   readonly name: string;
   readonly warehouse?: Warehouse;
+  /** What made the text of its functions. */
+  readonly loader: string;
   readonly definitions: readonly Definition[];
   /** Those that it declares itself, beside its assets'. */
   readonly connections: readonly Connection[];

@@ -11,6 +11,11 @@ export interface InputOptions {
   readonly stale?: boolean;
 }
 
+export interface FromAllOptions extends Pick<InputOptions, "stale"> {
+  /** Fails the step if the input lacks a day that is over. Otherwise what is built is `partial`. */
+  readonly complete?: boolean;
+}
+
 export interface Backoff {
   /** The wait after the first failure. Default: `"1s"`. */
   readonly initial?: Duration;

@@ -172,6 +172,17 @@ export interface Reader {
     readonly bind: BindSql;
   }): readonly Problem[];
   open(context: ReaderContext): AsyncIterable<Piece>;
+  /**
+   * Tells the state of what it would read without reading it, so that its source is stale once that changes. It gives a short
+   * text for each of `keys`, or null where there is nothing to read. Where `earlier` still holds, it must give that again.
+   */
+  versions?(
+    context: Pick<ReaderContext, "each" | "params" | "stateDir" | "signal" | "incremental"> & {
+      /** Days, in order but perhaps with gaps. `[""]` if the source is not daily. */
+      readonly keys: readonly string[];
+      readonly earlier: ReadonlyMap<string, string>;
+    },
+  ): Promise<ReadonlyMap<string, string | null>>;
   /** Names the first of a delivery's `places` that any step of the source would read. An export may then not write it. */
   reads?(
     places: readonly string[],

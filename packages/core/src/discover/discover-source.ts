@@ -27,6 +27,7 @@ import { fromRows, typeOfValues } from "./from-rows.js";
 type ForPublishing =
   | "published"
   | "freshness"
+  | "needs"
   | "notes"
   | "leaseToken"
   | "yes"

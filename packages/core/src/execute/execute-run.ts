@@ -3,11 +3,12 @@ import { sweepTemporaryFolders } from "@segmentstream/warehouse/internal";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
 import { isOwnTable, isTable } from "../define/definitions.js";
-import { Freshness } from "../plan/freshness/freshness.js";
+import { judging } from "../plan/freshness/needs.js";
 import { readPublished } from "../plan/freshness/read-published.js";
 import { holderFor, leasedBy } from "../plan/ownership/leased.js";
 import { policiesOf } from "../plan/policies.js";
 import type { Project } from "../plan/project.js";
+import { correctLedger } from "./correct-ledger.js";
 import { deferTo } from "./defer.js";
 import { driveSteps } from "./drive-steps.js";
 import { failureOf } from "./effect/failures.js";
@@ -76,6 +77,8 @@ function run(project: Project, request: RunRequest, recorder: RunRecorder) {
     );
     const own = involved.filter((asset) => !deferred.includes(asset as never));
     const published = yield* Effect.uninterruptible(fromPromise(() => readPublished(project, handle, own, startedAt)));
+    const leased = { project, handle, published, runId, token: lease.token };
+    yield* Effect.uninterruptible(fromPromise(() => correctLedger(leased, [...assets])));
     if (defer && deferred.length > 0) {
       const other = { project: defer.project, handle: yield* opened(defer, "read") };
       yield* abortable((aborted) =>
@@ -92,7 +95,7 @@ function run(project: Project, request: RunRequest, recorder: RunRecorder) {
     );
     const context: RunContext = {
       ...{ project, handle, published, notes, stateDir, runId, startedAt, yes, allowEmpty },
-      freshness: new Freshness(project, published, startedAt),
+      ...judging(project, published, startedAt),
       leaseToken: lease.token,
       takeOver: request.takenOver !== undefined,
       results: new Map(),

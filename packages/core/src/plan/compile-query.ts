@@ -4,6 +4,7 @@ import type { OperationNode, RootOperationNode, SelectQueryNode } from "kysely";
 import type { Partition } from "../define/context.js";
 import type { ModelDefinition, QueryBody, QueryFunction } from "../define/definitions.js";
 import { type BoundValues, boundValues } from "./bound-values.js";
+import { watchedParams } from "./params.js";
 import type { Project } from "./project.js";
 import { bindSql, isSql, readSql } from "./sql-text.js";
 import { hasPrevious } from "./tables.js";
@@ -29,17 +30,34 @@ let queryBuilder: unknown;
 /** `context` is what the callback gets beside `fn`, and in place of the plain `params`. */
 export function callQuery(project: Project, query: QueryFunction, context: object = {}): unknown {
   queryBuilder ??= createQueryBuilder();
-  return query(queryBuilder, { fn: portableFunctions(project.dialect), params: project.setting.params, ...context });
+  return query(queryBuilder, {
+    fn: portableFunctions(project.dialect),
+    params: project.setting.params,
+    dependsOn() {},
+    ...context,
+  });
 }
 
 /** The names that a model's query may read. */
 export const readableBy = (model: ModelDefinition): readonly string[] =>
   hasPrevious(model) ? [...model.inputs, "previous"] : model.inputs;
 
+/** What a compilation was seen to depend on. */
+export interface Watched {
+  readonly params: Set<string>;
+  /** What the callback gave to `dependsOn`. */
+  readonly values: unknown[];
+}
+
 /** For a step's days, or else with `$first`, `$last`, `$start` and `$end` in their place. */
-export function compileModel(project: Project, model: ModelDefinition, days?: Partition): CompiledQuery | undefined {
+export function compileModel(
+  project: Project,
+  model: ModelDefinition,
+  days?: Partition,
+  watched?: Watched,
+): CompiledQuery | undefined {
   const partition = model.partition ? (days ?? structuredClone(SOME_DAYS)) : undefined;
-  const compiled = compileQuery(project, model.body, readableBy(model), partition);
+  const compiled = compileQuery(project, model.body, readableBy(model), partition, watched);
   if (!compiled || days || !partition) return compiled;
   const { dialect } = project;
   const spellings = [
@@ -58,17 +76,25 @@ export function compileQuery(
   body: QueryBody,
   inputs: readonly string[],
   partition?: Partition,
+  watched?: Watched,
 ): CompiledQuery | undefined {
+  const params = watched ? watchedParams(project.setting.params, watched.params) : project.setting.params;
   if ("sql" in body)
     return compileText(
       project,
       readSql(isSql(body.sql) ? body.sql : spellingFor(project.dialect, body.sql)),
-      boundValues(project, project.dialect, project.setting.params, partition),
+      boundValues(project, project.dialect, params, partition),
     );
   if (Object.prototype.toString.call(body.query) === "[object AsyncFunction]") return undefined;
   // They never settle, so a callback that is async in all but name stops at the first.
   const pending = () => new Promise(() => {});
-  const built = callQuery(project, body.query, { partition, scratch: pending, iterate: pending });
+  const built = callQuery(project, body.query, {
+    partition,
+    params,
+    scratch: pending,
+    iterate: pending,
+    dependsOn: (value: unknown) => void watched?.values.push(value),
+  });
   if (!(built instanceof Promise)) return compileBuilt(project, built, inputs);
   // The run calls it again, and reports its failure then.
   built.catch(() => {});

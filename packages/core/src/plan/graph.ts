@@ -5,6 +5,7 @@ import {
   type CheckDefinition,
   type GroupDefinition,
   isAsset,
+  isOwnTable,
   isTable,
   type JobDefinition,
   type ParamDefinition,
@@ -42,6 +43,7 @@ export class Graph {
   readonly params: Map<string, ParamDefinition> = new Map();
   readonly checks: CheckDefinition[] = [];
   readonly #checksOn = new Map<string, CheckDefinition[]>();
+  readonly #dailyWholes = new Map<string, AssetDefinition[]>();
   readonly #edges = new Map<AssetDefinition, Edge[]>();
 
   constructor({ definitions }: PipelineDefinition) {
@@ -110,7 +112,22 @@ export class Graph {
     return [...new Set(this.edgesOf(asset).flatMap((edge) => (edge.role === "after" ? [] : edge.asset)))];
   }
 
-  /** These assets and what they read, and what a view among those reads, since its rows follow. */
+  /** The pipeline's daily tables that an asset, or anything that it is built from, reads whole. */
+  dailyWholesOf(asset: AssetDefinition): readonly AssetDefinition[] {
+    if (this.#dailyWholes.size === 0) {
+      for (const each of this.sort().order) {
+        const found = this.inputsOf(each).flatMap(({ asset: name, byKey }) => {
+          const input = this.asset(name);
+          const isDailyWhole = !byKey && isOwnTable(input) && this.calendarOf(input);
+          return [...(this.#dailyWholes.get(name) ?? []), ...(isDailyWhole ? [input] : [])];
+        });
+        this.#dailyWholes.set(each.name, [...new Set(found)]);
+      }
+    }
+    return this.#dailyWholes.get(asset.name) ?? [];
+  }
+
+  /** These assets and what they read, and what a view among those reads, since its rows follow, and their `dailyWholesOf`. */
   withInputs(assets: Iterable<AssetDefinition>): AssetDefinition[] {
     const given = new Set(assets);
     const all = new Set(given);
@@ -118,6 +135,7 @@ export class Graph {
       const isView = asset.kind === "model" && asset.write?.kind === "view";
       for (const name of given.has(asset) || isView ? this.readBy(asset) : []) all.add(this.asset(name));
     }
+    for (const asset of given) for (const table of this.dailyWholesOf(asset)) all.add(table);
     return [...all];
   }
 

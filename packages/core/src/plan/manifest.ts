@@ -1,4 +1,5 @@
 import { type Json, typeName } from "@segmentstream/schema";
+import type { Fingerprint } from "@segmentstream/warehouse";
 import { tableLabel } from "@segmentstream/warehouse/internal";
 import {
   type AssetDefinition,
@@ -135,9 +136,13 @@ function describeAsset(project: Project, asset: AssetDefinition): AssetManifest 
       destination: destination.describe(),
     })),
     sql: (asset.kind === "model" && project.queryOf(asset)?.sql) || null,
-    fingerprint: Object.values(project.fingerprintOf(asset)).flat().join(" "),
+    fingerprint: fingerprintText(project.fingerprintOf(asset)),
   };
 }
+
+/** Without the text of a function, so that it is the same under every loader. */
+const fingerprintText = ({ digest, writeMode, mergeKey = [] }: Fingerprint): string =>
+  [digest, ...(writeMode ? [writeMode] : []), ...mergeKey].join(" ");
 
 function mappingOf(graph: Graph, edge: Edge): PartitionMapping {
   const upstream = graph.asset(edge.asset);

@@ -2,7 +2,9 @@ import type { WarehouseHandle } from "@segmentstream/warehouse";
 import { tableLabel } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, type AssetKind, isOwnTable, isTable, type Selection } from "../define/definitions.js";
 import { invalidOption } from "../errors.js";
-import { Freshness } from "./freshness/freshness.js";
+import { correctionsOf } from "./freshness/corrections.js";
+import { judging } from "./freshness/needs.js";
+import { type Observations, observe } from "./freshness/observations.js";
 import type { Published } from "./freshness/published.js";
 import { unsentDeadLetters } from "./freshness/unsent-dead-letters.js";
 import { modelSql } from "./model-sql.js";
@@ -13,8 +15,10 @@ import { type Partitions, requireKnownForm } from "./select-keys.js";
 import { requireNothingLost } from "./steps/full-refresh.js";
 import { makeSteps } from "./steps/make-steps.js";
 import { withSendSteps } from "./steps/send-steps.js";
+import { addStaleWork } from "./steps/stale-work.js";
 import type { Step } from "./steps/step.js";
-import { addPrerequisites, chosenWork, staleWork } from "./steps/work.js";
+import { addStaleInputs, behindFromAll } from "./steps/whole-inputs.js";
+import { addPrerequisites, chosenWork, type Work } from "./steps/work.js";
 
 export interface PlannedStep extends Step {
   /** An external's step only runs its checks. */
@@ -52,18 +56,26 @@ export interface PlanRequest {
   /** Whether a full refresh may discard rows. */
   readonly yes: boolean;
   readonly takeOver: boolean;
+  /** Whether the steps run on other machines, of which none sees the whole ledger. */
+  readonly runsElsewhere: boolean;
   readonly now: Date;
-  /** Reads the ledger for the assets that may be built. Only `"stale"` and a full refresh need it. */
+  readonly signal: AbortSignal | undefined;
+  /** Reads the ledger for the assets that may be built. Most runs that name their days do not need it. */
   look<Result>(
     assets: readonly AssetDefinition[],
     use: (published: Published, handle: WarehouseHandle) => Promise<Result>,
   ): Promise<Result>;
 }
 
-export async function planSteps(
-  project: Project,
-  request: PlanRequest,
-): Promise<{ steps: Step[]; leftOut: LeftOut[]; assets: AssetDefinition[] }> {
+export interface PlannedSteps {
+  readonly steps: Step[];
+  readonly leftOut: LeftOut[];
+  readonly assets: AssetDefinition[];
+  /** The assets whose entries are to be corrected before the run, and what was seen of them. */
+  readonly uncorrected: { readonly assets: AssetDefinition[]; readonly observations: Observations } | undefined;
+}
+
+export async function planSteps(project: Project, request: PlanRequest): Promise<PlannedSteps> {
   const { selection, partitions, fullRefresh, now } = request;
   requireKnownForm(partitions);
   if (fullRefresh && partitions === "stale") {
@@ -83,27 +95,51 @@ export async function planSteps(
   );
   const assets = selected.filter((asset) => !whyLeftOut(asset));
 
-  const { work, owing } =
-    partitions === "stale"
-      ? await request.look(assets, async (published) => {
-          const freshness = new Freshness(project, published, now);
-          const stale = staleWork(project, assets, freshness);
-          return {
-            work: request.takeOver ? withRecordsRewritten(stale, assets, freshness) : stale,
-            owing: assets
-              .filter((asset) => unsentDeadLetters(project, published, asset).length > 0)
-              .map(({ name }) => name),
-          };
-        })
-      : { work: chosenWork(project, assets, selection, partitions, now), owing: [] };
+  const isStale = partitions === "stale";
+  // Choosing every asset is no wish for days that were not named.
+  const mendsInputs = selection.withUpstream && !fullRefresh && selection.select.length < project.graph.assets.size;
+  const behind = mendsInputs ? behindFromAll(project.graph, assets) : [];
+  let work: Work = isStale ? new Map() : chosenWork(project, assets, selection, partitions, now);
+  let owing: string[] = [];
+  let uncorrected: PlannedSteps["uncorrected"];
+  if (isStale || behind.length > 0 || request.runsElsewhere) {
+    const judged = isStale ? [...new Set([...behind, ...assets])] : behind;
+    const involved = [...new Set([...judged, ...assets])];
+    await request.look(involved, async (published, handle) => {
+      const observations = await observe(
+        project,
+        handle,
+        published,
+        request.runsElsewhere ? involved : judged,
+        request.signal,
+      );
+      const { needs, freshness } = judging(project, published, now, observations);
+      const selected = new Set(assets);
+      addStaleInputs(project, work, isStale ? behind.filter((asset) => !selected.has(asset)) : behind, needs);
+      if (isStale) {
+        addStaleWork(project, work, assets, needs);
+        if (request.takeOver) work = withRecordsRewritten(work, assets, freshness);
+        owing = assets
+          .filter((asset) => unsentDeadLetters(project, published, asset).length > 0)
+          .map(({ name }) => name);
+      }
+      const corrected = correctionsOf(project, published, involved, observations).map(({ asset }) => asset);
+      if (corrected.length > 0) uncorrected = { assets: corrected, observations };
+    });
+  }
   if (fullRefresh && !request.yes) {
     await request.look(assets, (published, handle) =>
       requireNothingLost(project, work, { published, handle, takeOver: request.takeOver }),
     );
   }
   const { order } = project.graph.sort();
-  addPrerequisites(project, work, order, { now, isStale: partitions === "stale" });
-  return { steps: withSendSteps(project, makeSteps(project, work, order, fullRefresh), owing), leftOut, assets };
+  addPrerequisites(project, work, order, { now, isStale });
+  return {
+    steps: withSendSteps(project, makeSteps(project, work, order, fullRefresh), owing),
+    leftOut,
+    assets,
+    uncorrected,
+  };
 }
 
 /** Explains steps. Their SQL is made when it is asked for, since a backfill has many thousands. */

@@ -1,12 +1,10 @@
 import { inRunScope } from "@segmentstream/runtime/internal";
-import { exactValue, toJsonText } from "@segmentstream/schema";
-import { storedJson } from "@segmentstream/schema/internal";
+import { exactValue } from "@segmentstream/schema";
 import type { Dialect, Fingerprint, Scope, TableName, Warehouse, WorkName } from "@segmentstream/warehouse";
 import { tableKey } from "@segmentstream/warehouse/internal";
 import {
   type AssetDefinition,
   type ExportDefinition,
-  isOwnTable,
   isTable,
   type ModelDefinition,
   type PipelineDefinition,
@@ -14,13 +12,12 @@ import {
   type TableDefinition,
   type TaskDefinition,
 } from "../define/definitions.js";
-import { type CompiledQuery, compileModel } from "./compile-query.js";
-import { digest } from "./digest.js";
-import { routeConditions } from "./export-sql.js";
+import { type CompiledQuery, compileModel, type Watched } from "./compile-query.js";
+import { fingerprintOf } from "./fingerprint/fingerprint.js";
+import { format1DigestOf } from "./fingerprint/format-1.js";
 import type { Graph } from "./graph.js";
 import type { Params } from "./params.js";
-import { readSql } from "./sql-text.js";
-import { daysOf, keepingOf, layoutOf } from "./tables.js";
+import { daysOf } from "./tables.js";
 
 /** What a call has chosen. */
 export interface Setting {
@@ -37,6 +34,11 @@ export interface Setting {
   readonly unset: readonly string[];
 }
 
+interface Compilation {
+  readonly query: CompiledQuery | undefined;
+  readonly watched: Watched;
+}
+
 /** A pipeline in a setting, for the length of one call: what it compiles, it compiles once. */
 export class Project {
   readonly name: string;
@@ -45,7 +47,8 @@ export class Project {
   readonly assetByTable: Map<string, TableDefinition> = new Map();
   /** The SQL names of tables that are read from somewhere other than their own place. */
   readonly elsewhere: Map<string, string> = new Map();
-  readonly #queries = new Map<ModelDefinition, CompiledQuery | undefined>();
+  readonly #compilations = new Map<ModelDefinition, Compilation>();
+  readonly #format1Digests = new Map<AssetDefinition, string>();
   readonly #fingerprints = new Map<AssetDefinition, Fingerprint>();
   readonly #scopes = new Map<AssetDefinition, Scope[]>();
 
@@ -76,10 +79,22 @@ export class Project {
 
   /** With placeholders for the days. Undefined if the query is decided at run time. Throws if it cannot be compiled. */
   queryOf(model: ModelDefinition): CompiledQuery | undefined {
+    return this.#compile(model).query;
+  }
+
+  watchedOf(model: ModelDefinition): Watched {
+    return this.#compile(model).watched;
+  }
+
+  #compile(model: ModelDefinition): Compilation {
+    let compilation = this.#compilations.get(model);
+    if (compilation) return compilation;
+    const watched: Watched = { params: new Set(), values: [] };
     // This calls a callback that returns a promise too, which may connect.
-    const compile = () => inRunScope({ stateDir: this.setting.stateDir }, () => compileModel(this, model));
-    if (!this.#queries.has(model)) this.#queries.set(model, compile());
-    return this.#queries.get(model);
+    const query = inRunScope({ stateDir: this.setting.stateDir }, () => compileModel(this, model, undefined, watched));
+    compilation = { query, watched };
+    this.#compilations.set(model, compilation);
+    return compilation;
   }
 
   /** The values of a source's `each`. Undefined for any other asset. Throws a `Misfit` if one does not fit. */
@@ -125,36 +140,14 @@ export class Project {
     });
   }
 
-  /** Changes when the definition changes in a way that can change the rows. */
   fingerprintOf(asset: AssetDefinition): Fingerprint {
-    const fingerprint = this.#fingerprints.get(asset) ?? {
-      digest: digest(toJsonText([asset.version ?? null, ...this.#essenceOf(asset)])),
-      ...(isOwnTable(asset) && keepingOf(asset)),
-    };
-    this.#fingerprints.set(asset, fingerprint);
-    return fingerprint;
+    if (!this.#fingerprints.has(asset)) this.#fingerprints.set(asset, fingerprintOf(this, asset));
+    return this.#fingerprints.get(asset) as Fingerprint;
   }
 
-  #essenceOf(asset: AssetDefinition): unknown[] {
-    if (asset.kind === "task") return [];
-    if (asset.kind === "export")
-      return [
-        routeConditions(this, asset),
-        asset.routes.map((route) => route.destination.describe()),
-        asset.primaryKey ?? [],
-        // A renamed or widened column leaves the version of the rows as it was.
-        storedJson(this.graph.table(asset.inputs[0] as string).schema),
-      ];
-    const widths = this.graph
-      .inputsOf(asset)
-      .filter((edge) => edge.byKey)
-      .map((edge) => [edge.asset, edge.lookback, edge.lookahead]);
-    const sql =
-      asset.kind === "model"
-        ? this.queryOf(asset)?.sql
-        : asset.kind === "source" && asset.shape && readSql(asset.shape.sql);
-    const nulls = asset.kind === "source" && asset.nulls?.length ? [asset.nulls.toSorted()] : [];
-    return [storedJson(asset.schema), layoutOf(asset), asset.write ?? null, widths.sort(), sql || null, ...nulls];
+  format1DigestOf(asset: AssetDefinition): string {
+    if (!this.#format1Digests.has(asset)) this.#format1Digests.set(asset, format1DigestOf(this, asset));
+    return this.#format1Digests.get(asset) as string;
   }
 }
 

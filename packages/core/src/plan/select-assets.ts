@@ -36,7 +36,7 @@ export function resolveSelection(graph: Graph, job: string | undefined, options:
 
 /**
  * The selected assets, each after those it depends on. Both directions start from the named assets alone, and stop at
- * one that is partitioned otherwise than those. `fromAll` builds nothing.
+ * one that is partitioned otherwise than those. They do not go through `fromAll`.
  */
 export function selectAssets(graph: Graph, { select, withUpstream, withDownstream }: Selection): AssetDefinition[] {
   const { order } = graph.sort();

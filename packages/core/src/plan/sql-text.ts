@@ -99,5 +99,53 @@ export function renameSchemas(
   });
 }
 
+/** Its tokens, without comments. Only digits keep a space between them, which would otherwise join two numbers. */
+function codeOf(dialect: Dialect, text: string): string[] {
+  const code: string[] = [];
+  let end = 0;
+  for (const { 0: token, index, groups = {} } of text.matchAll(tokensOf(dialect))) {
+    if (groups.comment !== undefined) continue;
+    if (index > end && /^\d$/.test(token) && /^\d$/.test(code.at(-1) ?? "")) code.push(" ");
+    if (groups.second !== undefined) code.push(groups.first as string, ".", groups.second);
+    else code.push(token);
+    end = index + token.length;
+  }
+  return code;
+}
+
+/** The same for two statements that differ only in comments and layout. It is not SQL. */
+export const withoutLayout = (dialect: Dialect, text: string): string => codeOf(dialect, text).join("\0");
+
+const MAY_READ_CLOCK = /now|current_|today|tomorrow|yesterday|localtime|_timestamp|timeofday|age\s*\(/i;
+const CLOCK_KEYWORD = /^(current_(date|time|timestamp|datetime)|localtime(stamp)?)$/;
+const CLOCK_FUNCTION = /^(now|today|timeofday|(get_current|current_local|transaction|statement|clock)_?time(stamp)?)$/;
+const CLOCK_TEXT = /^'(now|today|tomorrow|yesterday)'$/;
+const TIME_TYPE = /^(date|timestamp(tz)?)$/;
+
+/** Whether a statement asks for the present time. */
+export function readsClock(dialect: Dialect, text: string): boolean {
+  if (!MAY_READ_CLOCK.test(text)) return false;
+  const code = codeOf(dialect, text.toLowerCase());
+  return code.some((token, at) => {
+    const [before = "", next = ""] = [code[at - 1], code[at + 1]];
+    if (CLOCK_KEYWORD.test(token)) return before !== "." && before !== "as";
+    // Postgres reads these texts as times.
+    if (CLOCK_TEXT.test(token))
+      return [before, code[next === ":" ? at + 3 : next === "as" ? at + 2 : at]].some((type) =>
+        TIME_TYPE.test(type ?? ""),
+      );
+    return next === "(" && (CLOCK_FUNCTION.test(token) || (token === "age" && hasOneArgument(code, at + 1)));
+  });
+}
+
+function hasOneArgument(code: readonly string[], opening: number): boolean {
+  let depth = 0;
+  for (const token of code.slice(opening)) {
+    depth += token === "(" ? 1 : token === ")" ? -1 : 0;
+    if (depth === 0 || (depth === 1 && token === ",")) return depth === 0;
+  }
+  return false;
+}
+
 const invalidSql = (message: string) =>
   new PipelineError({ code: "invalid_sql", message, remedy: "Write one SELECT." });

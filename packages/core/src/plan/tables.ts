@@ -65,7 +65,7 @@ export const keepsRows = (table: OwnTable): boolean =>
   );
 
 /** How a table comes by rows that no one run could give again. */
-export type Keeping = Omit<Fingerprint, "digest">;
+export type Keeping = Pick<Fingerprint, "writeMode" | "mergeKey">;
 
 export function keepingOf(table: OwnTable): Keeping {
   const mode = writeModeOf(table);
@@ -76,9 +76,6 @@ export function keepingOf(table: OwnTable): Keeping {
 
 export const isSameKeeping = (a: Keeping, b: Keeping): boolean =>
   a.writeMode === b.writeMode && (a.writeMode !== "merge" || JSON.stringify(a.mergeKey) === JSON.stringify(b.mergeKey));
-
-export const isSameFingerprint = (a: Fingerprint, b: Fingerprint): boolean =>
-  a.digest === b.digest && isSameKeeping(a, b);
 
 const KEEPINGS = {
   append: "appended to",

@@ -36,13 +36,14 @@ export function connectedComponents<
   From extends ColumnOfKind<Inputs[Table], IdKind>,
 >(
   db: Database<Inputs>,
-  context: Pick<ModelContext, "iterate">,
+  context: Pick<ModelContext, "iterate"> & Partial<Pick<ModelContext, "dependsOn">>,
   options: ComponentsOptions<NoInfer<Inputs>, Table, From>,
 ): Promise<Selection<ComponentRow<IdOf<Inputs[Table], From>>>> {
   // Thrown before any promise, so that `validate` reports them.
   checkContext("connectedComponents()", context, ["iterate"]);
   checkKnown("connectedComponents()", options, NAMES);
   checkNames(options, NAMES);
+  context.dependsOn?.(options);
 
   const builder = db as unknown as Builder;
   const edges = input(builder, options.edges).select([

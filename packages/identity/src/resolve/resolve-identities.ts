@@ -37,7 +37,7 @@ export function resolveIdentities<
   Visitor extends ColumnOfKind<Inputs[Table], IdKind>,
 >(
   db: Database<Inputs>,
-  context: Pick<ModelContext, "fn" | "scratch" | "iterate">,
+  context: Pick<ModelContext, "fn" | "scratch" | "iterate"> & Partial<Pick<ModelContext, "dependsOn">>,
   options: IdentityOptions<NoInfer<Inputs>, Table, Visitor>,
 ): Promise<Selection<PersonRow<IdOf<Inputs[Table], Visitor>>>> {
   // Thrown before any promise, so that `validate` reports them.
@@ -46,6 +46,7 @@ export function resolveIdentities<
   checkNames(options, NAMES);
   const keys = readKeys(options);
   const maxVisitors = readLimit("maxVisitorsPerPerson", options.maxVisitorsPerPerson);
+  context.dependsOn?.(options);
 
   const builder = db as unknown as Builder;
   const resolve = async () => {

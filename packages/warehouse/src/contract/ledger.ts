@@ -12,7 +12,28 @@ export const WHOLE_TABLE = "";
 /** Clocks that are right may differ by this much. A stored time that is further ahead came from one that was wrong. */
 export const CLOCK_SKEW_MS = 60_000;
 
-/** What built a partition. It is stale once any part differs. */
+/** The parts of a definition, which decide what a change to it does. */
+export interface DefinitionParts {
+  /** A digest of all that is the same under every loader, but for `version`. */
+  readonly logic: string;
+  readonly version?: string | number | undefined;
+  /** A digest of the parameters that are in its SQL. */
+  readonly params?: string | undefined;
+  /** A digest of its function's text, by each loader that has been seen to make it. */
+  readonly code?: Readonly<Record<string, string>> | undefined;
+  /** The lookback and lookahead of each input that has one. */
+  readonly windows?: Readonly<Record<string, string>> | undefined;
+  /** The names of a source's columns, if it keeps rows. */
+  readonly columns?: readonly string[] | undefined;
+  /** Whether SQL that was decided at run time read the clock. */
+  readonly readsClock?: boolean | undefined;
+  /** For a task, what stood for its code in its cache's key. */
+  readonly cachedAs?: string | undefined;
+  /** Why rows that the commit kept are not as this definition would give them. */
+  readonly outdated?: string | undefined;
+}
+
+/** What built a partition. */
 export interface Fingerprint {
   /** Of the definition. */
   readonly digest: string;
@@ -20,6 +41,8 @@ export interface Fingerprint {
   readonly writeMode?: "append" | "merge" | "replaceBy" | "history" | "days" | undefined;
   /** Sorted. */
   readonly mergeKey?: readonly string[] | undefined;
+  /** Absent from an entry of format 1, and from those of a writer that is no pipeline. */
+  readonly parts?: DefinitionParts | undefined;
 }
 
 /** What a partition was built from. */
@@ -30,6 +53,8 @@ export interface Provenance {
   readonly params: Readonly<Record<string, string>>;
   /** False if its interval was not over, or its source had more to give. */
   readonly finished: boolean;
+  /** A digest of each check that its rows have been through. */
+  readonly checks?: readonly string[] | undefined;
   /** For a view, a table with whose every commit its rows change. */
   readonly follows?: TableName | undefined;
 }
@@ -97,6 +122,14 @@ export interface Note {
   readonly work: WorkName;
   readonly runId: string;
   readonly entry: LedgerEntry;
+}
+
+/** Entries that take the place of those with the same keys and scopes, while the rows stay as they are. */
+export interface Amendment {
+  readonly of: TableName | WorkName;
+  readonly entries: readonly LedgerEntry[];
+  /** Whether a table's source is to start again from its beginning. */
+  readonly forgetsState?: boolean | undefined;
 }
 
 /** What a source stored with its latest commit. */

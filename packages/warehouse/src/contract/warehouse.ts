@@ -3,7 +3,16 @@ import type { ColumnType, Schema } from "@segmentstream/schema";
 import type { Change, Data, Grouping, Promotion, Receipt, Scope } from "./change.js";
 import type { Dialect } from "./dialect.js";
 import type { Leasable, Lease } from "./lease.js";
-import type { DeadLetter, HistoryEntry, Note, SourceState, TableRecord, WorkName, WorkRecord } from "./ledger.js";
+import type {
+  Amendment,
+  DeadLetter,
+  HistoryEntry,
+  Note,
+  SourceState,
+  TableRecord,
+  WorkName,
+  WorkRecord,
+} from "./ledger.js";
 import type { Sharing } from "./sharing.js";
 import type { Site } from "./site.js";
 
@@ -115,6 +124,8 @@ export interface WarehouseHandle {
   lease(items: readonly Leasable[], options: WaitOptions): Promise<Lease>;
   /** Throws `lease_lost` unless the token still holds a name. For work that has no commit to check it. */
   requireLease(name: string, token: string): Promise<void>;
+  /** Corrects what the ledger says of leased tables and of work, in one commit. It is no part of their `history`. */
+  amend(amendments: readonly Amendment[], by: { readonly runId: string; readonly token: string }): Promise<void>;
   /** Gives leased tables to another pipeline, with their entries, states and dead letters, in one commit. */
   reassign(tables: readonly TableName[], pipeline: string, token: string): Promise<void>;
   /**

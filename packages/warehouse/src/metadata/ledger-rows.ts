@@ -23,6 +23,8 @@ export interface Recording extends TableRecord {
   readonly kind: Relation["kind"] | undefined;
   /** Voids the table's earlier entries. */
   readonly anew: boolean;
+  /** Whether it only corrects earlier entries. */
+  readonly amends?: boolean | undefined;
   /** `Verified.fields`, by scope. */
   readonly fields?: ReadonlyMap<string, string> | undefined;
 }
@@ -53,6 +55,7 @@ export function ledgerRows(recording: Recording, sequence: bigint, committedAt: 
     anew,
     pending: isPending,
     ...entryRow(entry),
+    amends: recording.amends,
     fields: lastOfScope?.get(entry.scope) === entry ? recording.fields?.get(entry.scope) : null,
   }));
 }
@@ -79,6 +82,8 @@ const entryRow = ({ interval, fingerprint, ...entry }: LedgerEntry): object => (
   fingerprint: fingerprint.digest,
   write_mode: fingerprint.writeMode,
   merge_key: jsonOf(fingerprint.mergeKey),
+  definition: jsonOf(fingerprint.parts),
+  checks: jsonOf(entry.checks),
   inputs: jsonOf(entry.inputs),
   params: jsonOf(entry.params),
   follows: jsonOf(entry.follows),
@@ -90,7 +95,7 @@ type Texts = readonly (string | null)[];
 
 /** What the entries of one commit usually have in common, in the order that `entryMaker` takes them. */
 export const COMMON_COLUMNS: readonly string[] =
-  "sequence scope commit_id fingerprint write_mode merge_key params follows finished migrated_from committed_at".split(
+  "sequence scope commit_id fingerprint write_mode merge_key params follows finished migrated_from definition checks committed_at".split(
     " ",
   );
 
@@ -111,6 +116,9 @@ function entryMaker(common: Texts, vouched = Number.POSITIVE_INFINITY): (partiti
   const fingerprint = { digest } as { -readonly [Part in keyof Fingerprint]: Fingerprint[Part] };
   if (writeMode) fingerprint.writeMode = writeMode as Fingerprint["writeMode"];
   if (mergeKey) fingerprint.mergeKey = JSON.parse(mergeKey);
+  const [definition, checksText] = common.slice(-3);
+  if (definition) fingerprint.parts = JSON.parse(definition);
+  const checks = checksText && JSON.parse(checksText);
   const params = paramsText ? JSON.parse(paramsText) : NO_PROVENANCE.params;
   const follows = followsText && JSON.parse(followsText);
   return ([key, version, inputs, rows, start, end]) => {
@@ -126,6 +134,7 @@ function entryMaker(common: Texts, vouched = Number.POSITIVE_INFINITY): (partiti
       finished: finished === "true" && !(end && Number(end) / 1000 > vouched),
     };
     if (start) entry.interval = { start: Number(start) / 1000, end: Number(end) / 1000 };
+    if (checks) entry.checks = checks;
     if (follows) entry.follows = follows;
     if (migratedFrom) entry.migratedFrom = Number(migratedFrom);
     return entry as never;

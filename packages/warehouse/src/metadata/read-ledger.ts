@@ -123,14 +123,14 @@ export async function readHistory(
       ? `${metadata.sql("work")} where ${metadata.aboutWork([of])}`
       : `${metadata.sql("ledger")} where ${metadata.about(of)} and not pending`;
   const rows = await reader.all(
-    `select committed_at, ${entrySelection(reader.dialect)} from ${from} order by sequence, partition_key`,
+    `select committed_at, ${entrySelection(reader.dialect)} from ${from} and amends is not true order by sequence, partition_key`,
   );
   return rows.map((row: Row) => ({ ...entryIn(row), committedAt: Date.parse(row.committed_at as string) }));
 }
 
 /** The `from` and `where` of one commit's rows about a table. */
 export const rowsOfCommit = (metadata: Metadata, table: TableName, commitId: string): string =>
-  `from ${metadata.sql("ledger")} where ${metadata.about(table)} and commit_id = ${metadata.dialect.literal(commitId)}`;
+  `from ${metadata.sql("ledger")} where ${metadata.about(table)} and commit_id = ${metadata.dialect.literal(commitId)} and amends is not true`;
 
 /** `sequence` is undefined if the ledger does not have the commit. */
 export async function readCommit(

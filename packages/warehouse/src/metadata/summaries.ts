@@ -10,6 +10,7 @@ export interface Head extends Shape, Pick<Recording, "kind">, Pick<LedgerEntry, 
   readonly table: TableName;
   /** The table's owner. */
   readonly pipeline: string;
+  readonly asset: string;
   readonly runId: string;
 }
 
@@ -46,9 +47,25 @@ export class Summaries {
       else if (row.fact === "state") summaries.update(table, { hasState: true });
       else if (row.fact === "dead_letters") summaries.update(table, { hasDeadLetters: true });
       else {
-        const { pipeline, id: runId, scope, version } = row as Record<"pipeline" | "id" | "scope" | "version", string>;
+        const {
+          pipeline,
+          asset,
+          id: runId,
+          scope,
+          version,
+        } = row as Record<"pipeline" | "asset" | "id" | "scope" | "version", string>;
         const kind = (row.kind ?? undefined) as Head["kind"];
-        const head = { ...shapeIn(row), table, kind, pipeline, runId, scope, version, rows: Number(row.row_count) };
+        const head = {
+          ...shapeIn(row),
+          table,
+          kind,
+          pipeline,
+          asset,
+          runId,
+          scope,
+          version,
+          rows: Number(row.row_count),
+        };
         summaries.update(table, { head });
         summaries.sequence = row.sequence as bigint;
       }
@@ -69,11 +86,11 @@ export class Summaries {
   }
 
   /** Keeps up with a commit that has been made. */
-  record({ table, kind, schema, partitioning, isPending, pipeline, runId, entries }: Recording): void {
+  record({ table, kind, schema, partitioning, isPending, pipeline, asset, runId, entries }: Recording): void {
     const { scope, rows, version, commitId } = entries.at(-1) as LedgerEntry;
     this.#commits.add(commitId);
     this.update(table, {
-      head: { table, kind, schema, partitioning, isPending, pipeline, runId, scope, rows, version },
+      head: { table, kind, schema, partitioning, isPending, pipeline, asset, runId, scope, rows, version },
     });
   }
 }
@@ -92,7 +109,10 @@ function summarySql(metadata: Metadata, tables: readonly TableName[], commits: C
           .map((rows) => `${rows} and sequence = (select max(sequence) ${rows})`);
   const isWanted =
     "runId" in commits ? `run_id = ${literal(commits.runId)}` : `commit_id in (${["", ...commits.ids].map(literal)})`;
-  const [head, blank] = [`sequence, pipeline, scope, kind, ${SHAPE_COLUMNS}`, "0, '', '', '', '', '', '', false"];
+  const [head, blank] = [
+    `sequence, pipeline, asset, scope, kind, ${SHAPE_COLUMNS}`,
+    "0, '', '', '', '', '', '', '', false",
+  ];
   const fact = (name: string, id: string, rows: string) =>
     `select distinct '${name}', table_schema, table_name, ${id}, ${blank}, 0, '' ${rows}`;
   return `${[

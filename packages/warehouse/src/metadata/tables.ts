@@ -15,16 +15,17 @@ const commitColumns = (): Schema => ({
   ...textColumns("run_id pipeline asset"),
 });
 
-/** `merge_key`, `inputs`, `params` and `follows` hold JSON, or are null where it would be empty. */
+/** `merge_key`, `definition`, `inputs`, `params`, `checks` and `follows` hold JSON, or are null where it would be empty. */
 const entryColumns = (): Schema => ({
   ...textColumns("commit_id partition_key"),
   partition_start: t.timestamp(),
   partition_end: t.timestamp(),
   scope: t.string(),
   row_count: t.int64(),
-  ...textColumns("version fingerprint write_mode merge_key inputs params follows"),
+  ...textColumns("version fingerprint write_mode merge_key definition inputs params checks follows"),
   finished: t.boolean(),
   migrated_from: t.int32(),
+  amends: t.boolean(),
 });
 
 let columns: Record<MetadataTable, Schema> | undefined;

@@ -5,6 +5,7 @@ import type { TableName, WarehouseHandle } from "../contract/warehouse.js";
 import { workRow } from "../metadata/ledger-rows.js";
 import type { Operation } from "../metadata/operation.js";
 import { metadataReaders } from "../metadata/readers.js";
+import { planAmendments, tablesAmended } from "./amend.js";
 import { Engine, type Permit } from "./engine.js";
 import { GroupCommit } from "./group-commit.js";
 import { promote } from "./promote.js";
@@ -31,21 +32,21 @@ export function createHandle(adapter: Adapter): WarehouseHandle {
       : publishInTransaction(engine, commits, changes, permit);
   }
 
-  /** Commits one operation on the metadata, which may be repeated. */
+  /** Commits operations on the metadata, which may be repeated. */
   async function write(
     token: string,
     leased: readonly TableName[],
-    plan: (session: CommitSession) => Promise<Operation>,
+    plan: (session: CommitSession) => Promise<readonly Operation[]>,
   ): Promise<void> {
     const options = { token, leased, commitIds: [], signal: new AbortController().signal };
     if (commits.kind === "scripts") {
       return ScriptCommit.use(engine, commits, options, async (commit) => {
-        await commit.script.transact(await commit.statementsOf([await plan(commit.script)]), "false");
+        await commit.script.transact(await commit.statementsOf(await plan(commit.script)), "false");
       });
     }
     return TransactionCommit.use(engine, commits, options, async (commit) => {
       commit.transaction.begin();
-      await commit.apply([await plan(commit.transaction)]);
+      await commit.apply(await plan(commit.transaction));
       await commit.transaction.commit();
     });
   }
@@ -81,17 +82,23 @@ export function createHandle(adapter: Adapter): WarehouseHandle {
     note: (notes) =>
       write("", [], async (session) => {
         const [sequences, now] = [await engine.sequences(session, notes.length), new Date()];
-        return { into: "work", rows: notes.map((note, index) => workRow(note, sequences[index] as bigint, now)) };
+        return [{ into: "work", rows: notes.map((note, index) => workRow(note, sequences[index] as bigint, now)) }];
       }),
+    async amend(amendments, { runId, token }) {
+      const given = amendments.filter(({ entries }) => entries.length > 0);
+      if (given.length === 0) return;
+      const plan = (session: CommitSession) => planAmendments(engine, session, given, runId);
+      // An entry that was emptied is no longer what the cache builds on.
+      await write(token, tablesAmended(given), plan).finally(
+        () => given.some((each) => each.forgetsState) && engine.distrust(token),
+      );
+    },
     reassign(tables, pipeline, token) {
       const isTheirs = tables.map((table) => `(${metadata.about(table)})`).join(" or ");
       engine.distrust(token);
-      return write(
-        token,
-        tables,
-        async () =>
-          `update ${metadata.sql("ledger")} set pipeline = ${adapter.dialect.literal(pipeline)} where ${isTheirs}`,
-      );
+      return write(token, tables, async () => [
+        `update ${metadata.sql("ledger")} set pipeline = ${adapter.dialect.literal(pipeline)} where ${isTheirs}`,
+      ]);
     },
   };
   adapters.set(handle, adapter);

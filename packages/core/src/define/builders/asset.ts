@@ -11,7 +11,7 @@ export interface AssetMethods<Assets, State> {
   description(text: string): this;
   /** Runs after these assets when they are in the same run, without reading them. */
   after<const Names extends readonly NameIn<Assets>[]>(...assets: AllKnown<Names, Assets>): this;
-  /** Part of the asset's fingerprint. Change it when code that the pipeline cannot see gives other rows. */
+  /** Part of the asset's fingerprint. Change it when something outside its own function gives other rows. */
   version(version: string | number): this;
   /** Tries again after a failure that may pass. Without it a step has one attempt. */
   retry(options?: RetryOptions): this;

@@ -3,7 +3,7 @@ import type { PerWarehouse } from "@segmentstream/warehouse";
 import type { ModelContext } from "../context.js";
 import type { ModelDefinition, PlainSql, QueryFunction } from "../definitions.js";
 import type { AllTables, KnownTable, NameIn, Picked } from "../names.js";
-import type { InputOptions } from "../policies.js";
+import type { FromAllOptions, InputOptions } from "../policies.js";
 import type { Database, SelectOf } from "../query-types.js";
 import type { AfterSchema, ColumnOf, InputsOf, OutputOf, SchemaOf } from "../state.js";
 import { blankAsset } from "./asset.js";
@@ -28,9 +28,9 @@ export interface ModelBuilder<Assets, State = unknown> extends WritingMethods<As
   ): ModelBuilder<Assets, State & { inputs: Picked<Assets, Names, Schema> }>;
   fromAll<const Name extends NameIn<Assets>>(
     asset: KnownTable<Name, Assets>,
-    options: Pick<InputOptions, "stale"> & object,
+    options: FromAllOptions & object,
   ): ModelBuilder<Assets, State & { inputs: Picked<Assets, [Name], Schema> }>;
-  /** Assets whose every retained day it reads. `withUpstream` does not build them. */
+  /** Assets whose every retained day it reads. `withUpstream` rebuilds their stale days, but not their missing ones. */
   fromAll<const Names extends readonly NameIn<Assets>[]>(
     ...assets: AllTables<Names, Assets>
   ): ModelBuilder<Assets, State & { inputs: Picked<Assets, Names, Schema> }>;

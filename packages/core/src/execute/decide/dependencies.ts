@@ -35,7 +35,7 @@ export function linkSteps(steps: readonly Step[]): Dependencies {
   for (const [index, { asset, action }] of steps.entries()) {
     const progress: AssetProgress = assets.get(everyStepOf(asset)) ?? { steps: [], front: 0, watchers: new Map() };
     assets.set(everyStepOf(asset), progress);
-    if (action !== "swap" && action !== "send") progress.steps.push(index);
+    if (action !== "swap" && action !== "send" && action !== "migrate") progress.steps.push(index);
   }
   const dependents = steps.map((): number[] => []);
   const watch = ({ watchers }: AssetProgress, step: number, watcher: number) =>

@@ -164,7 +164,9 @@ const keysOf = (scheduler: StepScheduler, step: number): Keys =>
 
 /** A swap or a send step calls none of the asset's code. */
 const resourcesOf = (scheduler: StepScheduler, step: number): readonly string[] =>
-  ["swap", "send"].includes(stepAt(scheduler, step).action) ? [] : policyOf(scheduler, step).resources;
+  ["swap", "send", "migrate", "accept"].includes(stepAt(scheduler, step).action)
+    ? []
+    : policyOf(scheduler, step).resources;
 const usagesFor = (scheduler: StepScheduler, step: number): Usage[] =>
   resourcesOf(scheduler, step).map((name) => scheduler.usages.get(name) as Usage);
 
@@ -190,7 +192,13 @@ function arrive(scheduler: StepScheduler, step: number): void {
 }
 
 function admit(scheduler: StepScheduler, step: number): void {
-  queue(scheduler, step, stepAt(scheduler, step).only || policyOf(scheduler, step).cached ? "probe" : "attempt");
+  queue(
+    scheduler,
+    step,
+    stepAt(scheduler, step).only || (stepAt(scheduler, step).action === "build" && policyOf(scheduler, step).cached)
+      ? "probe"
+      : "attempt",
+  );
 }
 
 function queue(scheduler: StepScheduler, step: number, does: Lane["does"]): void {

@@ -63,7 +63,10 @@ export function runExport(
         },
       };
     });
-    const writes = { name: project.workOf(exported), fingerprint: project.fingerprintOf(exported) };
+    const writes = {
+      name: project.workOf(exported),
+      digests: [project.fingerprintOf(exported).digest, project.format1DigestOf(exported)],
+    };
     const [ownership, connections] = [ownershipOf(writes, context), clientsOf(exported, context)];
     yield* deliver(routedRows, { schema, partition, primaryKey, ownership, connections }, context);
     context.tally.rows += routed.rows;

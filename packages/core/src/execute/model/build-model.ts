@@ -2,11 +2,13 @@ import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import type { ModelDefinition } from "../../define/definitions.js";
 import { compileBuilt, readableBy, undeclaredInput } from "../../plan/compile-query.js";
+import { withParts } from "../../plan/fingerprint/definition-change.js";
 import { modelSql, withModelInputs } from "../../plan/model-sql.js";
+import { readsClock } from "../../plan/sql-text.js";
 import { partitionOf } from "../../plan/tables.js";
 import { PipelineFailure, type StepError } from "../effect/failures.js";
 import { fromPromise } from "../effect/promises.js";
-import { snapshotInputs } from "../step/provenance.js";
+import { authorshipOf, snapshotInputs } from "../step/provenance.js";
 import { publishTable } from "../step/publish-table.js";
 import type { StepContext } from "../step/step-context.js";
 import { callUserCode } from "../step/user-code.js";
@@ -16,8 +18,12 @@ export function buildModel(model: ModelDefinition, context: StepContext): Effect
   const { project, published, keys, step, params } = context;
   const inputs = snapshotInputs(model, context);
   const stored = step.draft || published.layoutOf(model.name) !== "" ? null : (published.schemaOf(model.name) ?? null);
-  const compile = (built: unknown) =>
-    withModelInputs(project, model, keys, stored)(compileBuilt(project, built, readableBy(model)).sql);
+  let hasReadClock = false;
+  function compile(built: unknown): string {
+    const { sql } = compileBuilt(project, built, readableBy(model));
+    hasReadClock ||= readsClock(project.dialect, sql);
+    return withModelInputs(project, model, keys, stored)(sql);
+  }
 
   const values = () => ({ partition: model.partition && keys && partitionOf(model.partition.calendar, keys), params });
   const build = Effect.gen(function* () {
@@ -32,6 +38,7 @@ export function buildModel(model: ModelDefinition, context: StepContext): Effect
       publishTable(model, context, {
         inputs,
         stage: { warehouseSql, clip },
+        ...(hasReadClock && { fingerprint: withParts(authorshipOf(model, context).fingerprint, { readsClock: true }) }),
         ...(isTable && { mode: { kind: "replace" } }),
       }),
     );

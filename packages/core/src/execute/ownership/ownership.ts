@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import { isAbsolute, relative } from "node:path";
-import type { Fingerprint, TableName, WorkName } from "@segmentstream/warehouse";
+import type { TableName, WorkName } from "@segmentstream/warehouse";
 import { notOwned } from "@segmentstream/warehouse/internal";
 import type { Owner, Ownership, OwnershipOptions, OwnerWarehouse } from "../../define/ownership.js";
 import { takeOversOf } from "../../plan/ownership/inheritance.js";
@@ -13,8 +13,8 @@ import { unrecordedWrites } from "./unrecorded-writes.js";
 /** What the ledger knows a step's earlier writes by. */
 export interface Writes {
   readonly name: TableName | WorkName;
-  /** Of the definition that says where they go. Undefined if any entry of the table counts. */
-  readonly fingerprint?: Fingerprint | undefined;
+  /** Those that the ledger may have for the definition that says where they go. Undefined if any entry of the table counts. */
+  readonly digests?: readonly string[] | undefined;
 }
 
 /** The ownership of a step's asset. It asks the warehouse only what it needs, and each thing once. */
@@ -38,7 +38,7 @@ export function ownershipOf(writes: Writes, context: StepContext): Ownership {
   /** Format 1 did not say for which warehouse it wrote. Where there may be several, this one must have run the asset. */
   const mayBeOurs = async () => graph.targets.size === 0 || (await history()).length > 0;
 
-  const unrecorded = once(async () => unrecordedWrites(await history(), writes.fingerprint, context));
+  const unrecorded = once(async () => unrecordedWrites(await history(), writes.digests, context));
 
   return {
     takeOver,

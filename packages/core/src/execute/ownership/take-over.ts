@@ -3,6 +3,7 @@ import type { Note, OpenOptions, WarehouseHandle } from "@segmentstream/warehous
 import { NO_PROVENANCE, tableKey, tableLabel, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, isOwnTable, labelOf, type OwnTable } from "../../define/definitions.js";
 import { inContext } from "../../errors.js";
+import { TAKEN_OVER } from "../../plan/fingerprint/definition-change.js";
 import { readPublished } from "../../plan/freshness/read-published.js";
 import { afterTakeOver, inheritanceOf, takeOversOf } from "../../plan/ownership/inheritance.js";
 import { leasedBy } from "../../plan/ownership/leased.js";
@@ -124,7 +125,7 @@ async function adopt({ project, handle, token, commitId, signal }: Leased, asset
   const receipt = await handle.publish(
     {
       ...{ pipeline: project.name, asset: asset.name, table, takeOver: true },
-      ...{ commitId: `${commitId}/${asset.name}`, runId: commitId, fingerprint: { digest: "taken-over" } },
+      ...{ commitId: `${commitId}/${asset.name}`, runId: commitId, fingerprint: { digest: TAKEN_OVER } },
       ...{ schema, partitioning: partitioningOf(asset), mode: { kind: "replace" } },
       stage: (stage) => stage.write({ rows: rows() }),
     },

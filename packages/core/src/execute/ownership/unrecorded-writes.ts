@@ -1,5 +1,5 @@
 // Format 1 stored no owner with what it wrote. The ledger and the run files are the evidence of what that was.
-import type { Fingerprint, HistoryEntry, LedgerEntry } from "@segmentstream/warehouse";
+import type { HistoryEntry, LedgerEntry } from "@segmentstream/warehouse";
 import type { Unrecorded } from "../../define/ownership.js";
 import type { StepContext } from "../step/step-context.js";
 import { type Attempt, PastAttempts } from "./past-attempts.js";
@@ -21,10 +21,10 @@ function isDuring(time: number, { from, to }: Pick<Attempt, "from" | "to">): boo
   return time >= from - early && time <= to + late;
 }
 
-/** Judges what has no record. `fingerprint` is of the definition that says where the asset writes now, if that matters. */
+/** Judges what has no record. `digests` are of the definition that says where the asset writes now, if that matters. */
 export function unrecordedWrites(
   history: readonly HistoryEntry[],
-  fingerprint: Fingerprint | undefined,
+  digests: readonly string[] | undefined,
   context: StepContext,
 ): (found?: Unrecorded) => boolean {
   const { freshness, step, keys } = context;
@@ -32,8 +32,8 @@ export function unrecordedWrites(
   const ours = (attempts: readonly Attempt[]) => attempts.filter(({ asset }) => asset === step.asset);
   // A parameter may be part of a path.
   const isAsDefined = (entry: LedgerEntry) =>
-    fingerprint === undefined ||
-    (entry.fingerprint.digest === fingerprint.digest && freshness.changedParamOf(entry) === undefined);
+    digests === undefined ||
+    (digests.includes(entry.fingerprint.digest) && freshness.changedParamOf(entry) === undefined);
   const deliveries = history.filter((entry) => isUnrecorded(entry) && (keys?.includes(entry.key) ?? true)).reverse();
 
   function wasDeliveringAt(time: number, isListed: boolean): boolean {
@@ -59,7 +59,7 @@ export function unrecordedWrites(
 
   return (found) => {
     // Any commit of a source counts, since one such as a replay may come before it could record anything.
-    if (fingerprint === undefined) return history.length > 0;
+    if (digests === undefined) return history.length > 0;
     if (found?.kind === "file")
       return wasDeliveringAt(found.modifiedAt, found.isListed) || wasFailingAt(found.modifiedAt);
     const last = history.findLast(isAsDefined);

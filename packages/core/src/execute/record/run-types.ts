@@ -1,4 +1,5 @@
 import type { Problem } from "@segmentstream/errors";
+import type { MissingDays } from "../../plan/freshness/freshness.js";
 import type { StepOutline } from "../../plan/steps/step.js";
 
 export type RunStatus = "succeeded" | "failed" | "cancelled";
@@ -35,6 +36,8 @@ export interface StepResult {
   readonly draft?: boolean;
   /** How many records it set aside, if the source keeps dead letters. In a replay, how many still do not fit. */
   readonly deadLetters?: number;
+  /** The daily tables that it, or something that it is built from, read whole while days were missing. */
+  readonly partial?: readonly MissingDays[];
   /** A task's result. It is in neither the events nor the run's file. */
   readonly output?: unknown;
   readonly durationMs: number;

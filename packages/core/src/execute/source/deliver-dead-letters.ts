@@ -27,7 +27,7 @@ export function deliverDeadLetters(source: SourceDefinition, context: StepContex
     // A crash during a delivery that is not owed would leave what no later run comes back for.
     if (owed.length === 0) return;
     const data = yield* fromPromise(() => deadLettersOf(source, context));
-    const ownership = ownershipOf({ name: route.work, fingerprint: owed[0]?.fingerprint }, context);
+    const ownership = ownershipOf({ name: route.work, digests: owed[0] && [owed[0].fingerprint.digest] }, context);
     const connections = clientsOf(source, context);
     const about = { schema: DEAD_LETTER_COLUMNS, partition: undefined, primaryKey: ["id"], ownership, connections };
     yield* deliver([{ destination: route.destination, data }], about, context);

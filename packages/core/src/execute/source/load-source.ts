@@ -3,15 +3,17 @@ import { type ColumnType, exactRow, type Json, Misfit } from "@segmentstream/sch
 import {
   type Data,
   type MergeCursor,
+  type Provenance,
   type Stage,
   type Staged,
   untilAborted,
   type WriteMode,
 } from "@segmentstream/warehouse";
-import { scopeKey } from "@segmentstream/warehouse/internal";
+import { scopeKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import * as Effect from "effect/Effect";
 import type { SourceDefinition } from "../../define/definitions.js";
 import type { Piece } from "../../define/reader.js";
+import { ORIGIN_INPUT, originVersions } from "../../plan/freshness/observations.js";
 import { hasCheckpoints, mergeModeOf, ORIGIN, tracksOrigins, writeModeOf } from "../../plan/tables.js";
 import type { StepError } from "../effect/failures.js";
 import { fromPromise } from "../effect/promises.js";
@@ -39,7 +41,7 @@ export function loadSource(source: SourceDefinition, context: StepContext): Effe
   return Effect.gen(function* () {
     const stored = source.incremental && (yield* fromPromise(() => handle.state(project.tableOf(source), place)));
     const guards = yield* fromPromise(() =>
-      Promise.all([guardEmptyAnswer(source, context), knownFields(source, context)]),
+      Promise.all([guardEmptyAnswer(source, context), knownFields(source, context), originsNow(source, context)]),
     );
     const load = new Load(source, context, stored?.checkpoints ?? 0, ...guards);
     if (source.incremental?.column === undefined) return yield* load.loadOnce({ state: stored?.value });
@@ -54,6 +56,12 @@ export function loadSource(source: SourceDefinition, context: StepContext): Effe
       yield* load.loadOnce({ cursor, progress: memory.progress(last) }, { stateAfter, last, cursor: merging });
     }
   });
+}
+
+/** Taken before the read, so that a change during it errs toward stale. If it fails, so will the read, with a better error. */
+function originsNow(source: SourceDefinition, { project, step, keys = [WHOLE_TABLE], params, signal }: StepContext) {
+  const each = project.scopeOf(source, step.each)?.value;
+  return originVersions(project, source, { keys, each, params, signal, earlier: new Map() }).catch(() => undefined);
 }
 
 interface Windowing {
@@ -91,6 +99,7 @@ class Load {
     private checkpoints: number,
     private readonly requireRows: EmptyGuard | undefined,
     private readonly fields: Map<string, string>,
+    private readonly origins: ReadonlyMap<string, string | null> | undefined,
   ) {
     this.#scope = scopeKey(context.project.scopeOf(source, context.step.each));
     this.#fieldsRead = fieldsReadBy(source);
@@ -203,9 +212,11 @@ class Load {
     const { applied } = await publishTable(source, context, {
       stage,
       admit,
-      inputs: (key) => this.#inputs(key, answer().isLast),
+      inputs: (key) => this.#provenance(key, answer().isLast),
       deadLetters: this.#deadLetters?.change,
       ...(mode && { mode }),
+      // No row of an earlier definition is left.
+      ...(mode?.kind === "replace" && { fingerprint: context.project.fingerprintOf(source) }),
       ...(source.incremental && { commitId: `${context.commitId}/${this.checkpoints}`, state }),
     });
     if (hasState) this.checkpoints++;
@@ -260,6 +271,12 @@ class Load {
       const scope = write.columns.map((column) => [column, fittingValue(this.source, values, column)]);
       if (scope.every(([, value]) => value !== undefined)) this.#clear(Object.fromEntries(scope));
     }
+  }
+
+  #provenance(key: string, isLast: boolean): Provenance {
+    const [provenance, origin] = [this.#inputs(key, isLast), this.origins?.get(key)];
+    if (origin === undefined) return provenance;
+    return { ...provenance, inputs: { ...provenance.inputs, [ORIGIN_INPUT]: origin ?? "" } };
   }
 
   #watched(data: Data): Data {

@@ -2,9 +2,10 @@ import { plural } from "@segmentstream/errors";
 import { exactRow, exactValue, Misfit } from "@segmentstream/schema";
 import { nullTextReplacer } from "@segmentstream/schema/internal";
 import type { DeadLetter, Scope, Stage, WriteMode } from "@segmentstream/warehouse";
-import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
+import { NO_PROVENANCE, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
 import { daysOf, mergeModeOf, ORIGIN, tracksOrigins } from "../../plan/tables.js";
+import { provenanceOf } from "../step/provenance.js";
 import { publishTable } from "../step/publish-table.js";
 import { requireInputs } from "../step/require-input.js";
 import type { StepContext } from "../step/step-context.js";
@@ -148,7 +149,7 @@ async function commitBundle(
     {
       commitId: `${context.commitId}/${resolve[0]}`,
       fingerprint: entry?.fingerprint ?? { digest: "" },
-      inputs: () => ({ inputs: entry?.inputs ?? {}, params: entry?.params ?? {}, finished: entry?.finished ?? false }),
+      inputs: () => (entry ? provenanceOf(entry) : { ...NO_PROVENANCE, finished: false }),
       mode,
       days: keys && daysOf(source, keys),
       ...place,

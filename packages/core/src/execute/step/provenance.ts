@@ -1,6 +1,7 @@
-import type { Authorship, LedgerEntry, Provenance, WorkName } from "@segmentstream/warehouse";
-import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
+import type { Authorship, Fingerprint, LedgerEntry, Provenance, WorkName } from "@segmentstream/warehouse";
+import { scopeKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import type { AssetDefinition, ExportDefinition, OwnTable, TaskDefinition } from "../../define/definitions.js";
+import { carriedOver, gathersRows, withParts } from "../../plan/fingerprint/definition-change.js";
 import { WORK } from "../../plan/freshness/published.js";
 import type { StepContext } from "./step-context.js";
 
@@ -13,8 +14,32 @@ export function authorshipOf(asset: OwnTable, context: StepContext): Authorship 
     asset: asset.name,
     table: project.tableOf(asset),
     takeOver,
-    fingerprint: project.fingerprintOf(asset),
+    fingerprint: fingerprintAfter(asset, context),
   };
+}
+
+/** The entries that a step's commit takes the place of. */
+export function entriesOf(
+  asset: AssetDefinition,
+  { project, published, step, keys = [WHOLE_TABLE] }: StepContext,
+): LedgerEntry[] {
+  const scope = scopeKey(project.scopeOf(asset, step.each));
+  return keys.flatMap((key) => published.entriesAt(asset.name, key).filter((entry) => entry.scope === scope));
+}
+
+/** Today's fingerprint. Where the step keeps rows of an earlier definition, it says so, until they are rebuilt or accepted. */
+function fingerprintAfter(asset: AssetDefinition, context: StepContext): Fingerprint {
+  const { project, needs, step } = context;
+  if (!gathersRows(asset) && !project.fingerprintOf(asset).parts?.code) return project.fingerprintOf(asset);
+  const entries = entriesOf(asset, context);
+  const fingerprint = carriedOver(project, asset, entries[0]?.fingerprint);
+  if (step.draft || !gathersRows(asset)) return fingerprint;
+  // A cursor that has moved on keeps rows from being read, even where there are none.
+  const kept = entries.filter(
+    (entry) => entry.fingerprint.writeMode && (entry.rows > 0 || (asset.kind === "source" && asset.incremental)),
+  );
+  const outdated = kept.map((entry) => needs.changeOf(asset, entry)?.outdated).find(Boolean);
+  return outdated === undefined ? fingerprint : withParts(fingerprint, { outdated });
 }
 
 /** Takes the inputs' versions before they are read. The function gives a key's, once it is known what else was read. */
@@ -32,19 +57,23 @@ export function snapshotInputs(
   });
 }
 
+/** For a commit that builds nothing, and so leaves its partition as stale or as fresh as it was. */
+export const provenanceOf = ({ inputs, params, finished }: LedgerEntry): Provenance => ({ inputs, params, finished });
+
 /** Records the work of a task or an export. */
 export function noteWork(
   asset: TaskDefinition | ExportDefinition,
   context: StepContext,
-  provenanceOf: (key: string) => Provenance,
+  provenanceAt: (key: string) => Provenance,
   result: Pick<LedgerEntry, "commitId" | "version" | "rows">,
+  fingerprint: Fingerprint = fingerprintAfter(asset, context),
 ): void {
   const { project, keys = [WHOLE_TABLE] } = context;
-  const [calendar, fingerprint] = [project.graph.calendarOf(asset), project.fingerprintOf(asset)];
+  const calendar = project.graph.calendarOf(asset);
   const entries = keys.map((key) => {
     const window = calendar?.window(key);
     const interval = window && { start: +window.start, end: +window.end };
-    return { ...result, ...provenanceOf(key), key, interval, scope: "", fingerprint };
+    return { ...result, ...provenanceAt(key), key, interval, scope: "", fingerprint };
   });
   noteEntries({ name: asset.name, work: project.workOf(asset) }, entries, context);
 }

@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect";
 import type { CacheCommit, CacheKey } from "../../define/cache.js";
 import type { Log } from "../../define/context.js";
 import type { TaskDefinition } from "../../define/definitions.js";
-import { Freshness } from "../../plan/freshness/freshness.js";
+import { judging } from "../../plan/freshness/needs.js";
 import { readPublished } from "../../plan/freshness/read-published.js";
 import type { Edge, Graph } from "../../plan/graph.js";
 import { policiesOf } from "../../plan/policies.js";
@@ -112,7 +112,7 @@ export function remoteSteps(run: RemoteRun): (log: Log) => RemoteWorker {
       published,
       fields: new Map(),
       notes,
-      freshness: new Freshness(project, published, startedAt),
+      ...judging(project, published, startedAt),
       results: await inRunScope({ stateDir, log }, () => resultsFor(step, signal)),
       handOver: (...result) => void handed.push(result),
     };

@@ -33,6 +33,11 @@ export async function requireInputs(asset: AssetDefinition, context: StepContext
       if (missing.length > 0) throw missingDays(input, missing);
     }
     await requireReadable(context, input);
+    const lacked =
+      asset.inputModes.get(input.name)?.complete && input.kind !== "external" && graph.calendarOf(input)
+        ? context.freshness.missingDays(input)
+        : [];
+    if (lacked.length > 0) throw missingDays(input, lacked);
   }
 }
 

@@ -13,6 +13,7 @@ import { deliverDeadLetters } from "../source/deliver-dead-letters.js";
 import { loadSource } from "../source/load-source.js";
 import { replayDeadLetters } from "../source/replay-dead-letters.js";
 import { runTask } from "../task/run-task.js";
+import { keepRows } from "./keep-rows.js";
 import { authorshipOf } from "./provenance.js";
 import { requireInputs, requireNoNulls, requireReadable } from "./require-input.js";
 import { runChecks } from "./run-checks.js";
@@ -34,6 +35,10 @@ async function requireReady(asset: AssetDefinition, context: StepContext): Promi
   if (context.step.action !== "build") return;
   await requireInputs(asset, context);
   await requireNoNulls(asset, context);
+  const lacked = context.keys || asset.kind === "external" ? [] : context.freshness.lackedBy(asset);
+  // A deferred table's days are another target's business.
+  const partial = lacked.filter((each) => context.published.schemaOf(each.asset));
+  if (partial.length > 0) context.tally.partial = partial;
 }
 
 /** Its scope owns what it holds in the warehouse: scratch tables and reads. */
@@ -41,6 +46,7 @@ function act(asset: AssetDefinition, context: StepContext): Effect.Effect<void, 
   const { action } = context.step;
   if (action === "swap") return fromPromise(() => swapDraft(asset as OwnTable, context));
   if (action === "replay") return fromPromise(() => replayDeadLetters(asset as SourceDefinition, context));
+  if (action === "accept" || action === "migrate") return fromPromise(() => keepRows(asset, context));
   if (action === "send") return Effect.void;
   switch (asset.kind) {
     case "source":

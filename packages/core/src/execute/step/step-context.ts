@@ -2,7 +2,8 @@ import type { Scope } from "effect/Scope";
 import type { Semaphore } from "effect/Semaphore";
 import type { CacheCommit, CacheKey } from "../../define/cache.js";
 import type { Log } from "../../define/context.js";
-import type { Freshness } from "../../plan/freshness/freshness.js";
+import type { Freshness, MissingDays } from "../../plan/freshness/freshness.js";
+import type { Needs } from "../../plan/freshness/needs.js";
 import type { Published } from "../../plan/freshness/published.js";
 import type { Params } from "../../plan/params.js";
 import type { Step } from "../../plan/steps/step.js";
@@ -23,6 +24,7 @@ export interface QueuedCommit {
 export interface RunContext extends RunBasics {
   readonly published: Published;
   readonly freshness: Freshness;
+  readonly needs: Needs;
   readonly notes: Notes;
   /** The results of each task, by key. */
   readonly results: Map<string, Map<string, unknown>>;
@@ -43,6 +45,7 @@ export interface Tally {
   rows: number;
   deadLetters?: number;
   output?: unknown;
+  partial?: readonly MissingDays[];
   /** Those of its latest attempt, which matter most when that fails. */
   checks: CheckResult[];
 }

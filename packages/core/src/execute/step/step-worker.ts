@@ -29,7 +29,7 @@ export interface StepWorker {
 
 /** Runs steps in this process. `logOf` gives each its log. */
 export function createStepWorker(run: RunContext, logOf: (step: Step) => Log): StepWorker {
-  const { project, freshness, stateDir } = run;
+  const { project, freshness, needs, stateDir } = run;
   const tallies = new Map<Step, Tally>();
 
   function contextOf(
@@ -57,6 +57,7 @@ export function createStepWorker(run: RunContext, logOf: (step: Step) => Log): S
       project,
       groups: run.groups,
       freshness,
+      needs,
       stateDir,
       keys: own.keys,
       attempt: own.attempt,
@@ -82,7 +83,7 @@ export function createStepWorker(run: RunContext, logOf: (step: Step) => Log): S
       return isUnsent ? { keys } : { reused: { reason: "its dead letters have been sent" } };
     }
     const each = step.each === undefined ? undefined : scopeKey(project.scopeOf(asset, step.each));
-    const left = (keys ?? [WHOLE_TABLE]).filter((key) => step.only !== "stale" || freshness.needOf(asset, key, each));
+    const left = (keys ?? [WHOLE_TABLE]).filter((key) => step.only !== "stale" || needs.of(asset, key, each)?.build);
     if (left.length === 0) return { reused: { reason: "it is still fresh" } };
     const tally: Tally = { rows: 0, checks: [] };
     const context = contextOf(step, { keys, attempt: 0, signal, tally, scope: yield* Effect.scope, begin: () => {} });

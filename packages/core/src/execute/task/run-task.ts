@@ -2,15 +2,16 @@ import { hash } from "node:crypto";
 import { serialize } from "node:v8";
 import { messageOf, PipelineError, preview } from "@segmentstream/errors";
 import { toJsonText } from "@segmentstream/schema";
-import type { Provenance } from "@segmentstream/warehouse";
+import type { LedgerEntry, Provenance } from "@segmentstream/warehouse";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import * as Effect from "effect/Effect";
 import type { CacheCommit, CacheKey } from "../../define/cache.js";
 import type { TaskDefinition } from "../../define/definitions.js";
 import { digest } from "../../plan/digest.js";
+import { carriedOver, withParts } from "../../plan/fingerprint/definition-change.js";
 import { PipelineFailure, type StepError } from "../effect/failures.js";
 import { fromPromise } from "../effect/promises.js";
-import { noteWork, snapshotInputs } from "../step/provenance.js";
+import { entriesOf, noteWork, snapshotInputs } from "../step/provenance.js";
 import { refuseTokens } from "../step/refuse-tokens.js";
 import { requireLease } from "../step/require-lease.js";
 import type { StepContext } from "../step/step-context.js";
@@ -49,7 +50,7 @@ export function reuseResult(task: TaskDefinition, context: StepContext): Effect.
     const cache = cacheFor(task, context);
     const { stateDir, signal, step } = context;
     if (!task.cache) return false;
-    const key = cacheKeyOf(task, context);
+    const key = cacheKeyOf(task, context, isAnyResultGood(context));
     const found = cache && (yield* viaCache("resolve", () => cache.resolve(key, { stateDir, signal })));
     if (found == null && step.only === "cached") {
       const error = new PipelineError({
@@ -65,7 +66,7 @@ export function reuseResult(task: TaskDefinition, context: StepContext): Effect.
       task,
       context,
       snapshotInputs(task, context),
-      { key, commit },
+      { key, commit, isReused: true },
       yield* viaCache("load", () => cache.load(key, commit, { stateDir, signal })),
     );
     return true;
@@ -85,7 +86,7 @@ function keep(
   task: TaskDefinition,
   context: StepContext,
   inputs: (key: string) => Provenance,
-  { key, commit }: { key: CacheKey | undefined; commit: CacheCommit },
+  { key, commit, isReused }: { key: CacheKey | undefined; commit: CacheCommit; isReused?: boolean },
   result: unknown,
 ): void {
   const { commitId } = commit;
@@ -95,7 +96,13 @@ function keep(
   results.set(task.name, (results.get(task.name) ?? new Map()).set(keys?.[0] ?? WHOLE_TABLE, result));
   if (key) context.handOver?.(task.name, keys?.[0] ?? WHOLE_TABLE, { key, commit: { commitId } });
   tally.output = result;
-  noteWork(task, context, inputs, { commitId, version: versionOf(result, commitId), rows: 0 });
+  const [entry] = entriesOf(task, context);
+  // A result of an earlier function is recorded as one.
+  const fingerprint =
+    entry && isReused && isAnyResultGood(context) && hasOtherCode(task, entry, context)
+      ? entry.fingerprint
+      : withParts(carriedOver(project, task, entry?.fingerprint), { cachedAs: key?.code });
+  noteWork(task, context, inputs, { commitId, version: versionOf(result, commitId), rows: 0 }, fingerprint);
 }
 
 /** An equal result makes nothing stale. One that cannot be compared counts as new. */
@@ -107,7 +114,23 @@ function versionOf(result: unknown, commitId: string): string {
   }
 }
 
-function cacheKeyOf(task: TaskDefinition, context: StepContext): CacheKey {
+/** Whether the step is only there for its result, so that one of an earlier function spares it its side effects. */
+const isAnyResultGood = ({ step }: StepContext): boolean => step.only === "cached" || step.only === "result";
+
+function hasOtherCode(task: TaskDefinition, { fingerprint }: LedgerEntry, { project }: StepContext): boolean {
+  const { loader } = project.definition;
+  const text = project.fingerprintOf(task).parts?.code?.[loader];
+  return (fingerprint.parts?.code?.[loader] ?? text) !== text;
+}
+
+/** The ledger says what the last result was stored under, so that another loader finds it too. */
+function codeOf(task: TaskDefinition, context: StepContext, takesEarlier: boolean): string | undefined {
+  const [entry] = entriesOf(task, context);
+  if (entry && (takesEarlier || !hasOtherCode(task, entry, context))) return entry.fingerprint.parts?.cachedAs;
+  return context.project.fingerprintOf(task).parts?.code?.[context.project.definition.loader];
+}
+
+function cacheKeyOf(task: TaskDefinition, context: StepContext, takesEarlier = false): CacheKey {
   const { project, freshness, keys, runId, results } = context;
   const partition = keys?.[0] ?? null;
   const edges = project.graph.inputsOf(task).sort((a, b) => (a.asset < b.asset ? -1 : 1));
@@ -125,6 +148,7 @@ function cacheKeyOf(task: TaskDefinition, context: StepContext): CacheKey {
     target: project.setting.target,
     asset: task.name,
     version: task.version ?? null,
+    code: codeOf(task, context, takesEarlier),
     partition,
     inputs: Object.fromEntries(isUnfinished(task, context) ? [...inputs, ["!run", runId]] : inputs),
     params: toJsonText(Object.fromEntries(params.sort(([a], [b]) => (String(a) < String(b) ? -1 : 1)))),

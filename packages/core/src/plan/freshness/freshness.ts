@@ -5,31 +5,28 @@ import { type AssetDefinition, isTable } from "../../define/definitions.js";
 import { digest } from "../digest.js";
 import type { Edge } from "../graph.js";
 import type { Project } from "../project.js";
-import { isSameFingerprint, layoutOf } from "../tables.js";
+import { layoutOf } from "../tables.js";
 import type { Published } from "./published.js";
-
-/** Why a partition needs building. */
-export interface Need {
-  readonly state: "missing" | "stale";
-  readonly reason: string;
-}
 
 /** The results that a run has of each task, by key. */
 export type Results = ReadonlyMap<string, ReadonlyMap<string, unknown>>;
 
 type Versions = LedgerEntry["inputs"];
 
-const MISSING: Need = { state: "missing", reason: "never built" };
-const stale = (reason: string): Need => ({ state: "stale", reason });
+/** How many days of a daily table were never built, although it was read whole. */
+export interface MissingDays {
+  readonly asset: string;
+  readonly days: number;
+}
 
-/** Judges partitions by comparing what the ledger says that they were built from with what there is now. */
+/** What partitions would be built from now: the versions of their inputs and parameters. */
 export class Freshness {
   readonly #edges = new Map<AssetDefinition, Edge[]>();
   readonly #dueKeys = new Map<string, readonly string[]>();
   readonly #keysRead = new Map<string, Map<string, readonly string[]>>();
 
   constructor(
-    private readonly project: Project,
+    readonly project: Project,
     readonly published: Published,
     private readonly now: Date,
   ) {}
@@ -56,18 +53,26 @@ export class Freshness {
     return keys;
   }
 
+  /** Those along which a change makes it stale. */
+  edgesOf(asset: AssetDefinition): readonly Edge[] {
+    let edges = this.#edges.get(asset);
+    if (edges) return edges;
+    edges = this.project.graph
+      .edgesOf(asset)
+      .filter((edge) => edge.stale)
+      .sort((a, b) => (a.asset < b.asset ? -1 : 1));
+    this.#edges.set(asset, edges);
+    return edges;
+  }
+
+  versionAlong(edge: Edge, key: string, results?: Results): string {
+    return this.read(edge, key, "version", results) ?? "?";
+  }
+
   /** The versions of a partition's inputs, by their names. */
   inputsOf(asset: AssetDefinition, key: string, results?: Results): Versions {
-    let edges = this.#edges.get(asset);
-    if (!edges) {
-      edges = this.project.graph
-        .edgesOf(asset)
-        .filter((edge) => edge.stale)
-        .sort((a, b) => (a.asset < b.asset ? -1 : 1));
-      this.#edges.set(asset, edges);
-    }
     const versions: Record<string, string> = {};
-    for (const edge of edges) versions[edge.asset] = this.read(edge, key, "version", results) ?? "?";
+    for (const edge of this.edgesOf(asset)) versions[edge.asset] = this.versionAlong(edge, key, results);
     return versions;
   }
 
@@ -115,38 +120,23 @@ export class Freshness {
     return names.length > 0 ? firstChanged(this.paramsOf(names), params) : undefined;
   }
 
-  /** Undefined if the partition is fresh: for one scope, or else for all the values of its `each`. */
-  needOf(asset: AssetDefinition, key: string, scope?: string): Need | undefined {
-    const entries = this.published.entriesAt(asset.name, key);
-    if (entries.length === 0) return MISSING;
-    const scopes = scope === undefined ? this.project.scopesOf(asset)?.map(scopeKey) : [scope];
-    if (!scopes) return entries[0]?.scope === "" ? this.#judge(asset, entries[0]) : stale("its definition changed");
-    for (const wanted of scopes) {
-      const entry = entries.find((each) => each.scope === wanted);
-      const need = entry
-        ? this.#judge(asset, entry)
-        : scope === undefined
-          ? stale("a value of each() was never built")
-          : MISSING;
-      if (need) return need;
-    }
-    return undefined;
+  /** The days of a daily table that are over and have never been built. */
+  missingDays(table: AssetDefinition): string[] {
+    const scopes = this.project.scopesOf(table)?.map(scopeKey) ?? [""];
+    const isBuilt = (key: string) => {
+      const entries = this.published.entriesAt(table.name, key);
+      return scopes.every((scope) => entries.some((entry) => !scope || !entry.scope || entry.scope === scope));
+    };
+    const today = this.project.graph.calendarOf(table)?.keyOf(this.now);
+    return this.dueKeys(table).filter((key) => key !== today && !isBuilt(key));
   }
 
-  #judge(asset: AssetDefinition, entry: LedgerEntry): Need | undefined {
-    if (!isSameFingerprint(entry.fingerprint, this.project.fingerprintOf(asset)))
-      return stale(
-        asset.kind === "model" && this.project.graph.params.size > 0
-          ? "its definition, or a parameter in its SQL, changed"
-          : "its definition changed",
-      );
-    if (!entry.finished)
-      return stale(entry.key ? "it was built before its day was over" : "its last run did not finish");
-    // An input that it no longer lists cannot have changed what it gives.
-    const input = firstChanged(this.inputsOf(asset, entry.key), entry.inputs);
-    if (input !== undefined) return stale(`"${input}" changed`);
-    const param = this.changedParamOf(entry);
-    return param === undefined ? undefined : stale(`the parameter "${param}" changed`);
+  /** The daily tables with missing days that an asset, or anything that it is built from, reads whole. */
+  lackedBy(asset: AssetDefinition): MissingDays[] {
+    return this.project.graph.dailyWholesOf(asset).flatMap((table) => {
+      const days = this.missingDays(table).length;
+      return days > 0 ? { asset: table.name, days } : [];
+    });
   }
 }
 

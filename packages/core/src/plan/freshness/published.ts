@@ -52,6 +52,13 @@ export class Published {
     this.#assets.set(asset, { schema: shape.schema, layout: describeLayout(shape), keys, wholes: new Map() });
   }
 
+  /** Puts entries in the place of those with their keys and scopes. */
+  amend(asset: string, entries: readonly LedgerEntry[]): void {
+    const { schema, layout } = this.#assets.get(asset) as PublishedAsset;
+    this.record(asset, { schema }, entries, false);
+    this.#assets.set(asset, { ...(this.#assets.get(asset) as PublishedAsset), layout });
+  }
+
   schemaOf(asset: string): Schema | undefined {
     return this.#assets.get(asset)?.schema;
   }

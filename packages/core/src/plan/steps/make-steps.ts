@@ -26,14 +26,19 @@ export function makeSteps(
 ): Step[] {
   const { graph } = project;
   const gates = new Map<string, Gate>();
-  return order.flatMap((asset): Step[] => {
-    const items = work.get(asset.name);
-    if (!items) return [];
+  const migrations = new Map<string, Step>();
+  const built = order.flatMap((asset): Step[] => {
+    const planned = work.get(asset.name);
+    if (!planned) return [];
+    const migration = migrationOf(asset, planned);
+    const items = migration ? new Map([...planned].filter(([, { migrates }]) => migrates !== "only")) : planned;
+    if (migration) migrations.set(asset.name, migration);
+    const first = [asset.name, ...graph.readBy(asset)].flatMap((name) => migrations.get(name)?.id ?? []);
     const draft = fullRefresh && isOwnTable(asset) && keepsRows(asset);
     const hasWork = asset.kind !== "external" || graph.checksOn(asset.name).length > 0;
     const steps = (hasWork ? batchesOf(project, asset, items) : []).map((step) => ({
       ...step,
-      ...linksOf(graph, asset, step, gates),
+      ...linksOf(graph, asset, step, gates, first),
       ...(draft && { draft }),
     }));
     const whole = steps.length === 1 ? steps.map((step) => step.id) : [everyStepOf(asset.name)];
@@ -53,6 +58,23 @@ export function makeSteps(
     gates.set(asset.name, byKey.size > 0 ? { whole, byKey, steps } : { whole });
     return steps;
   });
+  return [...migrations.values(), ...built];
+}
+
+function migrationOf({ name }: AssetDefinition, items: ReadonlyMap<string, WorkItem>): Step | undefined {
+  for (const [key, { migrates }] of items) {
+    if (!migrates) continue;
+    const keys = key === WHOLE_TABLE ? undefined : [key];
+    return {
+      id: `${name}(migrate)`,
+      asset: name,
+      action: "migrate",
+      ...(keys && { keys }),
+      dependsOn: [],
+      reason: "its columns changed",
+    };
+  }
+  return undefined;
 }
 
 /** How many consecutive days a step may have. */
@@ -104,8 +126,9 @@ function linksOf(
   asset: AssetDefinition,
   { keys }: Pick<Step, "keys">,
   gates: ReadonlyMap<string, Gate>,
+  first: readonly string[] = [],
 ): Pick<Step, "dependsOn" | "follows"> {
-  const dependsOn = new Set<string>();
+  const dependsOn = new Set(first);
   const follows: string[] = [];
   for (const edge of graph.edgesOf(asset)) {
     const gate = gates.get(edge.asset);

@@ -3,8 +3,11 @@ export interface Step {
   /** Such as `orders`, `orders[2024-03-01..2024-03-31]` or `spend[2024-03-01]{account=a}`. */
   readonly id: string;
   readonly asset: string;
-  /** `"swap"` ends a full refresh, `"replay"` loads dead letters, and `"send"` gives them to a `to` that is owed them. */
-  readonly action: "build" | "swap" | "replay" | "send";
+  /**
+   * `"swap"` ends a full refresh, `"replay"` loads dead letters, and `"send"` gives them to a `to` that is owed them.
+   * `"migrate"` gives an outdated table today's columns, and `"accept"` keeps its rows under today's definition.
+   */
+  readonly action: "build" | "swap" | "replay" | "send" | "migrate" | "accept";
   /** Consecutive days, or one key of another set. Absent if the asset is unpartitioned. */
   readonly keys?: readonly string[];
   /** Its value of the source's `each`, as text. */
@@ -15,8 +18,11 @@ export interface Step {
   readonly follows?: readonly string[];
   /** Why it is in the plan. */
   readonly reason: string;
-  /** It builds only those keys that are stale when its turn comes, or only takes a result from the cache. */
-  readonly only?: "stale" | "cached";
+  /**
+   * `"stale"` builds only those keys that are stale when its turn comes. `"cached"` only takes a task's result from its cache.
+   * `"result"` does so if it can, and otherwise runs the task.
+   */
+  readonly only?: "stale" | "cached" | "result";
   /** It builds into a draft, which the asset's swap puts in the table's place. */
   readonly draft?: boolean;
   /** For a replay, what becomes of a letter whose order against the row with its key is not known. */

@@ -19,7 +19,7 @@ export function stepsToFinish(
 ): Step[] {
   const { graph } = project;
   const work: Work = new Map();
-  for (const step of undone) if (step.action !== "send") add(project, work, step, now);
+  for (const step of undone) if (step.action !== "send" && step.action !== "migrate") add(project, work, step, now);
 
   // A task's result ended with its run, so whatever reads one needs it again.
   const { order } = graph.sort();

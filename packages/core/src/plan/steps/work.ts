@@ -1,9 +1,8 @@
 import type { Partitioning } from "@segmentstream/partitions";
 import { addDays, consecutiveRuns } from "@segmentstream/partitions/internal";
-import { scopeKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
+import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import type { AssetDefinition, Selection } from "../../define/definitions.js";
 import { invalidOption } from "../../errors.js";
-import type { Freshness } from "../freshness/freshness.js";
 import type { Edge } from "../graph.js";
 import type { Project } from "../project.js";
 import { noPartitions, type Partitions, selectKeys } from "../select-keys.js";
@@ -13,12 +12,14 @@ import type { Step } from "./step.js";
 export interface WorkItem extends Pick<Step, "reason" | "only"> {
   /** The `scopeKey`s that need it, if not all do. */
   readonly scopes?: ReadonlySet<string>;
+  /** Whether its table is given today's columns by a step of its own: before the key is built, or instead of that. */
+  readonly migrates?: "first" | "only";
 }
 
 /** For each asset, its keys to build. An unpartitioned asset has the key `WHOLE_TABLE`. */
 export type Work = Map<string, Map<string, WorkItem>>;
 
-const itemsOf = (work: Work, asset: string): Map<string, WorkItem> =>
+export const itemsOf = (work: Work, asset: string): Map<string, WorkItem> =>
   work.get(asset) ?? (work.set(asset, new Map()).get(asset) as Map<string, WorkItem>);
 
 function add(work: Work, asset: string, keys: Iterable<string>, item: WorkItem): void {
@@ -85,33 +86,7 @@ export function chosenWork(
   return work;
 }
 
-/** What is missing or stale, and what that may make stale. Each step looks again when its turn comes. */
-export function staleWork(project: Project, assets: readonly AssetDefinition[], freshness: Freshness): Work {
-  const work: Work = new Map();
-  for (const asset of assets.filter(({ kind }) => kind !== "external")) {
-    const changing = project.graph.edgesOf(asset).filter((edge) => edge.stale && work.get(edge.asset)?.size);
-    const scopes = project.scopesOf(asset)?.map(scopeKey);
-    const items = itemsOf(work, asset.name);
-    for (const key of freshness.dueKeys(asset)) {
-      const need = freshness.needOf(asset, key);
-      const cause = changing.find(
-        (edge) => !edge.byKey || freshness.keysRead(edge, key).some((read) => work.get(edge.asset)?.has(read)),
-      );
-      if (!need && !cause) continue;
-      const needy =
-        scopes && !cause ? new Set(scopes.filter((scope) => freshness.needOf(asset, key, scope))) : undefined;
-      items.set(key, {
-        reason: need?.reason ?? `"${cause?.asset}" may change`,
-        only: "stale",
-        ...(needy && { scopes: needy }),
-      });
-    }
-    restate(project, work, asset);
-  }
-  return work;
-}
-
-function restate(project: Project, work: Work, asset: AssetDefinition): void {
+export function restate(project: Project, work: Work, asset: AssetDefinition): void {
   const calendar = project.graph.calendarOf(asset);
   if (asset.kind !== "source" || !asset.restate || !calendar) return;
   const items = itemsOf(work, asset.name);
@@ -153,8 +128,12 @@ export function addPrerequisites(
       const isChosen = isSelected && !isStale;
       const keys = byKey ?? (isChosen ? [] : (graph.partitioningOf(upstream)?.keys(now) ?? [WHOLE_TABLE]));
       // A fresh task must still run, or be reused, to have a result.
-      for (const key of keys)
-        theirs.set(key, { reason: theirs.get(key)?.reason ?? reason, ...(!isSelected && { only: "cached" }) });
+      for (const key of keys) {
+        const own = theirs.get(key);
+        const isForResult = isStale && upstream.cache && (!own || own.only === "result");
+        const only = !isSelected ? "cached" : isForResult ? "result" : undefined;
+        theirs.set(key, { reason: own?.reason ?? reason, ...(only && { only }) });
+      }
     }
   }
 }

@@ -23,7 +23,9 @@ export function* assetProblems(graph: Graph, asset: AssetDefinition): Problems {
     yield problem(asset, "invalid_option", `has the version ${preview(asset.version)}`, "Use a string or a number.");
   }
   for (const [name, { all, ...options }] of asset.inputModes) {
-    const rules: Record<string, Rule> = all ? { stale: BOOLEAN } : { lookback: DAYS, lookahead: DAYS, stale: BOOLEAN };
+    const rules: Record<string, Rule> = all
+      ? { stale: BOOLEAN, complete: BOOLEAN }
+      : { lookback: DAYS, lookahead: DAYS, stale: BOOLEAN };
     yield* optionProblems(asset, `${all ? "fromAll" : "from"}(${preview(name)})`, options, rules);
   }
   for (const edge of graph.edgesOf(asset)) if (edge.role !== "check") yield* edgeProblems(graph, asset, edge);

@@ -1,0 +1,90 @@
+// The steps that bring a table's record up to a new definition, and build nothing.
+import { PipelineError } from "@segmentstream/errors";
+import { compareSchemas } from "@segmentstream/schema";
+import type { Fingerprint, LedgerEntry } from "@segmentstream/warehouse";
+import { scopeKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
+import { type AssetDefinition, isOwnTable, type OwnTable } from "../../define/definitions.js";
+import { appendsBlindly, carriedOver, withParts } from "../../plan/fingerprint/definition-change.js";
+import { ledgerNameOf } from "../../plan/freshness/corrections.js";
+import { ORIGIN_INPUT, originVersions } from "../../plan/freshness/observations.js";
+import { daysOf, isSameKeeping, keepingOf, layoutOf, storedSchemaOf } from "../../plan/tables.js";
+import { provenanceOf } from "./provenance.js";
+import { publishTable } from "./publish-table.js";
+import type { StepContext } from "./step-context.js";
+
+/** `"migrate"` gives the table today's columns. `"accept"` also takes its rows for those of today's definition. */
+export async function keepRows(asset: AssetDefinition, context: StepContext): Promise<void> {
+  const { project, handle, published, step, runId, leaseToken, keys = [WHOLE_TABLE] } = context;
+  const entries = () => keys.flatMap((key) => published.entriesAt(asset.name, key));
+  if (entries().length === 0) return;
+  if (isOwnTable(asset)) await migrate(asset, entries(), context);
+  if (step.action !== "accept") return;
+  const origins = await originsOf(asset, keys, context);
+  const accepted = entries().map((entry) =>
+    acceptedEntry(asset, entry, origins.get(entry.scope)?.get(entry.key), context),
+  );
+  await handle.amend([{ of: ledgerNameOf(project, asset), entries: accepted }], { runId, token: leaseToken });
+  published.amend(asset.name, accepted);
+}
+
+/** By a commit with no rows, which refuses a schema or a write mode that does not suit those that are there. */
+async function migrate(table: OwnTable, entries: readonly LedgerEntry[], context: StepContext): Promise<void> {
+  const { project, published } = context;
+  if (published.layoutOf(table.name) !== layoutOf(table)) {
+    throw new PipelineError({
+      code: "incompatible_schema",
+      message: "It is now partitioned in another way, and no row is kept from one way to another.",
+      remedy: "Undo the change, or build the table anew with --full-refresh. Nothing was changed.",
+    });
+  }
+  const isReshaped = compareSchemas(published.schemaOf(table.name) ?? {}, storedSchemaOf(table)).length > 0;
+  if (!isReshaped && entries.every(({ fingerprint }) => isSameKeeping(fingerprint, keepingOf(table)))) return;
+  // One day is enough for the table. The version of a scope is kept up by its changes, so each is measured again.
+  for (const entry of table.partition ? entries.slice(-1) : entries) {
+    const scope = project.scopesOf(table)?.find((each) => scopeKey(each) === entry.scope);
+    if (entry.scope !== scopeKey(scope)) continue;
+    const keys = table.partition ? [entry.key] : undefined;
+    await publishTable(
+      table,
+      { ...context, keys },
+      {
+        commitId: `${context.commitId}/${entry.scope}`,
+        fingerprint: entry.fingerprint,
+        inputs: () => provenanceOf(entry),
+        mode: { kind: "append" },
+        days: keys && daysOf(table, keys),
+        scope,
+        stage: async () => {},
+      },
+    );
+  }
+}
+
+async function originsOf(asset: AssetDefinition, keys: readonly string[], { project, signal }: StepContext) {
+  const origins = new Map<string, ReadonlyMap<string, string | null> | undefined>();
+  for (const scope of asset.kind === "source" ? (project.scopesOf(asset) ?? [undefined]) : [])
+    origins.set(
+      scopeKey(scope),
+      await originVersions(project, asset as never, { keys, each: scope?.value, earlier: new Map(), signal }),
+    );
+  return origins;
+}
+
+/** What a stale run would build anyway, since an input or a file has changed, is still stale afterwards. */
+function acceptedEntry(
+  asset: AssetDefinition,
+  entry: LedgerEntry,
+  origin: string | null | undefined,
+  { project, freshness, needs }: StepContext,
+): LedgerEntry {
+  const { readsClock, cachedAs, windows } = entry.fingerprint.parts ?? {};
+  const fingerprint: Fingerprint = withParts(carriedOver(project, asset, entry.fingerprint), { readsClock, cachedAs });
+  const inputs = { ...entry.inputs };
+  for (const edge of freshness.edgesOf(asset)) {
+    const isOtherWindow = entry.fingerprint.parts && windows?.[edge.asset] !== fingerprint.parts?.windows?.[edge.asset];
+    if (!(edge.asset in inputs) || isOtherWindow || needs.holdOn(asset, edge))
+      inputs[edge.asset] = freshness.versionAlong(edge, entry.key);
+  }
+  if (origin === null || (origin !== undefined && appendsBlindly(asset))) inputs[ORIGIN_INPUT] = origin ?? "";
+  return { ...entry, fingerprint, inputs };
+}

@@ -1,0 +1,138 @@
+import { plural } from "@segmentstream/errors";
+import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
+import { type AssetDefinition, type AssetKind, isOwnTable } from "../define/definitions.js";
+import { gathersRows } from "../plan/fingerprint/definition-change.js";
+import type { Freshness, MissingDays } from "../plan/freshness/freshness.js";
+import type { Needs } from "../plan/freshness/needs.js";
+import { layoutOf } from "../plan/tables.js";
+
+/**
+ * `"stale"` and `"missing"` are what a stale run builds. `"outdated"` was built by an earlier definition, and is left as it is.
+ * `"unknown"` reads something that changes unseen. `"partial"` read a daily table whole while it lacked days. `"waiting"` is
+ * up to date with its inputs, of which one is not fresh.
+ */
+export type AssetState = "fresh" | "stale" | "missing" | "outdated" | "unknown" | "partial" | "waiting";
+
+/** The first that one of its keys has is the asset's. */
+const BY_URGENCY: readonly AssetState[] = ["stale", "outdated", "unknown", "partial", "waiting", "fresh"];
+
+/** Under the name of each state, its keys in that state, up to the last day that is over. All are empty if it is unpartitioned. */
+export interface AssetStatus extends Readonly<Record<AssetState, readonly string[]>> {
+  readonly asset: string;
+  readonly kind: AssetKind;
+  readonly partitioned: boolean;
+  /** `"missing"` if none of it has been built, and `"stale"` if only some has. */
+  readonly state: AssetState;
+  /** Days that the table holds and its calendar no longer has. `fromAll` reads them until a full refresh drops them. */
+  readonly outside: readonly string[];
+  /** The daily tables that it, or something that it is built from, reads whole although they lack days. */
+  readonly lacks: readonly MissingDays[];
+  /** Why it is not fresh, and in which keys; or why it cannot be built. `remedy` is there if a stale run does not mend that. */
+  readonly reasons: readonly { readonly reason: string; readonly keys: readonly string[]; readonly remedy?: string }[];
+}
+
+interface Verdict {
+  readonly state: AssetState;
+  readonly reason?: string;
+  readonly remedy?: string | undefined;
+}
+
+const [FRESH, MISSING]: [Verdict, Verdict] = [{ state: "fresh" }, { state: "missing" }];
+
+/** `earlier` has the status of each asset that it reads. */
+export function assetStatus(
+  asset: AssetDefinition,
+  needs: Needs,
+  earlier: ReadonlyMap<string, AssetStatus>,
+): AssetStatus {
+  const { freshness } = needs;
+  const { project, published } = freshness;
+  const partitioned = project.graph.partitioningOf(asset) !== undefined;
+  const isBuilt = published.schemaOf(asset.name) !== undefined;
+  const lacks = isBuilt && asset.kind !== "external" ? freshness.lackedBy(asset) : [];
+  const about = { asset: asset.name, kind: asset.kind, partitioned, outside: daysOutside(freshness, asset), lacks };
+  const keys: Record<AssetState, string[]> = {
+    fresh: [],
+    stale: [],
+    missing: [],
+    outdated: [],
+    unknown: [],
+    partial: [],
+    waiting: [],
+  };
+  if (asset.kind === "external" && (!isBuilt || (partitioned && published.layoutOf(asset.name) !== layoutOf(asset))))
+    return { ...about, state: asset.watermark === undefined ? "unknown" : "missing", ...keys, reasons: [] };
+
+  const partial = lacks.length > 0 ? partialVerdict(lacks) : undefined;
+  const waitingAt = waitingFor(asset, freshness, earlier);
+  const reasons = new Map<string, { reason: string; keys: string[]; remedy?: string }>();
+  for (const key of freshness.dueKeys(asset)) {
+    const verdict: Verdict =
+      asset.kind !== "external"
+        ? (needs.of(asset, key) ?? partial ?? waitingAt(key) ?? FRESH)
+        : !partitioned || published.entriesAt(asset.name, key).length > 0
+          ? FRESH
+          : MISSING;
+    const { state, reason } = verdict;
+    keys[state].push(key);
+    if (reason === undefined || state === "missing") continue;
+    if (!reasons.has(reason)) {
+      const remedy = state === "outdated" ? waysOut(asset, partitioned) : verdict.remedy;
+      reasons.set(reason, { reason, keys: [], ...(remedy && { remedy }) });
+    }
+    if (key !== WHOLE_TABLE) reasons.get(reason)?.keys.push(key);
+  }
+  const found = BY_URGENCY.find((each) => keys[each].length > 0);
+  // No run can fill a day that an external lacks.
+  const hasGaps = keys.missing.length > 0 && asset.kind !== "external";
+  const state = found ? (hasGaps ? "stale" : found) : hasGaps || asset.kind === "external" ? "missing" : "fresh";
+  if (!partitioned) for (const list of Object.values(keys)) list.length = 0;
+  return { ...about, state, ...keys, reasons: [...reasons.values()] };
+}
+
+const partialVerdict = (lacks: readonly MissingDays[]): Verdict => ({
+  state: "partial",
+  reason: `it lacks ${lacks.map(({ asset, days }) => `${plural(days, "day")} of "${asset}"`).join(" and ")}`,
+  remedy: `Build those days with run --stale --select ${lacks.map(({ asset }) => asset)} --with-downstream.`,
+});
+
+/** The two things that can be done about outdated rows. */
+export function waysOut(asset: AssetDefinition, isPartitioned: boolean): string {
+  const flags = [isPartitioned && "--from DAY --to DAY", gathersRows(asset) && "--full-refresh"].filter(Boolean);
+  const rebuild = ["run --select", asset.name, ...flags].join(" ");
+  return `Build it again with "segmentstream ${rebuild}", or keep it as it is with "segmentstream accept ${asset.name}".`;
+}
+
+/** Gives the function that says whether a key reads something that is not fresh. */
+function waitingFor(
+  asset: AssetDefinition,
+  freshness: Freshness,
+  earlier: ReadonlyMap<string, AssetStatus>,
+): (key: string) => Verdict | undefined {
+  const waits = freshness.edgesOf(asset).flatMap((edge) => {
+    const input = earlier.get(edge.asset) as AssetStatus;
+    if (input.kind === "external" || input.state === "fresh") return [];
+    // A day that was never built makes what reads all days partial, and what reads that day missing or stale.
+    const states = BY_URGENCY.filter(
+      (state) => state !== "fresh" && (input.partitioned ? input[state].length > 0 : input.state === state),
+    );
+    return states.map((state) => ({
+      edge,
+      keys: edge.byKey ? new Set(input[state]) : undefined,
+      verdict: { state: "waiting", reason: `it reads "${input.asset}", which is ${state}` } as Verdict,
+    }));
+  });
+  if (waits.length === 0) return () => undefined;
+  return (key) =>
+    waits.find(({ edge, keys }) => !keys || freshness.keysRead(edge, key).some((read) => keys.has(read)))?.verdict;
+}
+
+function daysOutside({ published }: Freshness, asset: AssetDefinition): string[] {
+  if (!isOwnTable(asset) || !asset.partition) return [];
+  const { first, last = "9999-12-31" } = asset.partition.calendar;
+  const hasRows = (key: string) => published.entriesAt(asset.name, key).some((entry) => entry.rows > 0);
+  return published
+    .keysOf(asset.name)
+    .filter((key) => key !== WHOLE_TABLE && (key < first || key > last) && hasRows(key))
+    .sort();
+}

@@ -1,0 +1,96 @@
+import { toJsonText } from "@segmentstream/schema";
+import { isRecord, storedJson } from "@segmentstream/schema/internal";
+import type { Fingerprint } from "@segmentstream/warehouse";
+import { type AssetDefinition, isOwnTable, type SourceDefinition } from "../../define/definitions.js";
+import { digest } from "../digest.js";
+import { routeConditions } from "../export-sql.js";
+import type { Project } from "../project.js";
+import { readSql, withoutLayout } from "../sql-text.js";
+import { keepingOf, keepsRows, layoutOf } from "../tables.js";
+import { digestOfFunction } from "./function-text.js";
+
+/** All that can be seen of a definition and can change its rows. */
+export function fingerprintOf(project: Project, asset: AssetDefinition): Fingerprint {
+  const logic = logicOf(project, asset);
+  const code = functionOf(project, asset);
+  const params = asset.kind === "model" ? [...project.watchedOf(asset).params].sort() : [];
+  const windows = project.graph
+    .inputsOf(asset)
+    .flatMap(({ asset: input, lookback, lookahead }) =>
+      lookback + lookahead > 0 ? [[input, `${lookback},${lookahead}`]] : [],
+    );
+  return {
+    digest: digest(toJsonText([asset.version ?? null, ...logic])),
+    ...(isOwnTable(asset) && keepingOf(asset)),
+    parts: {
+      logic: digest(toJsonText(logic)),
+      ...(asset.version !== undefined && { version: asset.version }),
+      ...(params.length > 0 && { params: digest(textOf(params.map((name) => project.setting.params[name]))) }),
+      ...(code !== undefined && { code: { [project.definition.loader]: digestOfFunction(code) } }),
+      ...(windows.length > 0 && { windows: Object.fromEntries(windows) }),
+      ...(asset.kind === "source" && keepsRows(asset) && { columns: Object.keys(asset.schema) }),
+    },
+  };
+}
+
+/** The function whose text counts. A query that gives its SQL at once is judged by that. */
+function functionOf(project: Project, asset: AssetDefinition): unknown {
+  if (asset.kind === "task") return asset.body;
+  if (asset.kind === "source") return "rows" in asset.body ? asset.body.rows : undefined;
+  return asset.kind === "model" && "query" in asset.body && !project.queryOf(asset) ? asset.body.query : undefined;
+}
+
+function logicOf(project: Project, asset: AssetDefinition): unknown[] {
+  const { graph, dialect } = project;
+  if (asset.kind === "task") return [];
+  if (asset.kind === "export")
+    return [
+      routeConditions(project, asset).map((sql) => withoutLayout(dialect, sql)),
+      asset.routes.map((route) => route.destination.describe()),
+      asset.primaryKey ?? [],
+      // A renamed or widened column leaves the version of the rows as it was.
+      storedJson(graph.table(asset.inputs[0] as string).schema),
+    ];
+  // The kind of write mode and a merge's key stand apart, since the rows may suit the new ones.
+  const { kind, key, ...settings } = (asset.write ?? {}) as Record<string, unknown>;
+  const write = [kind === "view", kind === "history" ? key : null, settings];
+  const common = [storedJson(asset.schema), layoutOf(asset), textOf(write), windowsOf(project, asset)];
+  if (asset.kind === "external") return common;
+  if (asset.kind === "source") return [...common, ...readingOf(project, asset)];
+  const query = project.queryOf(asset);
+  return [...common, query ? withoutLayout(dialect, query.sql) : textOf(project.watchedOf(asset).values)];
+}
+
+export const windowsOf = ({ graph }: Project, asset: AssetDefinition): unknown[] =>
+  graph
+    .inputsOf(asset)
+    .filter((edge) => edge.byKey)
+    .map((edge) => [edge.asset, edge.lookback, edge.lookahead])
+    .sort();
+
+function readingOf({ dialect }: Project, { body, shape, incremental, nulls = [] }: SourceDefinition): unknown[] {
+  const described = "reader" in body ? body.reader.describe() : null;
+  return [
+    // Whether it may be empty changes no row.
+    textOf(isRecord(described) ? { ...described, allowEmpty: undefined } : described),
+    // A shape is DuckDB's SQL on every warehouse.
+    shape ? [shape.mode, withoutLayout({ ...dialect, backticks: false }, readSql(shape.sql))] : null,
+    textOf(incremental?.start),
+    nulls.toSorted(),
+  ];
+}
+
+/** Any value as text, whatever the order of its keys. */
+function textOf(value: unknown): string {
+  const plain = (_: string, item: unknown): unknown => {
+    if (typeof item === "function") return digestOfFunction(item);
+    if (typeof item === "bigint" || typeof item === "number" || item instanceof RegExp) return String(item);
+    if (item instanceof Map || item instanceof Set) return [...item];
+    return isRecord(item)
+      ? Object.entries(item)
+          .filter(([, inner]) => inner !== undefined)
+          .sort(([a], [b]) => (a < b ? -1 : 1))
+      : item;
+  };
+  return JSON.stringify(value ?? null, plain);
+}

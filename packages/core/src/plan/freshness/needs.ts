@@ -1,0 +1,140 @@
+import type { Fingerprint, LedgerEntry } from "@segmentstream/warehouse";
+import { scopeKey } from "@segmentstream/warehouse/internal";
+import { type AssetDefinition, isOwnTable } from "../../define/definitions.js";
+import { appendsBlindly, changeOf, type DefinitionChange, gathersRows } from "../fingerprint/definition-change.js";
+import type { Edge } from "../graph.js";
+import type { Project } from "../project.js";
+import { layoutOf } from "../tables.js";
+import { Freshness } from "./freshness.js";
+import { NO_OBSERVATIONS, type Observations, ORIGIN_INPUT } from "./observations.js";
+import type { Published } from "./published.js";
+import { Volatility } from "./volatility.js";
+
+/** Why a partition is not fresh. */
+export interface Need {
+  readonly state: "missing" | "stale" | "outdated" | "unknown";
+  readonly reason: string;
+  /** Why a stale run builds it. Undefined if it does not. */
+  readonly build?: string | undefined;
+  /** Whether the ledger alone does not show that, so that its step must not look again. */
+  readonly isObserved?: boolean | undefined;
+  readonly remedy?: string | undefined;
+}
+
+const MISSING: Need = { state: "missing", reason: "never built", build: "never built" };
+const stale = (reason: string): Need => ({ state: "stale", reason, build: reason });
+const outdated = (reason: string): Need => ({ state: "outdated", reason });
+
+/** Judges partitions by comparing what the ledger says that they were built from with what there is now. */
+export class Needs {
+  readonly volatility: Volatility;
+  /** The entries of one commit share their fingerprint. */
+  readonly #changes = new WeakMap<Fingerprint, DefinitionChange | undefined>();
+
+  constructor(
+    readonly freshness: Freshness,
+    private readonly observations: Observations = NO_OBSERVATIONS,
+  ) {
+    this.volatility = new Volatility(freshness.project, freshness.published);
+  }
+
+  /** Undefined if the partition is fresh: for one scope, or else for all the values of its `each`. */
+  of(asset: AssetDefinition, key: string, scope?: string): Need | undefined {
+    const { project, published } = this.freshness;
+    const entries = published.entriesAt(asset.name, key);
+    if (entries.length === 0) return MISSING;
+    const scopes = scope === undefined ? project.scopesOf(asset)?.map(scopeKey) : [scope];
+    if (!scopes) return entries[0]?.scope === "" ? this.#judge(asset, entries[0]) : stale("its definition changed");
+    const needs = scopes.map((wanted) => {
+      const entry = entries.find((each) => each.scope === wanted);
+      if (entry) return this.#judge(asset, entry);
+      return scope === undefined ? stale("a value of each() was never built") : MISSING;
+    });
+    return needs.find((need) => need?.build) ?? needs.find(Boolean);
+  }
+
+  changeOf(asset: AssetDefinition, { fingerprint }: LedgerEntry): DefinitionChange | undefined {
+    if (!this.#changes.has(fingerprint)) this.#changes.set(fingerprint, this.#findChange(asset, fingerprint));
+    return this.#changes.get(fingerprint);
+  }
+
+  #findChange(asset: AssetDefinition, fingerprint: Fingerprint): DefinitionChange | undefined {
+    const { project, published } = this.freshness;
+    // No row is kept from one layout to another, so the step either replaces them all or says why it cannot.
+    if (isOwnTable(asset) && published.layoutOf(asset.name) !== layoutOf(asset))
+      return { stale: "its definition changed" };
+    return changeOf(project, asset, fingerprint);
+  }
+
+  #judge(asset: AssetDefinition, entry: LedgerEntry): Need | undefined {
+    if (entry.rows > 0 && this.observations.emptied.has(asset.name))
+      return { ...stale("something else has emptied its table"), isObserved: true };
+    const change = this.changeOf(asset, entry);
+    if (change?.stale) return stale(change.stale);
+    const need = this.#sinceBuilt(asset, entry) ?? this.#doubt(asset);
+    if (!change?.outdated || (need?.build && !gathersRows(asset))) return need;
+    // A step would lose nothing, and add nothing twice.
+    if (entry.rows === 0 && appendsBlindly(asset)) return stale(change.outdated);
+    return { ...need, state: "outdated", reason: change.outdated, remedy: undefined };
+  }
+
+  /** What has changed around it. */
+  #sinceBuilt(asset: AssetDefinition, entry: LedgerEntry): Need | undefined {
+    const { freshness } = this;
+    if (!entry.finished)
+      return stale(entry.key ? "it was built before its day was over" : "its last run did not finish");
+    let held: Need | undefined;
+    // An input that it no longer lists cannot have changed what it gives.
+    for (const edge of freshness.edgesOf(asset)) {
+      if (freshness.versionAlong(edge, entry.key) === entry.inputs[edge.asset]) continue;
+      const hold = this.holdOn(asset, edge);
+      if (hold === undefined) return stale(`"${edge.asset}" changed`);
+      held ??= outdated(hold);
+    }
+    const param = freshness.changedParamOf(entry);
+    if (param !== undefined) return stale(`the parameter "${param}" changed`);
+    const ofOrigin = asset.kind === "source" ? this.#ofOrigin(asset, entry) : undefined;
+    return ofOrigin?.build ? ofOrigin : (held ?? ofOrigin);
+  }
+
+  holdOn(asset: AssetDefinition, edge: Edge): string | undefined {
+    return this.volatility.holdOn(asset, edge);
+  }
+
+  #ofOrigin(source: AssetDefinition, { key, scope, inputs }: LedgerEntry): Need | undefined {
+    const found = this.observations.originOf(source.name, scope, key);
+    if (found === undefined) return undefined;
+    if (found instanceof Error) {
+      const reason = `its files cannot be listed: ${found.message}`;
+      // One step is enough to fail the run with that error.
+      const isNewest = key === this.freshness.dueKeys(source).at(-1) && !appendsBlindly(source);
+      return { state: "unknown", reason, ...(isNewest && { build: reason, isObserved: true }) };
+    }
+    const earlier = inputs[ORIGIN_INPUT];
+    if (earlier === undefined || earlier === (found ?? "")) return undefined;
+    // Files are often moved away once they are loaded, and building would then fail or lose their rows.
+    if (found === null)
+      return source.kind === "source" && source.incremental ? undefined : outdated("its files are gone");
+    return appendsBlindly(source) ? outdated("its files changed") : { ...stale("its files changed"), isObserved: true };
+  }
+
+  #doubt(asset: AssetDefinition): Need | undefined {
+    const doubt = asset.kind === "model" && asset.write?.kind === "view" ? undefined : this.volatility.doubtOf(asset);
+    if (!doubt) return undefined;
+    const isReplaced = asset.kind === "model" && !asset.partition && !asset.write;
+    return isReplaced
+      ? { state: "unknown", reason: doubt.reason, build: doubt.reason }
+      : { state: "unknown", ...doubt };
+  }
+}
+
+/** What a run or a plan judges with. */
+export function judging(
+  project: Project,
+  published: Published,
+  now: Date,
+  observations?: Observations,
+): { freshness: Freshness; needs: Needs } {
+  const freshness = new Freshness(project, published, now);
+  return { freshness, needs: new Needs(freshness, observations) };
+}

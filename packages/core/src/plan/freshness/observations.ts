@@ -1,0 +1,101 @@
+// What has changed outside the ledger: a source's files, and a table that something else has emptied.
+import { messageOf } from "@segmentstream/errors";
+import { inRunScope } from "@segmentstream/runtime/internal";
+import type { WarehouseHandle } from "@segmentstream/warehouse";
+import { scopeKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
+import { type AssetDefinition, isOwnTable, type SourceDefinition } from "../../define/definitions.js";
+import type { Params } from "../params.js";
+import type { Project } from "../project.js";
+import { hasCheckpoints, keepsRows } from "../tables.js";
+import type { Published } from "./published.js";
+
+/** Among an entry's inputs, the version of what its reader read. Empty if there was nothing. No asset can have this name. */
+export const ORIGIN_INPUT = "(origin)";
+
+type Versions = ReadonlyMap<string, string | null>;
+
+export interface Observations {
+  /** The assets whose tables have no rows, although the ledger says that they do. */
+  readonly emptied: ReadonlySet<string>;
+  /** What a source's reader would read now. Null if there is nothing, and undefined if it cannot tell. */
+  originOf(source: string, scope: string, key: string): string | null | Error | undefined;
+}
+
+export const NO_OBSERVATIONS: Observations = { emptied: new Set(), originOf: () => undefined };
+
+export async function observe(
+  project: Project,
+  handle: WarehouseHandle,
+  published: Published,
+  assets: readonly AssetDefinition[],
+  signal: AbortSignal = new AbortController().signal,
+): Promise<Observations> {
+  const origins = new Map<string, Versions | Error | undefined>();
+  for (const source of assets) {
+    if (source.kind !== "source" || !("reader" in source.body && source.body.reader.versions)) continue;
+    for (const scope of project.scopesOf(source) ?? [undefined]) {
+      const entries = published
+        .keysOf(source.name)
+        .sort()
+        .flatMap((key) => published.entriesAt(source.name, key).filter((entry) => entry.scope === scopeKey(scope)))
+        .filter(({ key }) => (key === WHOLE_TABLE) === !source.partition);
+      if (entries.length === 0) continue;
+      const earlier = new Map(
+        entries.flatMap(({ key, inputs }) => (inputs[ORIGIN_INPUT] ? [[key, inputs[ORIGIN_INPUT]] as const] : [])),
+      );
+      const asked = { keys: entries.map(({ key }) => key), each: scope?.value, earlier, signal };
+      const found = await originVersions(project, source, asked).catch((error) => new Error(messageOf(error)));
+      signal.throwIfAborted();
+      origins.set(source.name + scopeKey(scope), found);
+    }
+  }
+  return {
+    emptied: await findEmptied(project, handle, published, assets),
+    originOf(source, scope, key) {
+      const found = origins.get(source + scope);
+      return found instanceof Error ? found : found?.get(key);
+    },
+  };
+}
+
+/** Undefined unless its reader can tell. */
+export async function originVersions(
+  { setting }: Project,
+  source: SourceDefinition,
+  asked: {
+    keys: readonly string[];
+    each: unknown;
+    earlier: ReadonlyMap<string, string>;
+    signal: AbortSignal;
+    params?: Params;
+  },
+): Promise<Versions | undefined> {
+  const { body } = source;
+  const { params, stateDir } = setting;
+  const context = { params, stateDir, incremental: hasCheckpoints(source), ...asked };
+  return "reader" in body ? inRunScope({ stateDir }, () => body.reader.versions?.(context)) : undefined;
+}
+
+/** Looks at the tables that a step could not simply build again: those that gather rows, and daily sources. */
+export async function findEmptied(
+  project: Project,
+  handle: WarehouseHandle,
+  published: Published,
+  assets: readonly AssetDefinition[],
+): Promise<Set<string>> {
+  const hasRows = (name: string) =>
+    published.keysOf(name).some((key) => published.entriesAt(name, key).some(({ rows }) => rows > 0));
+  const tables = assets
+    .filter(isOwnTable)
+    .filter((table) => keepsRows(table) && (table.kind === "source" || !table.partition) && hasRows(table.name));
+  const emptied = new Set<string>();
+  if (tables.length === 0) return emptied;
+  const selects = tables.map(
+    (table, index) =>
+      `select ${index} as _ss_table, count(*) as _ss_rows from (select 1 as _ss_one from ${project.dialect.table(project.tableOf(table))} limit 1) as _ss_first`,
+  );
+  for await (const page of handle.query(selects.join(" union all ")))
+    for (const { _ss_table, _ss_rows } of page)
+      if (Number(_ss_rows) === 0) emptied.add(tables[Number(_ss_table)]?.name as string);
+  return emptied;
+}

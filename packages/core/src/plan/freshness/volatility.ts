@@ -1,0 +1,99 @@
+// What can change with no commit, and so with no trace in the ledger.
+import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
+import type { AssetDefinition } from "../../define/definitions.js";
+import { appendsBlindly } from "../fingerprint/definition-change.js";
+import type { Edge } from "../graph.js";
+import type { Project } from "../project.js";
+import { readsClock, withoutLayout } from "../sql-text.js";
+import type { Published } from "./published.js";
+
+/** Why it cannot be known whether an asset's rows are still right, and what would make it known. */
+export interface Doubt {
+  readonly reason: string;
+  readonly remedy: string;
+}
+
+const CLOCK: Doubt = {
+  reason: "it reads the clock",
+  remedy: "Take the time from its partition or a parameter, or run it by name or by day.",
+};
+
+const isView = (asset: AssetDefinition): boolean => asset.kind === "model" && asset.write?.kind === "view";
+
+function memoized<Result>(find: (asset: AssetDefinition) => Result): (asset: AssetDefinition) => Result {
+  const known = new Map<AssetDefinition, Result>();
+  return (asset) => (known.has(asset) ? known : known.set(asset, find(asset))).get(asset) as Result;
+}
+
+export class Volatility {
+  constructor(
+    private readonly project: Project,
+    private readonly published: Published,
+  ) {}
+
+  /** A view passes its own on to what reads it. */
+  readonly doubtOf: (asset: AssetDefinition) => Doubt | undefined = memoized((asset) => {
+    if (this.#readsClock(asset)) return CLOCK;
+    for (const input of this.#inputsOf(asset)) {
+      if (isView(input) && this.doubtOf(input)) return this.doubtOf(input);
+      if (input.kind !== "external" || input.watermark !== undefined || this.published.schemaOf(input.name)) continue;
+      return {
+        reason: `nothing tells when "${input.name}" changes`,
+        remedy: `Give "${input.name}" a watermark(), or read it with { stale: false }.`,
+      };
+    }
+    return undefined;
+  });
+
+  /** Why a change along an edge is not to be built by itself: it would repeat years of days, or append the same rows again. */
+  holdOn(asset: AssetDefinition, edge: Edge): string | undefined {
+    const input = this.project.graph.asset(edge.asset);
+    const isHistory = (asset.kind === "model" || asset.kind === "source") && asset.write?.kind === "history";
+    const repeats = appendsBlindly(asset) || isHistory || (!edge.byKey && this.project.graph.partitioningOf(asset));
+    if (repeats && this.#followsClock(input)) return `"${input.name}" changed, as it does with the clock`;
+    if (appendsBlindly(asset) && this.#followsFiles(input) && !this.#readsPrevious(asset))
+      return `"${input.name}" changed with its files`;
+    return undefined;
+  }
+
+  /** Whether every stale run may give it other rows. */
+  readonly #followsClock: (asset: AssetDefinition) => boolean = memoized(
+    (asset) =>
+      asset.kind === "model" &&
+      !asset.partition &&
+      !appendsBlindly(asset) &&
+      (this.#readsClock(asset) || this.#inputsOf(asset).some(this.#followsClock)),
+  );
+
+  readonly #followsFiles: (asset: AssetDefinition) => boolean = memoized((asset) =>
+    asset.kind === "source"
+      ? "reader" in asset.body && asset.body.reader.versions !== undefined
+      : asset.kind === "model" && !appendsBlindly(asset) && this.#inputsOf(asset).some(this.#followsFiles),
+  );
+
+  readonly #readsClock: (asset: AssetDefinition) => boolean = memoized((asset) => {
+    if (asset.kind !== "model") return false;
+    const { project, published } = this;
+    const query = project.queryOf(asset);
+    if (query) return readsClock(project.dialect, query.sql);
+    const key = asset.partition ? published.keysOf(asset.name).at(-1) : WHOLE_TABLE;
+    return published.entriesAt(asset.name, key ?? WHOLE_TABLE).some(({ fingerprint }) => fingerprint.parts?.readsClock);
+  });
+
+  /** Such a query can leave out the rows that it has. One that is decided at run time is taken to. */
+  readonly #readsPrevious: (asset: AssetDefinition) => boolean = memoized((asset) => {
+    if (asset.kind !== "model") return false;
+    const query = this.project.queryOf(asset);
+    return (
+      !query ||
+      withoutLayout(this.project.dialect, query.sql)
+        .split("\0")
+        .some((token) => /^["`]?previous["`]?$/i.test(token))
+    );
+  });
+
+  #inputsOf(asset: AssetDefinition): AssetDefinition[] {
+    const { graph } = this.project;
+    return graph.edgesOf(asset).flatMap((edge) => (edge.stale ? graph.asset(edge.asset) : []));
+  }
+}

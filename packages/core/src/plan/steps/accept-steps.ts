@@ -1,0 +1,45 @@
+import { consecutiveRuns } from "@segmentstream/partitions/internal";
+import { type AssetDefinition, labelOf } from "../../define/definitions.js";
+import { invalidOption } from "../../errors.js";
+import type { Published } from "../freshness/published.js";
+import type { Project } from "../project.js";
+import { type Partitions, requireKnownForm, selectKeys } from "../select-keys.js";
+import type { Step } from "./step.js";
+
+/** The steps that keep an asset's built keys under today's definition: those that are chosen, or else all. */
+export function acceptSteps(
+  { graph }: Project,
+  asset: AssetDefinition,
+  published: Published,
+  partitions: Partitions | undefined,
+): Step[] {
+  const { name } = asset;
+  const refusal = (why: string, remedy: string) => invalidOption(`${labelOf(asset)} ${why}.`, remedy, { asset: name });
+  requireKnownForm(partitions);
+  if (asset.kind === "external")
+    throw refusal("is written by something else", "Name an asset that the pipeline builds.");
+  if (asset.kind === "model" && asset.write?.kind === "view")
+    throw refusal("is a view, which keeps no rows", "Run it instead.");
+  const set = graph.partitioningOf(asset);
+  const chosen = partitions && partitions !== "stale" ? partitions : undefined;
+  if (chosen && !set) throw refusal("is not partitioned", "Accept it with no days.");
+  const wanted = set && chosen && new Set(selectKeys([set], chosen, new Date()).get(set.domain));
+  const keys = published
+    .keysOf(name)
+    .filter((key) => wanted?.has(key) ?? true)
+    .sort();
+  if (keys.length === 0) throw refusal(`has not been built${chosen ? " for those partitions" : ""}`, "Run it instead.");
+
+  const step = { asset: name, action: "accept", reason: "accepted" } as const;
+  if (!set || keys[0] === "") return [{ ...step, id: `${name}(accept)`, dependsOn: [] }];
+  const runs = graph.calendarOf(asset) ? consecutiveRuns(keys) : keys.map((key) => [key]);
+  const idOf = (run: readonly string[]) => `${name}[${run.length > 1 ? `${run[0]}..${run.at(-1)}` : run[0]}](accept)`;
+  // The first migrates the table.
+  return runs.map((run, index) => ({
+    ...step,
+    id: idOf(run),
+    keys: run,
+    dependsOn: [],
+    ...(index > 0 && { follows: [idOf(runs[0] as string[])] }),
+  }));
+}

@@ -1,0 +1,25 @@
+// `withUpstream` stops at `fromAll`, since a year of missing days is not what it was asked for. It does mend the stale ones.
+import type { AssetDefinition } from "../../define/definitions.js";
+import type { Needs } from "../freshness/needs.js";
+import type { Graph } from "../graph.js";
+import type { Project } from "../project.js";
+import { addStaleKeys } from "./stale-work.js";
+import type { Work } from "./work.js";
+
+/** What some assets read with `fromAll`, and all that it is built from, in order. */
+export function behindFromAll(graph: Graph, assets: readonly AssetDefinition[]): AssetDefinition[] {
+  const behind = new Set(
+    assets.flatMap((asset) => graph.inputsOf(asset).flatMap((edge) => (edge.all ? edge.asset : []))),
+  );
+  for (const name of behind) for (const edge of graph.inputsOf(graph.asset(name))) behind.add(edge.asset);
+  return behind.size > 0 ? graph.sort().order.filter(({ name }) => behind.has(name)) : [];
+}
+
+export function addStaleInputs(project: Project, work: Work, behind: readonly AssetDefinition[], needs: Needs): void {
+  for (const asset of behind) {
+    const wasPlanned = work.has(asset.name);
+    addStaleKeys(project, work, asset, needs, { buildsMissing: false });
+    // An asset that has work counts as selected.
+    if (!wasPlanned && work.get(asset.name)?.size === 0) work.delete(asset.name);
+  }
+}
