@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
+import { defineAccept } from "./commands/accept.js";
 import { defineConnections } from "./commands/connections.js";
 import { defineDeadLetters } from "./commands/deadletters.js";
 import { defineDescribe } from "./commands/describe.js";
@@ -33,6 +34,7 @@ const COMMANDS = [
   definePlan,
   defineRun,
   defineStatus,
+  defineAccept,
   defineQuery,
   defineRuns,
   defineDiscover,

@@ -5,12 +5,7 @@ import { accessOf, addWarehouseOptions, requireCompanion, type WarehouseFlags } 
 import type { Context } from "./outcome.js";
 import { toCount, toList, toNames } from "./parsers.js";
 
-export interface RunFlags extends WarehouseFlags {
-  readonly select?: string[];
-  readonly all?: boolean;
-  readonly withUpstream?: boolean;
-  readonly withDownstream?: boolean;
-  readonly concurrency?: number;
+export interface DayFlags {
   readonly from?: string;
   readonly to?: string;
   readonly day?: string[];
@@ -18,12 +13,30 @@ export interface RunFlags extends WarehouseFlags {
   readonly latest?: number;
   readonly includeToday?: boolean;
   readonly stale?: boolean;
+}
+
+export interface RunFlags extends WarehouseFlags, DayFlags {
+  readonly select?: string[];
+  readonly all?: boolean;
+  readonly withUpstream?: boolean;
+  readonly withDownstream?: boolean;
+  readonly concurrency?: number;
   readonly fullRefresh?: boolean;
   readonly yes?: boolean;
   readonly allowEmpty?: boolean;
   readonly takeOver?: boolean;
   readonly defer?: string;
 }
+
+/** `verb` is what the command does with the days. */
+export const addDayOptions = (command: Command, verb: string): Command =>
+  command
+    .option("--from <day>", `the first day to ${verb}, as YYYY-MM-DD`)
+    .option("--to <day>", `the last day to ${verb}`)
+    .option("--day <days>", "these days, separated by commas", toNames)
+    .option("--key <key>", "a partition of another key set; repeat it for more", toList)
+    .option("--latest <days>", "the newest days that are over", toCount)
+    .option("--include-today", "with --latest, count today among them");
 
 /** `plan` and `run` take the same arguments, so that one shows what the other does. */
 export function addRunOptions(command: Command): Command {
@@ -32,13 +45,8 @@ export function addRunOptions(command: Command): Command {
     .option("-s, --select <assets>", "these assets, separated by commas", toNames)
     .option("--with-upstream", "and everything that they depend on")
     .option("--with-downstream", "and everything that depends on them")
-    .option("--all", "every asset")
-    .option("--from <day>", "the first day to build, as YYYY-MM-DD")
-    .option("--to <day>", "the last day to build")
-    .option("--day <days>", "these days, separated by commas", toNames)
-    .option("--key <key>", "a partition of another key set; repeat it for more", toList)
-    .option("--latest <days>", "the newest days that are over", toCount)
-    .option("--include-today", "with --latest, count today among them")
+    .option("--all", "every asset");
+  addDayOptions(command, "build")
     .option("--stale", "whatever is missing or stale; alone, of every asset")
     .option("--full-refresh", "build each table anew, and reset its source's state")
     .option("-y, --yes", "let a full refresh discard rows that it does not rebuild")
@@ -76,7 +84,7 @@ export function runOptionsOf(job: string | undefined, flags: RunFlags, context: 
   };
 }
 
-function partitionsOf({ from, to, day, key, latest, includeToday, stale }: RunFlags): Partitions | undefined {
+export function partitionsOf({ from, to, day, key, latest, includeToday, stale }: DayFlags): Partitions | undefined {
   const remedy = "Give one of --from with --to, --day, --key, --latest and --stale.";
   const ways = [from ?? to, day ?? key, latest, stale].filter((way) => way !== undefined);
   if (ways.length > 1) throw invalidUsage("The partitions are selected in more than one way.", remedy);

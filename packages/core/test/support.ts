@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { onTestFinished } from "vitest";
-import { type Problem, RunError, type RunResult, type Warehouse } from "../src/index.js";
+import { type PipelineStatus, type Problem, RunError, type RunResult, type Warehouse } from "../src/index.js";
 
 export function scratchFolder(): string {
   const folder = mkdtempSync(join(tmpdir(), "segmentstream-test-"));
@@ -54,3 +54,13 @@ export function gate(): { opened: Promise<void>; open(): void } {
   });
   return { opened, open };
 }
+
+/** A function with this text, as if its file had been edited. */
+export const written = (text: string): never => new Function(`return ${text}`)() as never;
+
+/** The state of each asset. */
+export const states = async (
+  built: { status(place: object): Promise<PipelineStatus> },
+  place: object,
+): Promise<Record<string, string>> =>
+  Object.fromEntries((await built.status(place)).assets.map(({ asset, state }) => [asset, state]));

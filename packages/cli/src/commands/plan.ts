@@ -25,7 +25,9 @@ async function plan(flags: RunFlags & { estimate?: boolean }, context: Context, 
     json: planned,
     text: () => [
       `Plan for ${subject}${onTarget(planned.target)}: ${plural(planned.steps.length, "step")}`,
-      ...planned.leftOut.map(({ asset, reason }) => `Leaving out "${asset}": ${reason}.`),
+      ...planned.leftOut.map(({ asset, reason, remedy }) =>
+        remedy ? `"${asset}" stays ${reason}. ${remedy}` : `Leaving out "${asset}": ${reason}.`,
+      ),
       ...planned.steps.flatMap(stepText),
       ...(flags.estimate ? ["", totalText(planned.steps)] : []),
     ],

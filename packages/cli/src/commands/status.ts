@@ -1,4 +1,4 @@
-import type { AssetStatus } from "@segmentstream/core";
+import type { AssetState, AssetStatus } from "@segmentstream/core";
 import { countText } from "@segmentstream/errors/internal";
 import { describeKeys } from "@segmentstream/partitions/internal";
 import type { Command } from "commander";
@@ -9,10 +9,12 @@ import { table } from "../output/table.js";
 import { onTarget } from "../output/text.js";
 import type { Act } from "../program.js";
 
+const STATES: readonly AssetState[] = ["fresh", "stale", "missing", "outdated", "unknown", "partial", "waiting"];
+
 export function defineStatus(program: Command, act: Act): void {
   act(
     addWarehouseOptions(
-      program.command("status").description("show which assets and days are fresh, stale and missing"),
+      program.command("status").description("show which assets and days are fresh, and why the others are not"),
     ),
     status,
   );
@@ -21,18 +23,25 @@ export function defineStatus(program: Command, act: Act): void {
 async function status(flags: WarehouseFlags, context: Context): Promise<Outcome> {
   const found = await (await loadPipeline(flags, context)).status(accessOf(flags, context));
   const { pipeline, target, assets, undeclared } = found;
+  // The rarer states get a column only when some partition has them.
+  const states = STATES.filter((state, index) => index < 3 || assets.some((asset) => asset[state].length > 0));
   const rowOf = (asset: AssetStatus) => {
-    const counts = [asset.fresh, asset.stale, asset.missing].map((keys) =>
-      asset.partitioned && asset.state !== "unknown" ? countText(keys.length) : "",
+    const hasKeys = asset.partitioned && STATES.some((state) => asset[state].length > 0);
+    const counts = states.map((state) =>
+      hasKeys || (asset.partitioned && asset.state !== "unknown") ? countText(asset[state].length) : "",
     );
     return [asset.asset, asset.state, ...counts, whatToBuild(asset)];
   };
+  const remedies = assets.flatMap(({ asset, reasons }) =>
+    [...new Set(reasons.flatMap(({ remedy }) => remedy ?? []))].map((remedy) => `${asset}: ${remedy}`),
+  );
   return {
     json: found,
     text: async () => [
       `Pipeline "${pipeline}"${onTarget(target)}`,
       "",
-      ...(await table(["asset", "state", "fresh", "stale", "missing", "why"], assets.map(rowOf))),
+      ...(await table(["asset", "state", ...states, "why"], assets.map(rowOf))),
+      ...(remedies.length > 0 ? ["", ...remedies] : []),
       ...(undeclared.length > 0 ? ["", "Tables that the pipeline no longer declares, and has left as they are:"] : []),
       ...undeclared.map(({ table: name, asset }) => `  ${name} (asset "${asset}")`),
     ],

@@ -36,8 +36,16 @@ export async function summary(run: Omit<RunSummary, "assets">, steps: readonly S
     .reduce((total, step) => total + (step.rows ?? 0), 0);
   return [
     ...(rows.length > 0 ? [...(await table(header, rows)), ""] : []),
+    ...partialLines(steps),
     `Run ${run.runId}${onTarget(run.target)} ${verdict}: ${tally(steps) || "no steps"}; ${plural(published, "row")} published.`,
   ];
+}
+
+function partialLines(steps: readonly StepRow[]): string[] {
+  return steps.flatMap(({ asset, status, partial }) => {
+    const lacks = partial?.map(({ asset: input, days }) => `${plural(days, "day")} of "${input}"`).join(" and ");
+    return lacks && status === "succeeded" ? `"${asset}" is partial: it lacks ${lacks}.` : [];
+  });
 }
 
 /** `3 passed, 1 warned`. */

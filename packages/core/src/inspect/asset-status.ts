@@ -1,7 +1,6 @@
 import { plural } from "@segmentstream/errors";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, type AssetKind, isOwnTable } from "../define/definitions.js";
-import { gathersRows } from "../plan/fingerprint/definition-change.js";
 import type { Freshness, MissingDays } from "../plan/freshness/freshness.js";
 import type { Needs } from "../plan/freshness/needs.js";
 import { layoutOf } from "../plan/tables.js";
@@ -73,13 +72,10 @@ export function assetStatus(
         : !partitioned || published.entriesAt(asset.name, key).length > 0
           ? FRESH
           : MISSING;
-    const { state, reason } = verdict;
+    const { state, reason, remedy } = verdict;
     keys[state].push(key);
     if (reason === undefined || state === "missing") continue;
-    if (!reasons.has(reason)) {
-      const remedy = state === "outdated" ? waysOut(asset, partitioned) : verdict.remedy;
-      reasons.set(reason, { reason, keys: [], ...(remedy && { remedy }) });
-    }
+    if (!reasons.has(reason)) reasons.set(reason, { reason, keys: [], ...(remedy && { remedy }) });
     if (key !== WHOLE_TABLE) reasons.get(reason)?.keys.push(key);
   }
   const found = BY_URGENCY.find((each) => keys[each].length > 0);
@@ -95,13 +91,6 @@ const partialVerdict = (lacks: readonly MissingDays[]): Verdict => ({
   reason: `it lacks ${lacks.map(({ asset, days }) => `${plural(days, "day")} of "${asset}"`).join(" and ")}`,
   remedy: `Build those days with run --stale --select ${lacks.map(({ asset }) => asset)} --with-downstream.`,
 });
-
-/** The two things that can be done about outdated rows. */
-export function waysOut(asset: AssetDefinition, isPartitioned: boolean): string {
-  const flags = [isPartitioned && "--from DAY --to DAY", gathersRows(asset) && "--full-refresh"].filter(Boolean);
-  const rebuild = ["run --select", asset.name, ...flags].join(" ");
-  return `Build it again with "segmentstream ${rebuild}", or keep it as it is with "segmentstream accept ${asset.name}".`;
-}
 
 /** Gives the function that says whether a key reads something that is not fresh. */
 function waitingFor(

@@ -15,7 +15,7 @@ import { type Partitions, requireKnownForm } from "./select-keys.js";
 import { requireNothingLost } from "./steps/full-refresh.js";
 import { makeSteps } from "./steps/make-steps.js";
 import { withSendSteps } from "./steps/send-steps.js";
-import { addStaleWork } from "./steps/stale-work.js";
+import { addStaleWork, leftUnmended } from "./steps/stale-work.js";
 import type { Step } from "./steps/step.js";
 import { addStaleInputs, behindFromAll } from "./steps/whole-inputs.js";
 import { addPrerequisites, chosenWork, type Work } from "./steps/work.js";
@@ -33,10 +33,12 @@ export interface PlannedStep extends Step {
   readonly estimatedBytes?: number | null;
 }
 
-/** A selected asset that a run does not build. */
+/** A selected asset that a run does not build, or does not make fresh. */
 export interface LeftOut {
   readonly asset: string;
   readonly reason: string;
+  /** What would make it fresh. Absent if the run was not meant to. */
+  readonly remedy?: string;
 }
 
 /** What a run would do, as plain data. */
@@ -118,6 +120,7 @@ export async function planSteps(project: Project, request: PlanRequest): Promise
       addStaleInputs(project, work, isStale ? behind.filter((asset) => !selected.has(asset)) : behind, needs);
       if (isStale) {
         addStaleWork(project, work, assets, needs);
+        leftOut.push(...assets.flatMap((asset) => leftUnmended(asset, needs)));
         if (request.takeOver) work = withRecordsRewritten(work, assets, freshness);
         owing = assets
           .filter((asset) => unsentDeadLetters(project, published, asset).length > 0)

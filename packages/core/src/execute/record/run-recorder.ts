@@ -103,7 +103,10 @@ export class RunRecorder {
     leftOut: readonly LeftOut[];
   }): void {
     for (const line of takenOver) this.log().info(line);
-    for (const { asset, reason } of leftOut) this.log().info(`Leaving out "${asset}": ${reason}.`);
+    for (const { asset, reason, remedy } of leftOut) {
+      if (remedy) this.log().warn(`"${asset}" stays ${reason}. ${remedy}`);
+      else this.log().info(`Leaving out "${asset}": ${reason}.`);
+    }
   }
 
   waitFor(holder: string): void {

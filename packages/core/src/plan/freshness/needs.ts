@@ -18,12 +18,12 @@ export interface Need {
   readonly build?: string | undefined;
   /** Whether the ledger alone does not show that, so that its step must not look again. */
   readonly isObserved?: boolean | undefined;
+  /** What makes it fresh, if a stale run does not. */
   readonly remedy?: string | undefined;
 }
 
 const MISSING: Need = { state: "missing", reason: "never built", build: "never built" };
 const stale = (reason: string): Need => ({ state: "stale", reason, build: reason });
-const outdated = (reason: string): Need => ({ state: "outdated", reason });
 
 /** Judges partitions by comparing what the ledger says that they were built from with what there is now. */
 export class Needs {
@@ -75,7 +75,7 @@ export class Needs {
     if (!change?.outdated || (need?.build && !gathersRows(asset))) return need;
     // A step would lose nothing, and add nothing twice.
     if (entry.rows === 0 && appendsBlindly(asset)) return stale(change.outdated);
-    return { ...need, state: "outdated", reason: change.outdated, remedy: undefined };
+    return { ...need, ...this.#outdated(asset, change.outdated) };
   }
 
   /** What has changed around it. */
@@ -89,12 +89,24 @@ export class Needs {
       if (freshness.versionAlong(edge, entry.key) === entry.inputs[edge.asset]) continue;
       const hold = this.holdOn(asset, edge);
       if (hold === undefined) return stale(`"${edge.asset}" changed`);
-      held ??= outdated(hold);
+      held ??= this.#outdated(asset, hold, { appends: true });
     }
     const param = freshness.changedParamOf(entry);
     if (param !== undefined) return stale(`the parameter "${param}" changed`);
     const ofOrigin = asset.kind === "source" ? this.#ofOrigin(asset, entry) : undefined;
     return ofOrigin?.build ? ofOrigin : (held ?? ofOrigin);
+  }
+
+  /** With `appends`, a plain run is a way out even where it keeps the old rows. */
+  #outdated(asset: AssetDefinition, reason: string, { appends = false } = {}): Need {
+    const days = this.freshness.project.graph.partitioningOf(asset) ? " --from DAY --to DAY" : "";
+    const [run, accept] = [`segmentstream run --select ${asset.name}${days}`, `segmentstream accept ${asset.name}`];
+    const again = !gathersRows(asset)
+      ? `Build it again with "${run}"`
+      : appends
+        ? `Add the new rows with "${run}", replace the old ones with --full-refresh too`
+        : `Build it anew with "${run} --full-refresh"`;
+    return { state: "outdated", reason, remedy: `${again}, or keep it as it is with "${accept}".` };
   }
 
   holdOn(asset: AssetDefinition, edge: Edge): string | undefined {
@@ -114,8 +126,10 @@ export class Needs {
     if (earlier === undefined || earlier === (found ?? "")) return undefined;
     // Files are often moved away once they are loaded, and building would then fail or lose their rows.
     if (found === null)
-      return source.kind === "source" && source.incremental ? undefined : outdated("its files are gone");
-    return appendsBlindly(source) ? outdated("its files changed") : { ...stale("its files changed"), isObserved: true };
+      return source.kind === "source" && source.incremental ? undefined : this.#outdated(source, "its files are gone");
+    return appendsBlindly(source)
+      ? this.#outdated(source, "its files changed", { appends: true })
+      : { ...stale("its files changed"), isObserved: true };
   }
 
   #doubt(asset: AssetDefinition): Need | undefined {

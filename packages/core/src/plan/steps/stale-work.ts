@@ -1,7 +1,9 @@
+import { describeKeys } from "@segmentstream/partitions/internal";
 import { compareSchemas } from "@segmentstream/schema";
 import { scopeKey } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, isOwnTable } from "../../define/definitions.js";
 import type { Needs } from "../freshness/needs.js";
+import type { LeftOut } from "../plan.js";
 import type { Project } from "../project.js";
 import { storedSchemaOf } from "../tables.js";
 import { itemsOf, restate, type Work } from "./work.js";
@@ -64,4 +66,20 @@ function addMigration(work: Work, asset: AssetDefinition, needs: Needs): void {
       reason: items.get(key)?.reason ?? "its columns changed",
       migrates: items.has(key) ? "first" : "only",
     });
+}
+
+/** What a stale run leaves outdated or unknown of an asset, once for each reason. */
+export function leftUnmended(asset: AssetDefinition, needs: Needs): LeftOut[] {
+  const found = new Map<string, { keys: string[]; remedy: string }>();
+  for (const key of asset.kind === "external" ? [] : needs.freshness.dueKeys(asset)) {
+    const need = needs.of(asset, key);
+    if (!need?.remedy) continue;
+    const reason = `${need.state}, since ${need.reason}`;
+    found.get(reason)?.keys.push(key) ?? found.set(reason, { keys: [key], remedy: need.remedy });
+  }
+  return [...found].map(([reason, { keys, remedy }]) => ({
+    asset: asset.name,
+    reason: keys[0] ? `${reason} (${describeKeys(keys, 3)})` : reason,
+    remedy,
+  }));
 }

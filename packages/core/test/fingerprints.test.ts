@@ -1,0 +1,142 @@
+import { daily } from "@segmentstream/partitions";
+import { expect, it } from "vitest";
+import { duckdbDialect } from "../../warehouse/src/local/sql/dialect.js";
+import { folderCache, type Pipeline, pipeline, type Reader, t } from "../src/index.js";
+import { definitionOf, fromDefinition } from "../src/internal.js";
+import { digestOfFunction } from "../src/plan/fingerprint/function-text.js";
+import { readsClock, withoutLayout } from "../src/plan/sql-text.js";
+import { inMemory, scratchFolder, states, written } from "./support.js";
+
+const N = { n: t.int32() };
+
+it.each<[string, string, boolean]>([
+  ["select a,b from t", "select a , -- why\n  b /* and */ from t", true],
+  ["select t.a from t", "select t . a from t", true],
+  ["select 'a -- b'", "select 'a -- c'", false],
+  ["select 'a b'", "select 'a  b'", false],
+  ["select 12", "select 1 2", false],
+  ['select "a b"', 'select "ab"', false],
+])("%j and %j are the same SQL: %s", (a, b, isSame) => {
+  expect(withoutLayout(duckdbDialect, a) === withoutLayout(duckdbDialect, b)).toBe(isSame);
+});
+
+it.each<[string, string, boolean]>([
+  ["() => { return [1, 'a'] }", '() => {\n  // why\n  return [\n    1,\n    "a",\n  ];\n}', true],
+  ["() => '// a'", "() => '// b'", false],
+  ["() => `a b`", "() => `a  b`", false],
+  ["() => /a /", "() => /a  /", false],
+  ["() => 1", "() => '1'", false],
+])("%j and %j are the same function: %s", (a, b, isSame) => {
+  expect(digestOfFunction(a) === digestOfFunction(b)).toBe(isSame);
+});
+
+it("tells SQL that reads the clock from SQL that only seems to", () => {
+  const reading = [
+    "now()",
+    "CURRENT_DATE - 1",
+    "today ()",
+    "'now'::timestamptz",
+    "date 'today'",
+    "age(a)",
+    "current_timestamp()",
+  ];
+  const innocent = [
+    "'now'",
+    "now",
+    '"current_date"',
+    "t.current_date",
+    "1 -- now()",
+    "age(a, b)",
+    "to_timestamp(1)",
+    "known()",
+  ];
+  expect([...reading, ...innocent].filter((sql) => readsClock(duckdbDialect, `select ${sql}`))).toEqual(reading);
+});
+
+it("sees a changed function, reader, shape or rule, and no comment", async () => {
+  const place = inMemory();
+  const reader = (path: string): Reader => ({
+    describe: () => ({ path }),
+    async *open() {
+      yield { data: { rows: [{ n: 1 }] } };
+    },
+  });
+  const shop = (n: number, note = "") =>
+    pipeline("p")
+      .source("code", (s) => s.schema(N).rows(written(`() => [{ /* ${note} */ n: ${n} }]`)))
+      .source("read", (s) => s.schema(N).load(reader(`${n}.csv`)))
+      .source("shaped", (s) =>
+        s
+          .schema(N)
+          .shape(`select ${n} as n from records -- ${note}`)
+          .rows(() => [{}]),
+      )
+      .model("plain", (m) => m.schema(N).sql(`select ${n} /* ${note} */ as n`))
+      .model("built", (m) =>
+        m.schema(N).query(written(`(db) => { ${note.length}; return db.selectNoFrom((eb) => eb.lit(${n}).as("n")); }`)),
+      )
+      .model("later", (m) => m.schema(N).query(written(`async (db) => db.selectNoFrom((eb) => eb.lit(${n}).as("n"))`)))
+      .model("ruled", (m) =>
+        m.schema(N).query((db, { dependsOn }) => {
+          dependsOn({ rule: n });
+          return Promise.resolve(db.selectNoFrom((eb) => eb.lit(n).as("n"))) as never;
+        }),
+      )
+      .task("job", (k) => k.run(written(`() => ${n}`)));
+  await shop(1).run(place);
+  expect(new Set(Object.values(await states(shop(1, "a note"), place)))).toEqual(new Set(["fresh"]));
+  expect(new Set(Object.values(await states(shop(2), place)))).toEqual(new Set(["stale"]));
+  expect((await shop(2).run({ ...place, partitions: "stale" })).steps).toHaveLength(8);
+  expect(new Set(Object.values(await states(shop(2), place)))).toEqual(new Set(["fresh"]));
+});
+
+it("compares a function only with the text that the same loader made, and learns each loader's", async () => {
+  const place = { ...inMemory(), partitions: "stale" as const };
+  const cache = folderCache(scratchFolder());
+  const under = (loader: string, n: number) => {
+    const built = pipeline("p")
+      .source("s", (s) => s.schema(N).rows(written(`function ${loader}() { return [{ n: ${n} }]; }`)))
+      .task("t", (k) => k.cache(cache).run(written(`function ${loader}() { return ${n}; }`)));
+    return fromDefinition({ ...definitionOf(built), loader }) as Pipeline;
+  };
+  const ran = async (loader: string, n: number) =>
+    (await under(loader, n).run(place)).steps.map(({ status }) => status);
+  expect([await ran("a", 1), await ran("b", 1), await ran("a", 1)]).toEqual([["succeeded", "succeeded"], [], []]);
+  const reused = await under("b", 1).run({ ...place, partitions: undefined, select: ["t"] });
+  expect(reused.steps).toMatchObject([{ status: "reused", output: 1 }]);
+  expect([await ran("b", 2), await ran("a", 2), await ran("a", 3)]).toEqual([
+    ["succeeded", "succeeded"],
+    [],
+    ["succeeded", "succeeded"],
+  ]);
+  expect((await under("a", 3).run({ ...place, partitions: undefined, select: ["t"] })).steps[0]?.output).toBe(3);
+});
+
+it("does not repeat a task's days for a new log line, even where their results are needed", async () => {
+  const place = { ...inMemory(), partitions: "stale" as const };
+  const [cache, days] = [folderCache(scratchFolder()), daily("2024-01-01").until("2024-01-03")];
+  const shop = (line: string, version: number) =>
+    pipeline("p")
+      .task("send", (k) =>
+        k
+          .partitionOn(days)
+          .cache(cache)
+          .run(written(`({ log }) => log("${line}")`)),
+      )
+      .task("after", (k) =>
+        k
+          .partitionOn(days)
+          .from("send")
+          .version(version)
+          .run(() => 1),
+      );
+  await shop("a", 1).run(place);
+  const { steps } = await shop("b", 2).run(place);
+  expect(steps.map(({ asset, status }) => `${asset} ${status}`).sort()).toEqual([
+    ...Array(3).fill("after succeeded"),
+    ...Array(3).fill("send reused"),
+  ]);
+  expect(await states(shop("b", 2), place)).toEqual({ send: "outdated", after: "waiting" });
+  await shop("b", 2).accept("send", place);
+  expect(await states(shop("b", 2), place)).toEqual({ send: "fresh", after: "fresh" });
+});
