@@ -143,6 +143,28 @@ it.each([
   expect(await built.read("s", place)).toHaveLength(2);
 });
 
+it("asks again for the windows that were empty since the newest row, but not for ever", async () => {
+  const place = inMemory();
+  const ago = (days: number) => new Date(Math.round(Date.now() / 1000 - days * 86_400) * 1000);
+  const origin = [30, 4, 2].map((days, id) => ({ id, at: ago(days) }));
+  const [start, asked] = [ago(31), [] as string[]];
+  const built = (shown: number) =>
+    pipeline("p").source("s", (s) =>
+      s
+        .schema({ id: t.int32(), at: t.timestamp() })
+        .mergeOn("id")
+        .incremental("at", { start, window: "2d" })
+        .rows(({ cursor }) => {
+          asked.push(cursor.start);
+          return origin.slice(0, shown).filter(({ at }) => at >= new Date(cursor.start) && at < new Date(cursor.end));
+        }),
+    );
+  await built(1).run(place);
+  asked.length = 0;
+  await built(3).run(place);
+  expect([asked.length, (await built(3).read("s", place)).length]).toEqual([4, 3]);
+});
+
 it("does not take milliseconds for seconds", async () => {
   const built = (options: object) =>
     pipeline("p").source("s", (s) =>

@@ -35,6 +35,7 @@ onEveryWarehouse((test) => {
           s
             .schema(ID)
             .deadLetters()
+            .allowEmpty()
             .rows(() => (rows.length > 0 ? rows : [{ id: 300 }])),
         );
     const left = async () => [

@@ -85,8 +85,9 @@ it("sees a changed function, reader, shape or rule, and no comment", async () =>
       .task("job", (k) => k.run(written(`() => ${n}`)));
   await shop(1).run(place);
   expect(new Set(Object.values(await states(shop(1, "a note"), place)))).toEqual(new Set(["fresh"]));
-  expect(new Set(Object.values(await states(shop(2), place)))).toEqual(new Set(["stale"]));
-  expect((await shop(2).run({ ...place, partitions: "stale" })).steps).toHaveLength(8);
+  expect(Object.values(await states(shop(2), place))).toEqual([...Array(7).fill("stale"), "outdated"]);
+  expect((await shop(2).run({ ...place, partitions: "stale" })).steps).toHaveLength(7);
+  await shop(2).run({ ...place, select: ["job"] });
   expect(new Set(Object.values(await states(shop(2), place)))).toEqual(new Set(["fresh"]));
 });
 
@@ -104,12 +105,9 @@ it("compares a function only with the text that the same loader made, and learns
   expect([await ran("a", 1), await ran("b", 1), await ran("a", 1)]).toEqual([["succeeded", "succeeded"], [], []]);
   const reused = await under("b", 1).run({ ...place, partitions: undefined, select: ["t"] });
   expect(reused.steps).toMatchObject([{ status: "reused", output: 1 }]);
-  expect([await ran("b", 2), await ran("a", 2), await ran("a", 3)]).toEqual([
-    ["succeeded", "succeeded"],
-    [],
-    ["succeeded", "succeeded"],
-  ]);
-  expect((await under("a", 3).run({ ...place, partitions: undefined, select: ["t"] })).steps[0]?.output).toBe(3);
+  expect([await ran("b", 2), await ran("a", 2), await ran("a", 3)]).toEqual([["succeeded"], [], ["succeeded"]]);
+  const again = await under("a", 3).run({ ...place, partitions: undefined, select: ["t"] });
+  expect(again.steps).toMatchObject([{ status: "succeeded", output: 3 }]);
 });
 
 it("does not repeat a task's days for a new log line, even where their results are needed", async () => {

@@ -111,7 +111,7 @@ onEveryWarehouse((test) => {
       .model("next", (m) => m.from("whole").schema({ n: t.int64() }).sql("select n from whole"))
       .model("log", (m) => m.from("e").schema({ n: t.int64() }).append().sql("select n from e"))
       .model("exempt", (m) => m.from("e", { stale: false }).schema({ n: t.int64() }).sql("select n from e"));
-    await makeByHand("e", "select cast(1 as bigint) as n");
+    await makeByHand("e", "select 1 as n");
     await shop.run(stale);
     expect(await states(shop, place)).toEqual({
       e: "unknown",

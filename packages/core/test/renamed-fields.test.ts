@@ -45,6 +45,8 @@ onEveryWarehouse((test) => {
 
 it.each<[string, Iterable<object>, string]>([
   ["in a large load, with no new name", many(100, () => ({ lines: [] })), "amount"],
+  ["in the middle of a load", many(1000, (id) => ({ lines: [], [id < 700 ? "amount" : "total"]: 5 })), "amount"],
+  ["inside JSON text", [{ id: 1, amount: 5, lines: '[{"SKU":"a"}]' }], "lines[].sku"],
   ["inside a list of structs", [{ id: 1, amount: 5, lines: [{ SKU: "a" }] }], "lines[].sku"],
   ["that is given as undefined, row by row", many(300, () => ({ amount: undefined, lines: [] })).values(), "amount"],
 ])("a field is missed %s", async (_, rows, column) => {
@@ -55,17 +57,22 @@ it.each<[string, Iterable<object>, string]>([
 
 it.each<[string, object[]]>([
   ["a small load lacks it, and has only known names", [{ id: 1, note: "", lines: [] }]],
+  ["a small load has another declared field instead", [{ id: 1, gone: false, lines: [] }]],
   ["it was always optional", many(500, () => ({ amount: 5, fresh: 1, lines: [] }))],
   ["it is null", many(500, () => ({ amount: null, fresh: 1, lines: [] }))],
-  [
-    "only the last of many records has it",
-    many(5001, (id) => ({ fresh: 1, lines: [], ...(id === 5000 && { amount: 5 }) })),
-  ],
+  ["only the last of many records has it", many(5001, (id) => ({ lines: [], ...(id === 5000 && { amount: 5 }) }))],
   ["the records are deletions", [{ id: 1, gone: true, why: "", lines: [] }, deletion({ id: 2 })]],
 ])("a field is not missed if %s", async (_, rows) => {
   const place = inMemory();
   await orders(usual).run(place);
   expect((await orders(rows).run(place)).status).toBe("succeeded");
+});
+
+it("learns nothing from a few renamed records, so that the next load fails", async () => {
+  const place = inMemory();
+  await orders(usual).run(place);
+  await orders(many(20, (id) => ({ lines: [], [id < 2 ? "amount" : "total"]: 5 }))).run(place);
+  expect((await stepError(orders([{ id: 1, total: 5, lines: [] }]).run(place))).code).toBe("missing_field");
 });
 
 it("misses a raw field that a shape reads, and no other", async () => {
@@ -82,6 +89,13 @@ it("misses a raw field that a shape reads, and no other", async () => {
   expect((await stepError(shaped({ id: 1, address: { town: "a" } }).run(place))).message).toContain(
     'Is it now called "address.town"?',
   );
+  const ids = pipeline("p").source("s", (s) =>
+    s
+      .schema({ id: t.int32(), city: t.string() })
+      .shape("select record ->> 'id' as id, record ->> '$.address.city' as city from records")
+      .rows(() => many(100, () => ({ address: "a1" }))),
+  );
+  expect((await stepError(ids.run(place))).subject.column).toBe("address.city");
 });
 
 it("knows the fields of other days, and keeps those of each value apart", async () => {

@@ -45,11 +45,8 @@ export interface CursorProgress {
   readonly last: boolean;
   /** What was given to `keep` before the latest commit. */
   readonly kept: Json | undefined;
-  /**
-   * Stores a value beside the cursor, in the commit of this window's rows. Nothing is stored until the cursor has a value.
-   * `awaitsLateRows` says that a row may yet change to a smaller cursor, so that the next read wins over the stored rows.
-   */
-  keep(value: Json, options?: { readonly awaitsLateRows?: boolean }): void;
+  /** Stores a value beside the cursor, in the commit of this window's rows. Nothing is stored until the cursor has a value. */
+  keep(value: Json): void;
 }
 
 export interface ReaderContext {
@@ -121,9 +118,10 @@ export interface Piece {
   readonly distinct?: boolean;
   /**
    * For `data` in SQL whose records may lack a field: some of them, with the declared columns' names for the fields that are
-   * read. Together they have each column that any record has. A field that is gone is noticed by them.
+   * read. Together they have each column that any record has. A field that is gone is noticed by them. Unless `isWanted`,
+   * only records that lack a column matter.
    */
-  sample?(): Promise<readonly object[]>;
+  sample?(isWanted: boolean): Promise<readonly object[]>;
   /** In an incremental source, commits the pieces so far together with the state that it returns. */
   checkpoint?(): Json;
   /** Called once that commit is durable. */
@@ -156,6 +154,8 @@ export interface Reader {
   readonly incremental?: boolean;
   /** True if an answer with no rows is to be believed, as a database's is. Otherwise it may not replace rows. */
   readonly allowEmpty?: boolean;
+  /** True if it gives rows as they now are at their origin, so that they replace stored ones whatever their cursors say. */
+  readonly readsCurrentRows?: boolean;
   /** What is wrong with its options, for `validate`. It does no I/O. */
   problems?(context: {
     readonly schema: Schema;

@@ -21,7 +21,7 @@ export async function* scanPieces(scan: Scan, session: ReadSession, labels?: Lab
   const piece = (localSql: string, inputs: readonly Input[], { file } = inputs[0] as Input): Piece => ({
     ...labels?.(file),
     data: { localSql },
-    sample: async () => (await scan.sample?.(inputs)) ?? [],
+    sample: async (isWanted) => (await scan.sample?.(inputs, isWanted)) ?? [],
     explain: async (error) => strayRow(file, error) ?? explain(scan, session),
   });
 

@@ -27,7 +27,7 @@ export interface Scan {
   /** How each declared column comes from the cells. */
   readonly rules: ReadonlyMap<string, Rule>;
   /** For a format whose records may lack a field. See `Piece.sample`. */
-  sample?(inputs: readonly Input[]): Promise<object[]>;
+  sample?(inputs: readonly Input[], isWanted: boolean): Promise<object[]>;
   /** Called once the rows are loaded, and so are known to parse. */
   loaded?(): Promise<void>;
 }

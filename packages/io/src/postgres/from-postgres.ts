@@ -37,6 +37,8 @@ export function fromPostgres(url: PostgresUrl, options: FromPostgresOptions): Re
       }) as Json,
     incremental: settings.changes === true,
     allowEmpty: true,
+    // A transaction may give a row its older time after another has given it a newer one.
+    readsCurrentRows: true,
     problems: (source) => (problems.length > 0 ? problems : [...sourceProblems(settings, source)]),
     async *open(context) {
       throwFirst(problems);

@@ -1,8 +1,9 @@
 import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { t } from "@segmentstream/core";
 import { expect, it } from "vitest";
 import { type FromFilesOptions, fromFiles } from "../../src/files.js";
-import { file, project } from "./support.js";
+import { file, folder, project } from "./support.js";
 
 const SCHEMA = { id: t.int32(), order_total: t.int32() };
 const lines = (count: number, row: (id: number) => object) =>
@@ -50,9 +51,29 @@ it.each<[string, number, FromFilesOptions, object, object, string]>([
   });
 });
 
+it("a new file that is wholly renamed fails beside one that is not", async () => {
+  const home = folder({ "a.jsonl": lines(300, () => ({ order_total: 5 })) });
+  const files = project()((s) =>
+    s
+      .schema(SCHEMA)
+      .incremental()
+      .load(fromFiles(join(home, "*.jsonl"))),
+  );
+  await files.run();
+  writeFileSync(
+    join(home, "b.jsonl"),
+    lines(300, () => ({ order_total: 5 })),
+  );
+  writeFileSync(
+    join(home, "c.jsonl"),
+    lines(150, () => ({ sum: 5 })),
+  );
+  expect((await files.failure()).code).toBe("missing_field");
+});
+
 it.each<[string, string]>([
   ["is spelt another way", lines(200, () => ({ orderTotal: 5 }))],
-  ["only a late record has", lines(60_000, (id) => (id === 59_000 ? { order_total: 5 } : { other: 1 }))],
+  ["only a late record has", lines(60_000, (id) => (id === 59_000 ? { order_total: 5 } : {}))],
   ["a small file lacks", lines(2, () => ({}))],
 ])("a field that %s is not missed", async (_, content) => {
   const files = await loaded(

@@ -49,7 +49,10 @@ const csv = (who: string, n = 0) => `who,n\n${who},${n}\n`;
 const shop = (destination: Destination, who: string[], { name = "shop", asset = "out", n = 0 } = {}) =>
   pipeline(name)
     .source("rows", (s) =>
-      s.schema({ who: t.string(), n: t.int32() }).rows(() => who.map((each) => ({ who: each, n }))),
+      s
+        .schema({ who: t.string(), n: t.int32() })
+        .allowEmpty()
+        .rows(() => who.map((each) => ({ who: each, n }))),
     )
     .export(asset as "out", (e) => e.from("rows").write(destination))
     .target("dev")

@@ -32,6 +32,8 @@ export interface CursorWindow {
   stateAfter(extent: Extent): Json | undefined;
 }
 
+const [DOUBTED_TIME, DOUBTED_WINDOWS] = ["7d", 3n] as const;
+
 const greater = (a: Place | undefined, b: Place | undefined): Place | undefined =>
   a === undefined || (b !== undefined && b > a) ? b : a;
 
@@ -42,12 +44,14 @@ export class CursorPosition {
   readonly scale: Scale;
   readonly #options: Incremental;
   readonly #kind: string;
+  readonly #outranksStored: boolean;
   readonly #readAt: number | undefined;
   #reached: Place | undefined;
   #trusted: Place | undefined;
 
-  constructor({ incremental, schema }: SourceDefinition, state: Json | undefined) {
+  constructor({ incremental, schema, body }: SourceDefinition, state: Json | undefined) {
     this.#options = incremental as Incremental;
+    this.#outranksStored = "reader" in body && body.reader.readsCurrentRows === true;
     this.column = incremental?.column as string;
     this.type = schema[this.column] as ColumnType;
     this.scale = scaleOf(this.type, this.#options);
@@ -55,7 +59,9 @@ export class CursorPosition {
     const stored = state as State | undefined;
     if (stored?.column !== this.column || stored.kind !== this.#kind) return;
     this.#reached = this.scale.place(stored.value);
-    this.#trusted = this.scale.place(stored.trusted ?? stored.value);
+    // A state of format 1 has only its value.
+    const trusted = stored.readAt === undefined ? stored.value : stored.trusted;
+    this.#trusted = trusted === undefined ? undefined : this.scale.place(trusted);
     this.#readAt = stored.readAt;
   }
 
@@ -68,7 +74,11 @@ export class CursorPosition {
   get merging(): MergeCursor {
     const { column, present, scale } = this;
     const isKnown = present !== undefined && this.#trusted !== undefined;
-    return { column, trustedThrough: isKnown ? scale.value(this.#trusted as Place) : present };
+    return {
+      column,
+      trustedThrough: isKnown ? scale.value(this.#trusted as Place) : present,
+      outranksStored: this.#outranksStored,
+    };
   }
 
   /** Whether it was stored by a clock that ran ahead. */
@@ -105,7 +115,7 @@ export class CursorPosition {
         if (end !== undefined) next = greater(next, begun);
         // A row from the future, or one that changed while the others were being read, must not carry the cursor past them.
         if (next !== undefined && present && (next as bigint) > present.earliest) next = present.earliest;
-        return this.#advance(next, extent, now);
+        return this.#advance(next, extent, now, last && end !== undefined ? this.#doubtedFrom(now) : undefined);
       };
       const [from, to] = [start, end].map((place) => (place === undefined ? undefined : scale.value(place)));
       yield { cursor: { start: from, end: to }, last, stateAfter };
@@ -114,7 +124,19 @@ export class CursorPosition {
     }
   }
 
-  #advance(next: Place | undefined, { greatest, present }: Extent, readAt: number): State | undefined {
+  /** Windows with no rows may have met an outage, so those since the newest row are asked for again, back to here. */
+  #doubtedFrom(now: number): bigint {
+    const { scale } = this;
+    const longest = greater(scale.length(DOUBTED_TIME), DOUBTED_WINDOWS * scale.length(this.#options.window));
+    return (scale.present?.(now).earliest as bigint) - (longest as bigint);
+  }
+
+  #advance(
+    next: Place | undefined,
+    { greatest, present }: Extent,
+    readAt: number,
+    doubtedFrom: bigint | undefined,
+  ): State | undefined {
     const { column, scale } = this;
     if (this.#kind === "int" && present === null && isBeyondSeconds(this.#options, greatest)) {
       const message = `Its cursor "${column}" is ${greatest}, which is too large for seconds since 1970.`;
@@ -122,9 +144,11 @@ export class CursorPosition {
     }
     this.#reached = greater(this.#reached, next);
     if (this.#reached === undefined) return undefined;
-    const state = { column, kind: this.#kind, value: String(scale.value(this.#reached)) };
-    if (!scale.present) return state;
-    this.#trusted = greater(this.#trusted, present === null ? undefined : scale.place(present)) ?? this.#reached;
-    return { ...state, trusted: String(scale.value(this.#trusted)), readAt };
+    if (!scale.present) return { column, kind: this.#kind, value: String(scale.value(this.#reached)) };
+    this.#trusted = greater(this.#trusted, present === null ? undefined : scale.place(present));
+    const resumed = doubtedFrom === undefined ? undefined : (greater(doubtedFrom, this.#trusted) as Place);
+    if (resumed !== undefined && resumed < this.#reached) this.#reached = resumed;
+    const trusted = this.#trusted === undefined ? {} : { trusted: String(scale.value(this.#trusted)) };
+    return { column, kind: this.#kind, value: String(scale.value(this.#reached)), ...trusted, readAt };
   }
 }

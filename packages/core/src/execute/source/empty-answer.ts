@@ -14,6 +14,8 @@ export interface Answer {
   readonly isLast: boolean;
   /** Whether a merge was told to keep none of the table's rows. */
   readonly replacesAll: boolean;
+  /** Whether the source has called `clear`. */
+  readonly isCleared: boolean;
   readonly deadLetters: number;
 }
 
@@ -25,8 +27,8 @@ export async function guardEmptyAnswer(
   context: StepContext,
 ): Promise<EmptyGuard | undefined> {
   const { project, published, step, keys = [WHOLE_TABLE] } = context;
-  if (context.allowEmpty || source.allowEmpty || ("reader" in source.body && source.body.reader.allowEmpty))
-    return undefined;
+  const isBelieved = source.allowEmpty || ("reader" in source.body && source.body.reader.allowEmpty);
+  if (context.allowEmpty || (isBelieved && !source.deadLetters)) return undefined;
   const scope = scopeKey(project.scopeOf(source, step.each));
   const entriesOf = (key: string) =>
     (key === WHOLE_TABLE ? published.keysOf(source.name) : [key])
@@ -36,7 +38,9 @@ export async function guardEmptyAnswer(
   const rowsAt = (key: string) => unrecorded?.get(key) ?? entriesOf(key).reduce((sum, { rows }) => sum + rows, 0);
   const { kind } = writeModeOf(source);
 
-  return (staged, { isLast, replacesAll, deadLetters }) => {
+  return (staged, { isLast, replacesAll, isCleared, deadLetters }) => {
+    // Records that did not fit show that the origin is not empty.
+    if ((isBelieved || isCleared) && (deadLetters === 0 || staged.rows > 0)) return;
     // A draft of a table that gathers rows is whole only with its last commit.
     if (step.draft ? !isLast : kind === "append" || (kind === "merge" && !replacesAll)) return;
     const isEmptied = (key: string) => {
@@ -55,7 +59,9 @@ export async function guardEmptyAnswer(
       subject: source.partition ? { partition: describeKeys(emptied) } : {},
       message: `It gave no rows${days}${deadLetters > 0 ? ` but ${plural(deadLetters, "record")} that did not fit` : ""}, which would ${loss}.`,
       remedy:
-        "Check its origin. If it is really empty, run once with --allow-empty, or add allowEmpty() to the source. The table was not changed.",
+        deadLetters > 0 && staged.rows === 0
+          ? "Correct the schema or the data. To set them all aside, run once with --allow-empty. The table was not changed."
+          : "Check its origin. If it is really empty, run once with --allow-empty, or add allowEmpty() to the source. The table was not changed.",
     });
   };
 }

@@ -52,8 +52,7 @@ export function loadSource(source: SourceDefinition, context: StepContext): Effe
       const { cursor, last } = window;
       const stateAfter = async ({ incomingSql, query }: Staged) =>
         memory.beside(window.stateAfter(await extentOf(position, project.dialect, incomingSql, query)));
-      const merging = { ...position.merging, outranksStored: memory.outranksStored };
-      yield* load.loadOnce({ cursor, progress: memory.progress(last) }, { stateAfter, last, cursor: merging });
+      yield* load.loadOnce({ cursor, progress: memory.progress(last) }, { stateAfter, last, cursor: position.merging });
     }
   });
 }
@@ -192,7 +191,7 @@ class Load {
   async #commit(
     stage: (stage: Stage) => Promise<void>,
     stateOf: Windowing["stateAfter"],
-    answer: () => Omit<Answer, "deadLetters">,
+    answer: () => Pick<Answer, "isLast" | "replacesAll">,
     mode: WriteMode | undefined,
   ): Promise<boolean> {
     const { source, context } = this;
@@ -206,7 +205,11 @@ class Load {
     let fields: string | undefined;
     const admit = (staged: Staged) => {
       fields = this.#census.verdict(context.allowEmpty);
-      if (!this.#isCleared) this.requireRows?.(staged, { ...answer(), deadLetters: this.#deadLetters?.size ?? 0 });
+      this.requireRows?.(staged, {
+        ...answer(),
+        isCleared: this.#isCleared,
+        deadLetters: this.#deadLetters?.size ?? 0,
+      });
       return fields;
     };
     const { applied } = await publishTable(source, context, {
@@ -253,8 +256,8 @@ class Load {
         constants,
         reject,
       });
-      if (piece.sample && !this.source.shape && this.#census.isWanting)
-        (await piece.sample()).forEach(this.#census.add);
+      const sample = this.source.shape ? undefined : await piece.sample?.(this.#census.isWanting);
+      for (const record of sample ?? []) this.#census.addSampled(record);
     } catch (error) {
       if (PipelineError.is(error) && error.code === "secret_in_data") throw error;
       if (piece.startOver && !this.context.signal.aborted && !isOutage(error)) {

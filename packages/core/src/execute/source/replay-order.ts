@@ -48,11 +48,13 @@ export async function ordersOf(
     const unmarked = rowOf(deadLetter) ? true : null;
     const superseded = deadLetter.key === null && rival ? unmarked : deadLetter.superseded;
 
-    // If it was read last, the merge itself keeps a stored row whose cursor is greater.
+    // If it was read last, the merge itself keeps a stored row whose cursor is greater. A later read of a database wins.
     let order: Order =
       superseded === false
         ? "newer"
-        : (byCursor(placeOf(column && rival?.[column])) ?? (superseded ? "older" : "unknown"));
+        : superseded && "reader" in source.body && source.body.reader.readsCurrentRows
+          ? "older"
+          : (byCursor(placeOf(column && rival?.[column])) ?? (superseded ? "older" : "unknown"));
     if (
       order === "unknown" &&
       row &&

@@ -38,7 +38,7 @@ export async function jsonScans(files: readonly LocalFile[], usual: Framing, ses
     if (!types?.[index]) return [column, jsonValue(cell, target, marked)];
     return [column, firstOf([!type.nullable && [`${cell} is null`, missing(target)]], accept(cell))];
   });
-  const sample: Scan["sample"] = (some) =>
+  const sample: Scan["sample"] = (some, isWanted) =>
     sampleRows(
       some.flatMap((input) =>
         shapes.has(input)
@@ -46,6 +46,7 @@ export async function jsonScans(files: readonly LocalFile[], usual: Framing, ses
           : [],
       ),
       session,
+      isWanted,
     );
   async function loaded(): Promise<void> {
     for (const { isAsItBegan, file } of inputs)

@@ -15,26 +15,38 @@ export interface Located {
   readonly paths: Paths;
 }
 
-/** See `Piece.sample`. Once there are enough records, a file's shape stands for those of its columns that they all lack. */
-export async function sampleRows(files: readonly Located[], session: ReadSession): Promise<object[]> {
+/** See `Piece.sample`. A file's shape stands for those of its columns that its first records all lack. */
+export async function sampleRows(
+  files: readonly Located[],
+  session: ReadSession,
+  isWanted: boolean,
+): Promise<object[]> {
   const columns = Object.keys(session.schema);
   const rows: Row[] = [];
   const seen = new Set<string>();
+  // Each file whose shape lacks a column is looked into, up to a limit for a source whose files all do.
+  let suspect = 0;
   for (const { input, shape, paths } of files) {
     const asRow = rowMaker(columns, paths);
-    const add = (row: Row) => {
-      rows.push(row);
-      for (const name in row) seen.add(name);
-    };
+    const whole = isRecord(shape) ? asRow(shape) : {};
+    const had = columns.filter((name) => name in whole);
+    const isSuspect = had.length < columns.length && suspect < 8 * SAMPLE_ROWS;
+    const count = isSuspect ? SAMPLE_ROWS : isWanted ? SAMPLE_ROWS - rows.length : 0;
     try {
-      for await (const page of rows.length < SAMPLE_ROWS ? firstRecords(input, SAMPLE_ROWS - rows.length, session) : [])
-        for (const record of page) if (isRecord(record)) add(asRow(record));
+      for await (const page of count > 0 ? firstRecords(input, count, session) : []) {
+        for (const row of page.filter(isRecord).map(asRow)) {
+          rows.push(row);
+          for (const name in row) seen.add(name);
+        }
+        if (isSuspect) suspect += page.length;
+      }
     } catch (error) {
       // DuckDB has read it, and takes a little more than JSON, such as NaN.
       if (!(error instanceof SyntaxError)) throw error;
     }
-    const whole = isRecord(shape) ? asRow(shape) : {};
-    if (Object.keys(whole).some((name) => !seen.has(name))) add(whole);
+    if (!isWanted || had.every((name) => seen.has(name))) continue;
+    rows.push(Object.fromEntries(had.map((name) => [name, null])));
+    for (const name of had) seen.add(name);
   }
   return rows;
 }

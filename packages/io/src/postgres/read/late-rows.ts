@@ -66,8 +66,7 @@ export async function startOfRead(
     ...(settled !== undefined && { settled }),
     open: Object.fromEntries([...open].map((id) => [id, boundOf(id)])),
   };
-  // An open transaction may give a row its older time after another has given it a newer one.
-  progress.keep(next, { awaitsLateRows: open.size > 0 });
+  progress.keep(next);
 
   const from = earliestOf(ended);
   if (from !== usual)
