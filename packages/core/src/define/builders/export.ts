@@ -4,6 +4,7 @@ import type { QueryContext } from "../context.js";
 import type { ExportDefinition, Route } from "../definitions.js";
 import type { Destination } from "../destination.js";
 import type { KnownTable, NameIn } from "../names.js";
+import type { FromAllOptions } from "../policies.js";
 import type { Tables } from "../query-types.js";
 import type { SchemaOf } from "../state.js";
 import { AssetDraft, type AssetMethods, blankAsset } from "./asset.js";
@@ -30,6 +31,7 @@ export interface ExportBuilder<Assets, State = unknown> extends AssetMethods<Ass
   /** Every retained day of a daily table, at once. */
   fromAll<const Name extends NameIn<Assets>>(
     asset: KnownTable<Name, Assets>,
+    options?: Pick<FromAllOptions, "complete">,
   ): ExportBuilder<Assets, State & { schema: ColumnsOf<Assets, Name> }>;
   /** Gives its destinations the connection's client, in `connections` under the connection's key. It may have several. */
   connection(connection: Connection): this;
@@ -55,8 +57,11 @@ export class ExportDraft extends AssetDraft<ExportDefinition> {
     return this.withInputs(assets);
   }
 
-  fromAll(...assets: string[]): this {
-    return this.withInputs(assets, { all: true });
+  fromAll(...args: unknown[]): this {
+    return this.withInputs(
+      args.filter((arg) => arg !== undefined),
+      { all: true },
+    );
   }
 
   connection(connection: Connection): this {
