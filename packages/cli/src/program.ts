@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { defineAccept } from "./commands/accept.js";
+import { defineCheck } from "./commands/check.js";
 import { defineConnections } from "./commands/connections.js";
 import { defineDeadLetters } from "./commands/deadletters.js";
 import { defineDescribe } from "./commands/describe.js";
@@ -33,6 +34,7 @@ const COMMANDS = [
   defineDescribe,
   definePlan,
   defineRun,
+  defineCheck,
   defineStatus,
   defineAccept,
   defineQuery,
@@ -50,7 +52,7 @@ const COMMANDS = [
 const EPILOGUE = `
 Exit codes:
   0    fine
-  1    the run or query failed
+  1    the run, query or check failed
   2    wrong usage or invalid definitions
   130  interrupted`;
 

@@ -15,11 +15,14 @@ export interface DayFlags {
   readonly stale?: boolean;
 }
 
-export interface RunFlags extends WarehouseFlags, DayFlags {
+export interface SelectionFlags {
   readonly select?: string[];
   readonly all?: boolean;
   readonly withUpstream?: boolean;
   readonly withDownstream?: boolean;
+}
+
+export interface RunFlags extends WarehouseFlags, SelectionFlags, DayFlags {
   readonly concurrency?: number;
   readonly fullRefresh?: boolean;
   readonly yes?: boolean;
@@ -38,15 +41,17 @@ export const addDayOptions = (command: Command, verb: string): Command =>
     .option("--latest <days>", "the newest days that are over", toCount)
     .option("--include-today", "with --latest, count today among them");
 
-/** `plan` and `run` take the same arguments, so that one shows what the other does. */
-export function addRunOptions(command: Command): Command {
+export const addSelectionOptions = (command: Command): Command =>
   command
     .argument("[job]", "a job that the pipeline defines")
     .option("-s, --select <assets>", "these assets, separated by commas", toNames)
     .option("--with-upstream", "and everything that they depend on")
     .option("--with-downstream", "and everything that depends on them")
     .option("--all", "every asset");
-  addDayOptions(command, "build")
+
+/** `plan` and `run` take the same arguments, so that one shows what the other does. */
+export function addRunOptions(command: Command): Command {
+  addDayOptions(addSelectionOptions(command), "build")
     .option("--stale", "whatever is missing or stale; alone, of every asset")
     .option("--full-refresh", "build each table anew, and reset its source's state")
     .option("-y, --yes", "let a full refresh discard rows that it does not rebuild")

@@ -32,7 +32,7 @@ export class DefinitionError extends PipelineError {
   }
 }
 
-export const bullet = ({ message }: Problem): string => `- ${message}`;
+export const bullet = ({ message }: Problem): string => `- ${message.replaceAll("\n", "\n  ")}`;
 
 export function invalidOption(message: string, remedy: string, subject?: Subject): UsageError {
   return new UsageError({ code: "invalid_option", message, remedy, subject });

@@ -21,6 +21,7 @@ export { deletion, sql } from "@segmentstream/warehouse";
 export type {
   AcceptOptions,
   AccessOptions,
+  CheckOptions,
   DiscoverOptions,
   ListDeadLettersOptions,
   ListRunsOptions,
@@ -76,6 +77,7 @@ export { RunError } from "./execute/run-error.js";
 export { folderCache } from "./execute/task/folder-cache.js";
 export type { AssetState, AssetStatus } from "./inspect/asset-status.js";
 export type { SqlValidation } from "./inspect/bind-sql.js";
+export type { CheckReport, FailingRows, ReportedCheck } from "./inspect/check-report.js";
 export type { DeadLetter } from "./inspect/list-dead-letters.js";
 export type { PipelineStatus } from "./inspect/status.js";
 export type { MissingDays } from "./plan/freshness/freshness.js";

@@ -10,7 +10,7 @@ export { watchRun } from "./execute/record/watch-run.js";
 export type { Outcome } from "./execute/step/outcome.js";
 export { type HandedResult, type RemoteWorker, remoteSteps, uncachedInputs } from "./execute/step/remote-steps.js";
 export { describeProject } from "./plan/manifest.js";
-export { holderFor, leasedBy } from "./plan/ownership/leased.js";
+export { holderFor, leasedBy, writtenBy } from "./plan/ownership/leased.js";
 export { paramsAsText } from "./plan/params.js";
 export { policiesOf } from "./plan/policies.js";
 export type { Project } from "./plan/project.js";

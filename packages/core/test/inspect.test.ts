@@ -75,7 +75,6 @@ describe("validate", () => {
     ["invalid_option", 'Did you mean "gold"', model((m) => m.tier("gld").sql("select 1"))],
     ["duplicate_table", "bronze.ORDERS", model((m) => m.tier("bronze").table("ORDERS").sql("select 1"))],
     ["cycle", "m → m", model((m) => m.after("m").sql("select 1"))],
-    ["cycle", "orders → report → totals → orders", check((c) => c.references("n", "report", "n"))],
     ["unknown_column", 'Did you mean "raw"', check((c) => c.unique("rav"))],
     ["invalid_check", '"x" is not a number', check((c) => c.accepted("n", ["x"]))],
     ["invalid_check", "bounds", check((c) => c.rowCount({}))],

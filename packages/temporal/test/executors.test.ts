@@ -41,6 +41,39 @@ describe.each(["in this process", "on Temporal"])("%s", (where) => {
       }),
   });
 
+  test("new checks, a view's and a cyclic one run on published rows, and hold back their readers", async ({
+    placeFor,
+  }) => {
+    const rows = [{ n: 1 }];
+    const N = { n: t.int32() };
+    const base = pipeline("checked")
+      .source("lines", (s) => s.schema(N).rows(() => rows))
+      .model("orders", (m) => m.from("lines").schema(N).sql("select n from lines where n > 0"))
+      .model("shown", (m) => m.from("lines").schema(N).view().sql("select n from lines"))
+      .model("copy", (m) => m.from("shown").schema(N).sql("select n from shown"));
+    const built = base
+      .check("few", (c) => c.on("orders").rowCount({ max: 5 }))
+      .check("one", (c) => c.on("shown").unique("n"))
+      .check("ordered", (c) => c.on("lines").references("n", "orders", "n"));
+    const place = await placeFor(built);
+    await base.run({ warehouse: place.warehouse, stateDir: place.stateDir });
+    expect(statuses(await built.run({ ...place, partitions: "stale" }))).toEqual({
+      "orders(check)": "succeeded",
+      "lines(check ordered)": "succeeded",
+      "shown(check)": "succeeded",
+    });
+    expect((await built.run({ ...place, partitions: "stale" })).steps).toEqual([]);
+
+    const some = { ...place, select: ["lines", "orders", "copy"] } as const;
+    rows.push({ n: 1 });
+    expect(statuses(await failedRun(built.run(some)))).toMatchObject({ "shown(check)": "failed", copy: "skipped" });
+    rows[1] = { n: -1 };
+    expect(statuses(await failedRun(built.run(some)))).toMatchObject({
+      "lines(check ordered)": "failed",
+      copy: "skipped",
+    });
+  });
+
   test("a failure skips only the days that depend on it, and a later run builds only what is stale", async ({
     placeFor,
   }) => {

@@ -4,7 +4,7 @@ import { loadPipeline } from "../load/load-pipeline.js";
 import { accessOf, addWarehouseOptions, type WarehouseFlags } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
 import { table } from "../output/table.js";
-import { toJson } from "../output/text.js";
+import { cellText } from "../output/text.js";
 import type { Act } from "../program.js";
 
 export function defineQuery(program: Command, act: Act): void {
@@ -24,9 +24,4 @@ async function query(flags: WarehouseFlags, context: Context, sql: string): Prom
       return [...(await table(columns, cells)), `(${plural(rows.length, "row")})`];
     },
   };
-}
-
-function cellText(value: unknown): string {
-  if (value === null) return "NULL";
-  return typeof value === "object" ? toJson(value) : String(value);
 }

@@ -49,7 +49,7 @@ function partialLines(steps: readonly StepRow[]): string[] {
 }
 
 /** `3 passed, 1 warned`. */
-function tally(items: readonly { readonly status: string }[]): string {
+export function tally(items: readonly { readonly status: string }[]): string {
   const counts = new Map<string, number>();
   for (const { status } of items) counts.set(status, (counts.get(status) ?? 0) + 1);
   return [...counts].map(([status, count]) => `${countText(count)} ${status}`).join(", ");

@@ -22,3 +22,9 @@ export function bytesText(bytes: number): string {
 
 /** Ends a sentence about a run. */
 export const onTarget = (target: string | null): string => (target === null ? "" : ` on target "${target}"`);
+
+/** A value of a row, for a table. */
+export function cellText(value: unknown): string {
+  if (value === null) return "NULL";
+  return typeof value === "object" ? toJson(value) : String(value);
+}

@@ -6,6 +6,7 @@ import type { Warehouse } from "@segmentstream/warehouse";
 import { invalidOption } from "../errors.js";
 import type { Driver, Executor } from "../execute/executor.js";
 import type { RunEvent } from "../execute/record/run-types.js";
+import type { FailingRows } from "../inspect/check-report.js";
 import type { Partitions } from "../plan/select-keys.js";
 
 /** Which warehouse and which local state a call is about. */
@@ -103,6 +104,15 @@ export interface AcceptOptions<Params = Readonly<Record<string, unknown>>>
   readonly partitions?: Partitions;
 }
 
+export interface CheckOptions<Params = Readonly<Record<string, unknown>>>
+  extends AccessOptions<Params>,
+    Pick<RunOptions, "select" | "withUpstream" | "withDownstream"> {
+  /** Default: every day that is published. */
+  readonly partitions?: Exclude<Partitions, "stale">;
+  /** Called, and awaited, with each page of the rows that fail a check or make it warn. */
+  readonly onRows?: (page: FailingRows) => unknown;
+}
+
 export type RerunOptions = Omit<ReplayOptions, "select" | "unordered">;
 
 /** With its `executor`, a run on other machines is looked up there. */
@@ -110,7 +120,10 @@ export type RunLookupOptions = Pick<RunOptions, keyof AccessOptions | "executor"
 
 const DEFAULT_CONCURRENCY = 4;
 
-const OPTIONS: Record<keyof (RunOptions & ReplayOptions & PlanOptions & AccessOptions & ListRunsOptions), true> = {
+const OPTIONS: Record<
+  keyof (RunOptions & CheckOptions & ReplayOptions & PlanOptions & AccessOptions & ListRunsOptions),
+  true
+> = {
   target: true,
   params: true,
   partitions: true,
@@ -131,6 +144,7 @@ const OPTIONS: Record<keyof (RunOptions & ReplayOptions & PlanOptions & AccessOp
   concurrency: true,
   executor: true,
   onEvent: true,
+  onRows: true,
   limit: true,
   estimate: true,
 };

@@ -17,6 +17,7 @@ import type { GroupOptions, ResourceOptions, TargetOptions } from "../define/pol
 import type { NotATable, ParamInputs, ParamType, Section } from "../define/state.js";
 import type { RunExcerpt, RunRecord, RunResult, RunSummary } from "../execute/record/run-types.js";
 import type { SqlValidation } from "../inspect/bind-sql.js";
+import type { CheckReport } from "../inspect/check-report.js";
 import type { DeadLetter } from "../inspect/list-dead-letters.js";
 import type { PipelineStatus } from "../inspect/status.js";
 import type { Manifest } from "../plan/manifest-types.js";
@@ -24,6 +25,7 @@ import type { Plan } from "../plan/plan.js";
 import type {
   AcceptOptions,
   AccessOptions,
+  CheckOptions,
   DiscoverOptions,
   ListDeadLettersOptions,
   ListRunsOptions,
@@ -225,6 +227,18 @@ export interface Pipeline<
   submit<const Names extends readonly NameIn<Assets>[]>(
     options: Selecting<Assets, Others, Names>,
   ): Promise<{ runId: string }>;
+
+  /**
+   * Runs the checks of a job's assets, of those in `select`, or with neither of all, on their published rows. It writes
+   * nothing, and a failed check is in the report and no rejection.
+   */
+  runChecks<const Name extends NameIn<Section<Others, "jobs">>>(
+    job: Known<Name, Section<Others, "jobs">, "a job">,
+    options?: Omit<CheckOptions<GivenParams<Others>>, "select">,
+  ): Promise<CheckReport>;
+  runChecks<const Names extends readonly NameIn<Assets>[]>(
+    options?: Omit<CheckOptions<GivenParams<Others>>, "select"> & Pick<Selecting<Assets, Others, Names>, "select">,
+  ): Promise<CheckReport>;
 
   /** An asset's published rows. */
   read<const Name extends NameIn<Assets>>(

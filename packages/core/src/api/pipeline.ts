@@ -98,6 +98,7 @@ export function fromDefinition(definition: PipelineDefinition): Pipeline {
     discover: (asset: string, options: DiscoverOptions = {}) => reading.discover(definition, asset, options),
     plan: onJob(running.plan),
     run: onJob(running.run),
+    runChecks: onJob(reading.runChecks),
     submit: onJob(running.submit),
     rerun: (runId: string, options: RerunOptions = {}) => running.rerun(definition, runId, options),
     read: (asset: string, options: ReadOptions = {}) => collect(reading.readPages(definition, asset, options)),

@@ -9,18 +9,22 @@ import { invalidOption } from "../errors.js";
 import { type Pages, selectRows } from "../execute/read-table.js";
 import { requireReadable } from "../execute/step/require-input.js";
 import { bindAll, type SqlValidation } from "../inspect/bind-sql.js";
+import { type CheckReport, checkReportOf } from "../inspect/check-report.js";
 import { type DeadLetter, listDeadLetters, sourcesAmong } from "../inspect/list-dead-letters.js";
 import { type PipelineStatus, statusOf } from "../inspect/status.js";
 import { readPublished } from "../plan/freshness/read-published.js";
-import { requireAsset } from "../plan/select-assets.js";
+import { requireAsset, resolveSelection, selectAssets } from "../plan/select-assets.js";
+import { requireKnownForm } from "../plan/select-keys.js";
 import { validate } from "../plan/validate/validate.js";
 import {
   type AccessOptions,
+  type CheckOptions,
   type DiscoverOptions,
   type ListDeadLettersOptions,
   type PlaceOptions,
   positiveCount,
   type ReadOptions,
+  type RunOptions,
 } from "./options.js";
 import { look, openToRead, projectOf, runnableProjectOf, validProjectOf } from "./place.js";
 
@@ -43,6 +47,22 @@ export async function* readPages(definition: PipelineDefinition, name: string, o
 export async function status(definition: PipelineDefinition, options: AccessOptions): Promise<PipelineStatus> {
   const project = runnableProjectOf(definition, options);
   return look(project, "read", options, (handle) => statusOf(project, handle, new Date(), options.signal));
+}
+
+export async function runChecks(
+  definition: PipelineDefinition,
+  job: string | undefined,
+  options: RunOptions & Pick<CheckOptions, "onRows">,
+): Promise<CheckReport> {
+  const project = runnableProjectOf(definition, options);
+  const { partitions, signal, onRows } = options;
+  requireKnownForm(partitions);
+  if (partitions === "stale")
+    throw invalidOption("Checks that run alone cannot be limited to what is stale.", "Name days, or use a stale run.");
+  const assets = selectAssets(project.graph, resolveSelection(project.graph, job, options));
+  return look(project, "read", options, (handle) =>
+    checkReportOf(assets, { project, handle, partitions, signal, onRows }),
+  );
 }
 
 export async function deadLetters(

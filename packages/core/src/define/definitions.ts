@@ -199,6 +199,9 @@ export const isOwnTable = (definition: Definition): definition is OwnTable =>
 export const isTable = (definition: Definition): definition is TableDefinition =>
   isOwnTable(definition) || definition.kind === "external";
 
+export const isView = (definition: Definition): boolean =>
+  definition.kind === "model" && definition.write?.kind === "view";
+
 export const isAsset = (definition: Definition): definition is AssetDefinition =>
   isTable(definition) || definition.kind === "task" || definition.kind === "export";
 

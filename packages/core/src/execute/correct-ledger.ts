@@ -46,7 +46,7 @@ export async function correctLedgerFirst(
     handle = await project.warehouse.open({ ...options, access: "write" });
     const { token, release } = await handle.lease(leasedBy(project, assets, null), options);
     try {
-      const published = await readPublished(project, handle, assets, new Date());
+      const published = await readPublished(project, handle, project.graph.withInputs(assets), new Date());
       await correctLedger({ project, handle, published, token, runId: "correction" }, assets, observations);
     } finally {
       await release();

@@ -5,9 +5,10 @@ import * as Fiber from "effect/Fiber";
 import { isOwnTable, isTable } from "../define/definitions.js";
 import { judging } from "../plan/freshness/needs.js";
 import { readPublished } from "../plan/freshness/read-published.js";
-import { holderFor, leasedBy } from "../plan/ownership/leased.js";
+import { holderFor, leasedBy, writtenBy } from "../plan/ownership/leased.js";
 import { policiesOf } from "../plan/policies.js";
 import type { Project } from "../plan/project.js";
+import { checksOfStep } from "../plan/steps/check-steps.js";
 import { correctLedger } from "./correct-ledger.js";
 import { deferTo } from "./defer.js";
 import { driveSteps } from "./drive-steps.js";
@@ -59,9 +60,14 @@ function run(project: Project, request: RunRequest, recorder: RunRecorder) {
   const waiting = { holder: holderFor(project, runId), waitMs, onWait, signal };
   const assets = new Set(steps.map((step) => graph.asset(step.asset)));
   const involved = graph.withInputs(assets);
-  const read = new Set([...assets].flatMap((asset) => [asset.name, ...graph.readBy(asset)]));
+  const written = writtenBy(project, steps);
+  const checked = steps.flatMap((step) => (step.action === "check" && !step.check ? checksOfStep(graph, step) : []));
+  const read = new Set([
+    ...[...written].flatMap((asset) => [asset.name, ...graph.readBy(asset)]),
+    ...checked.flatMap(({ on, inputs }) => [on, ...inputs]),
+  ]);
   const deferred = defer
-    ? involved.filter(isTable).filter((table) => read.has(table.name) && !(isOwnTable(table) && assets.has(table)))
+    ? involved.filter(isTable).filter((table) => read.has(table.name) && !(isOwnTable(table) && written.has(table)))
     : [];
   const opened = (place: { project: Project; stateDir: string }, access: "read" | "write") =>
     Effect.acquireRelease(
@@ -72,13 +78,13 @@ function run(project: Project, request: RunRequest, recorder: RunRecorder) {
   return Effect.gen(function* () {
     const handle = yield* opened({ project, stateDir }, "write");
     const lease = yield* Effect.acquireRelease(
-      fromPromise(() => handle.lease(leasedBy(project, assets, request.job), waiting)),
+      fromPromise(() => handle.lease(leasedBy(project, written, request.job), waiting)),
       (taken) => Effect.promise(() => taken.release()),
     );
     const own = involved.filter((asset) => !deferred.includes(asset as never));
     const published = yield* Effect.uninterruptible(fromPromise(() => readPublished(project, handle, own, startedAt)));
     const leased = { project, handle, published, runId, token: lease.token };
-    yield* Effect.uninterruptible(fromPromise(() => correctLedger(leased, [...assets])));
+    yield* Effect.uninterruptible(fromPromise(() => correctLedger(leased, [...written])));
     if (defer && deferred.length > 0) {
       const other = { project: defer.project, handle: yield* opened(defer, "read") };
       yield* abortable((aborted) =>

@@ -1,12 +1,13 @@
 import { plural } from "@segmentstream/errors";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, type AssetKind, isOwnTable } from "../define/definitions.js";
+import { uncheckedReasons } from "../plan/checks/pending-checks.js";
 import type { Freshness, MissingDays } from "../plan/freshness/freshness.js";
 import type { Needs } from "../plan/freshness/needs.js";
 import { layoutOf } from "../plan/tables.js";
 
 /**
- * `"stale"` and `"missing"` are what a stale run builds. `"outdated"` was built by an earlier definition, and is left as it is.
+ * `"stale"` and `"missing"` are what a stale run builds or checks. `"outdated"` was built by an earlier definition, and is left as it is.
  * `"unknown"` reads something that changes unseen. `"partial"` read a daily table whole while it lacked days. `"waiting"` is
  * up to date with its inputs, of which one is not fresh.
  */
@@ -59,19 +60,27 @@ export function assetStatus(
     partial: [],
     waiting: [],
   };
-  if (asset.kind === "external" && (!isBuilt || (partitioned && published.layoutOf(asset.name) !== layoutOf(asset))))
+  const uncheckedAt = uncheckedReasons(freshness, asset);
+  const isUnwatched =
+    asset.kind === "external" && (!isBuilt || (partitioned && published.layoutOf(asset.name) !== layoutOf(asset)));
+  if (isUnwatched && !(uncheckedAt && freshness.dueKeys(asset).some(uncheckedAt)))
     return { ...about, state: asset.watermark === undefined ? "unknown" : "missing", ...keys, reasons: [] };
 
   const partial = lacks.length > 0 ? partialVerdict(lacks) : undefined;
   const waitingAt = waitingFor(asset, freshness, earlier);
   const reasons = new Map<string, { reason: string; keys: string[]; remedy?: string }>();
   for (const key of freshness.dueKeys(asset)) {
-    const verdict: Verdict =
-      asset.kind !== "external"
-        ? (needs.of(asset, key) ?? partial ?? waitingAt(key) ?? FRESH)
-        : !partitioned || published.entriesAt(asset.name, key).length > 0
-          ? FRESH
-          : MISSING;
+    const need = asset.kind === "external" ? undefined : needs.of(asset, key);
+    const unchecked = need?.build ? undefined : uncheckedAt?.(key);
+    const verdict: Verdict = unchecked
+      ? { state: "stale", reason: unchecked }
+      : asset.kind !== "external"
+        ? (need ?? partial ?? waitingAt(key) ?? FRESH)
+        : isUnwatched
+          ? { state: "unknown" }
+          : !partitioned || published.entriesAt(asset.name, key).length > 0
+            ? FRESH
+            : MISSING;
     const { state, reason, remedy } = verdict;
     keys[state].push(key);
     if (reason === undefined || state === "missing") continue;

@@ -3,7 +3,7 @@ import { type Schema, t } from "@segmentstream/schema";
 import { schemaFaults } from "@segmentstream/schema/internal";
 import type { WarehouseHandle } from "@segmentstream/warehouse";
 import { type Definition, isTable } from "../define/definitions.js";
-import { violationsSql } from "../plan/check-sql.js";
+import { violationsSql } from "../plan/checks/check-sql.js";
 import { compileModel, undeclaredInput } from "../plan/compile-query.js";
 import { routeConditions } from "../plan/export-sql.js";
 import type { Project } from "../plan/project.js";

@@ -7,6 +7,7 @@ import {
   isAsset,
   isOwnTable,
   isTable,
+  isView,
   type JobDefinition,
   type ParamDefinition,
   type PipelineDefinition,
@@ -15,6 +16,7 @@ import {
   type TableDefinition,
   type TargetDefinition,
 } from "../define/definitions.js";
+import { findCyclicChecks, othersOf } from "./checks/cyclic-checks.js";
 import { sortByDependency } from "./sort.js";
 
 /** How an asset depends on one that comes before it. */
@@ -42,6 +44,8 @@ export class Graph {
   readonly targets: Map<string, TargetDefinition> = new Map();
   readonly params: Map<string, ParamDefinition> = new Map();
   readonly checks: CheckDefinition[] = [];
+  /** Those that run after their table is published, each with the assets that lead from it to the tables that they read. */
+  readonly cyclicChecks: ReadonlyMap<CheckDefinition, readonly string[]>;
   readonly #checksOn = new Map<string, CheckDefinition[]>();
   readonly #dailyWholes = new Map<string, AssetDefinition[]>();
   readonly #edges = new Map<AssetDefinition, Edge[]>();
@@ -56,6 +60,7 @@ export class Graph {
       const named: Map<string, unknown> = isAsset(definition) ? this.assets : this[`${definition.kind}s`];
       if (!named.has(definition.name)) named.set(definition.name, definition);
     }
+    this.cyclicChecks = findCyclicChecks(this);
   }
 
   /** An asset that validation has found to exist. */
@@ -70,6 +75,17 @@ export class Graph {
 
   checksOn(asset: string): readonly CheckDefinition[] {
     return this.#checksOn.get(asset) ?? [];
+  }
+
+  /** Those that can run on an asset's new rows before they are published. */
+  stagedChecksOn(asset: string): readonly CheckDefinition[] {
+    const checks = this.checksOn(asset);
+    return this.cyclicChecks.size > 0 ? checks.filter((check) => !this.cyclicChecks.has(check)) : checks;
+  }
+
+  /** Whether a check sees another table only on the days that it judges. A reference may be to a row of any day. */
+  readsSameDays(check: CheckDefinition, other: string): boolean {
+    return check.body.kind === "violations" && this.#edge(this.asset(check.on), other, "check").byKey;
   }
 
   partitioningOf(asset: AssetDefinition): Partitioning | undefined {
@@ -90,7 +106,7 @@ export class Graph {
   edgesOf(asset: AssetDefinition): readonly Edge[] {
     let edges = this.#edges.get(asset);
     if (edges) return edges;
-    const forChecks = this.checksOn(asset.name).flatMap((check) => check.inputs.filter((name) => name !== asset.name));
+    const forChecks = this.stagedChecksOn(asset.name).flatMap(othersOf);
     const roles = [
       ["input", asset.inputs],
       ["check", forChecks],
@@ -127,13 +143,17 @@ export class Graph {
     return this.#dailyWholes.get(asset.name) ?? [];
   }
 
-  /** These assets and what they read, and what a view among those reads, since its rows follow, and their `dailyWholesOf`. */
+  /**
+   * These assets and what they read, and what a view among those reads, since its rows follow, and their `dailyWholesOf`.
+   * What leads to their cyclic checks counts as one of them.
+   */
   withInputs(assets: Iterable<AssetDefinition>): AssetDefinition[] {
     const given = new Set(assets);
+    for (const [{ on, inputs }, between] of this.cyclicChecks)
+      for (const name of given.has(this.asset(on)) ? [...inputs, ...between] : []) given.add(this.asset(name));
     const all = new Set(given);
     for (const asset of all) {
-      const isView = asset.kind === "model" && asset.write?.kind === "view";
-      for (const name of given.has(asset) || isView ? this.readBy(asset) : []) all.add(this.asset(name));
+      for (const name of given.has(asset) || isView(asset) ? this.readBy(asset) : []) all.add(this.asset(name));
     }
     for (const asset of given) for (const table of this.dailyWholesOf(asset)) all.add(table);
     return [...all];

@@ -9,7 +9,7 @@ import {
   type TableDefinition,
 } from "../define/definitions.js";
 import { capabilitiesOf } from "./capabilities.js";
-import { violationsSql } from "./check-sql.js";
+import { violationsSql } from "./checks/check-sql.js";
 import { connectionsOf } from "./connections.js";
 import { routeConditions } from "./export-sql.js";
 import type { Edge, Graph } from "./graph.js";

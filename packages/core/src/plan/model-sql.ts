@@ -1,6 +1,7 @@
 import type { Schema } from "@segmentstream/schema";
 import { storedJson } from "@segmentstream/schema/internal";
-import type { ModelDefinition } from "../define/definitions.js";
+import { isTable, isView, type ModelDefinition } from "../define/definitions.js";
+import { columnsUsed } from "./columns-used.js";
 import { compileModel } from "./compile-query.js";
 import type { Project } from "./project.js";
 import { hasPrevious, partitionOf } from "./tables.js";
@@ -15,6 +16,7 @@ export function withModelInputs(
   keys: readonly string[] | undefined,
   stored: Schema | null,
 ): (sql: string) => string {
+  if (isView(model)) return (sql) => project.dialect.withInputs(inputsOfView(project, model, sql), sql);
   const inputs = project.inputsOf(model, keys);
   if (hasPrevious(model))
     inputs.push({
@@ -22,6 +24,14 @@ export function withModelInputs(
       sql: stored ? selectPrevious(project, model, stored) : project.selectNothing(model),
     });
   return (sql) => project.dialect.withInputs(inputs, sql);
+}
+
+function inputsOfView(project: Project, view: ModelDefinition, sql: string): { name: string; sql: string }[] {
+  const tables = project.graph.inputsOf(view).map(({ asset }) => project.graph.asset(asset));
+  return tables.filter(isTable).map((table) => {
+    const columns = columnsUsed(project.dialect, sql, table.name, Object.keys(table.schema));
+    return { name: table.name, sql: project.selectFrom(table, undefined, columns) };
+  });
 }
 
 /** The table is migrated only once the new rows are staged, so they read it as it will be. */

@@ -2,6 +2,7 @@ import type { WarehouseHandle } from "@segmentstream/warehouse";
 import { tableLabel } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, type AssetKind, isOwnTable, isTable, type Selection } from "../define/definitions.js";
 import { invalidOption } from "../errors.js";
+import { noCheckWork, pendingCheckWork } from "./checks/check-work.js";
 import { correctionsOf } from "./freshness/corrections.js";
 import { judging } from "./freshness/needs.js";
 import { type Observations, observe } from "./freshness/observations.js";
@@ -12,6 +13,7 @@ import { withRecordsRewritten } from "./ownership/rewrite-records.js";
 import type { Project } from "./project.js";
 import { selectAssets } from "./select-assets.js";
 import { type Partitions, requireKnownForm } from "./select-keys.js";
+import { withCheckSteps } from "./steps/check-steps.js";
 import { requireNothingLost } from "./steps/full-refresh.js";
 import { makeSteps } from "./steps/make-steps.js";
 import { withSendSteps } from "./steps/send-steps.js";
@@ -103,6 +105,7 @@ export async function planSteps(project: Project, request: PlanRequest): Promise
   const behind = mendsInputs ? behindFromAll(project.graph, assets) : [];
   let work: Work = isStale ? new Map() : chosenWork(project, assets, selection, partitions, now);
   let owing: string[] = [];
+  let checkWork = noCheckWork();
   let uncorrected: PlannedSteps["uncorrected"];
   if (isStale || behind.length > 0 || request.runsElsewhere) {
     const judged = isStale ? [...new Set([...behind, ...assets])] : behind;
@@ -126,6 +129,7 @@ export async function planSteps(project: Project, request: PlanRequest): Promise
           .filter((asset) => unsentDeadLetters(project, published, asset).length > 0)
           .map(({ name }) => name);
       }
+      checkWork = pendingCheckWork(work, judged, needs);
       const corrected = correctionsOf(project, published, involved, observations).map(({ asset }) => asset);
       if (corrected.length > 0) uncorrected = { assets: corrected, observations };
     });
@@ -137,8 +141,9 @@ export async function planSteps(project: Project, request: PlanRequest): Promise
   }
   const { order } = project.graph.sort();
   addPrerequisites(project, work, order, { now, isStale });
+  const steps = withCheckSteps(project.graph, makeSteps(project, work, order, fullRefresh), checkWork);
   return {
-    steps: withSendSteps(project, makeSteps(project, work, order, fullRefresh), owing),
+    steps: withSendSteps(project, steps, owing),
     leftOut,
     assets,
     uncorrected,
@@ -160,10 +165,14 @@ export function explainSteps(project: Project, steps: readonly Step[]): PlannedS
     const known = facts.get(asset.name) ?? {
       kind: asset.kind,
       table: isTable(asset) ? tableLabel(project.tableOf(asset)) : null,
-      checks: project.graph.checksOn(asset.name).map((check) => check.name),
+      checks: project.graph.stagedChecksOn(asset.name).map((check) => check.name),
       decidedAtRunTime: asset.kind === "model" && !project.queryOf(asset),
     };
     facts.set(asset.name, known);
-    return Object.defineProperty({ ...step, ...known }, "sql", sqlOf) as PlannedStep;
+    return Object.defineProperty(
+      { ...step, ...known, ...(step.check && { checks: [step.check] }) },
+      "sql",
+      sqlOf,
+    ) as PlannedStep;
   });
 }

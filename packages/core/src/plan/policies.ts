@@ -56,6 +56,8 @@ export function policiesOf({ graph }: Project, assets: Iterable<AssetDefinition>
   function policyOf(asset: AssetDefinition): AssetPolicy {
     const edges = graph.edgesOf(asset);
     const byKey = edges.filter((edge) => edges.every((other) => other.asset !== edge.asset || other.byKey));
+    // A step that checks some days waits for those that build them.
+    const own = { asset: asset.name, lookback: 0, lookahead: 0 };
     return {
       retry: retryPolicyOf(asset),
       timeoutMs: asset.timeout && toMilliseconds(asset.timeout),
@@ -63,7 +65,9 @@ export function policiesOf({ graph }: Project, assets: Iterable<AssetDefinition>
       group: groupOf.get(asset.name),
       cached: asset.kind === "task" && asset.cache !== undefined,
       // An input's edge comes first, and is the only one that can be wider.
-      reach: new Map(byKey.toReversed().map(({ asset: name, lookback, lookahead }) => [name, { lookback, lookahead }])),
+      reach: new Map(
+        [...byKey.toReversed(), own].map(({ asset: name, lookback, lookahead }) => [name, { lookback, lookahead }]),
+      ),
     };
   }
 

@@ -109,10 +109,14 @@ export class Project {
     return this.scopesOf(asset)?.find(({ value }) => String(value) === each);
   }
 
-  /** A `SELECT` of a table's declared columns: of these consecutive days, or whole. */
-  selectFrom(asset: TableDefinition, keys?: readonly string[]): string {
+  /** A `SELECT` of a table's declared columns, or some of them: of these consecutive days, or whole. */
+  selectFrom(
+    asset: TableDefinition,
+    keys?: readonly string[],
+    names: readonly string[] = Object.keys(asset.schema),
+  ): string {
     const { dialect } = this;
-    const columns = Object.keys(asset.schema).map((name) => dialect.identifier(name));
+    const columns = names.length > 0 ? names.map((name) => dialect.identifier(name)) : ["1 as _ss_row"];
     const table = this.elsewhere.get(asset.name) ?? dialect.table(this.tableOf(asset));
     const ends = keys && (keys.length > 2 ? [keys[0] as string, keys.at(-1) as string] : keys);
     return `select ${columns.join(", ")} from ${table}${ends ? ` where ${dialect.inDays(daysOf(asset, ends))}` : ""}`;

@@ -116,6 +116,10 @@ function codeOf(dialect: Dialect, text: string): string[] {
 /** The same for two statements that differ only in comments and layout. It is not SQL. */
 export const withoutLayout = (dialect: Dialect, text: string): string => codeOf(dialect, text).join("\0");
 
+/** Its tokens in lower case, with names out of their quotes. */
+export const namesAndSymbolsOf = (dialect: Dialect, text: string): string[] =>
+  codeOf(dialect, text).map((token) => (dialect.backticks && token[0] === '"' ? token : unquoted(token)).toLowerCase());
+
 const MAY_READ_CLOCK = /now|current_|today|tomorrow|yesterday|localtime|_timestamp|timeofday|age\s*\(/i;
 const CLOCK_KEYWORD = /^(current_(date|time|timestamp|datetime)|localtime(stamp)?)$/;
 const CLOCK_FUNCTION = /^(now|today|timeofday|(get_current|current_local|transaction|statement|clock)_?time(stamp)?)$/;

@@ -10,6 +10,7 @@ import {
   policiesOf,
   type RunRequest,
   uncachedInputs,
+  writtenBy,
 } from "@segmentstream/core/internal";
 import { listNames, PipelineError, plural } from "@segmentstream/errors";
 import type { Sharing } from "@segmentstream/warehouse";
@@ -66,7 +67,7 @@ export async function submit(
   const records = new RunRecords(sharing, newRunId(startedAt));
   const { runId } = records;
   const assets = [...new Set(steps.map((step) => graph.asset(step.asset)))];
-  const tables = leasedBy(project, assets, job);
+  const tables = leasedBy(project, writtenBy(project, steps), job);
   const holder = `${holderFor(project, runId)}, on Temporal`;
   await sharing.forget(KEPT_DAYS);
   await records.put("run", {

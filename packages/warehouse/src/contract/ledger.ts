@@ -105,9 +105,9 @@ export interface TableRecord extends Shape {
   readonly entries: readonly LedgerEntry[];
 }
 
-/** Work that leaves no table: a task, an export, the sending of a source's dead letters, or a take-over. */
+/** Work that leaves no table: a task, an export, the sending of a source's dead letters, a take-over, or a check. */
 export interface WorkName {
-  readonly kind: "task" | "export" | "dead_letters" | "take_over";
+  readonly kind: "task" | "export" | "dead_letters" | "take_over" | "check";
   readonly pipeline: string;
   readonly asset: string;
 }

@@ -22,7 +22,7 @@ export interface CheckBuilder<Assets, State = unknown> {
   on<const Name extends NameIn<Assets>>(
     asset: KnownTable<Name, Assets>,
   ): CheckBuilder<Assets, State & { schema: ColumnsOf<Assets, Name>; inputs: Picked<Assets, [Name], Schema> }>;
-  /** Other assets that `violations` reads. They are built first. */
+  /** Other assets that `violations` reads. They are built first, or if they cannot be, the check runs after them. */
   from<const Names extends readonly NameIn<Assets>[]>(
     ...assets: AllTables<Names, Assets>
   ): CheckBuilder<Assets, State & { inputs: Picked<Assets, Names, Schema> }>;

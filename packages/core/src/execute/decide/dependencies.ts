@@ -35,7 +35,7 @@ export function linkSteps(steps: readonly Step[]): Dependencies {
   for (const [index, { asset, action }] of steps.entries()) {
     const progress: AssetProgress = assets.get(everyStepOf(asset)) ?? { steps: [], front: 0, watchers: new Map() };
     assets.set(everyStepOf(asset), progress);
-    if (action !== "swap" && action !== "send" && action !== "migrate") progress.steps.push(index);
+    if (!["swap", "send", "migrate", "check"].includes(action)) progress.steps.push(index);
   }
   const dependents = steps.map((): number[] => []);
   const watch = ({ watchers }: AssetProgress, step: number, watcher: number) =>
@@ -62,7 +62,8 @@ export function settle(links: Dependencies, step: number, loss: Loss | undefined
   // Nothing reads what a send step gives.
   if (loss && links.steps[step]?.action !== "send") {
     links.losses.set(step, loss);
-    progress.loss ??= loss;
+    // What waits for a check names its step.
+    if (links.steps[step]?.action !== "check") progress.loss ??= loss;
   }
   const told = [links.dependents[step] ?? []];
   for (

@@ -17,10 +17,10 @@ export function keyChainsOf(steps: readonly Step[], { assets, groups }: Policies
   const byKey = new Map<string, KeyChain>();
   const chains = new Map<number, KeyChain>();
   const drafted = new Set(steps.flatMap((step) => (step.draft ? (assets.get(step.asset)?.group ?? []) : [])));
-  for (const [index, { asset, keys }] of steps.entries()) {
+  for (const [index, { asset, action, keys }] of steps.entries()) {
     const name = assets.get(asset)?.group;
     const group = name === undefined ? undefined : slots.get(name);
-    if (!group || !keys) continue;
+    if (!group || !keys || action === "check") continue;
     // A full refresh builds all of an asset before the next, so a key cannot keep its slot from one to the other.
     const id = JSON.stringify([name, keys[0], drafted.has(name as string) && asset]);
     const chain = byKey.get(id) ?? { group, unsettled: 0, active: false, held: [] };

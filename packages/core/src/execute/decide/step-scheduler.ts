@@ -162,9 +162,9 @@ const policyOf = (scheduler: StepScheduler, step: number): AssetPolicy =>
 const keysOf = (scheduler: StepScheduler, step: number): Keys =>
   scheduler.keys.get(step) ?? stepAt(scheduler, step).keys;
 
-/** A swap or a send step calls none of the asset's code. */
+/** These steps call none of the asset's code. */
 const resourcesOf = (scheduler: StepScheduler, step: number): readonly string[] =>
-  ["swap", "send", "migrate", "accept"].includes(stepAt(scheduler, step).action)
+  ["swap", "send", "migrate", "accept", "check"].includes(stepAt(scheduler, step).action)
     ? []
     : policyOf(scheduler, step).resources;
 const usagesFor = (scheduler: StepScheduler, step: number): Usage[] =>

@@ -42,7 +42,7 @@ export function leadersOf(step: Step, { project, published, groups }: RunContext
   if (model.kind !== "model" || model.write || model.partition) return undefined;
   if (step.action !== "build" || step.only || step.draft || step.follows?.length) return undefined;
   const isLimited = model.timeout !== undefined || model.resources.length > 0 || model.retry?.classify !== undefined;
-  if (isLimited || graph.checksOn(model.name).some(({ warnOnly }) => warnOnly)) return undefined;
+  if (isLimited || graph.stagedChecksOn(model.name).some(({ warnOnly }) => warnOnly)) return undefined;
   const leaders = new Map<string, QueuedCommit>();
   for (const { asset } of graph.edgesOf(model)) {
     const commit = groups?.queued.get(asset);

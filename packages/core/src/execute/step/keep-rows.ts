@@ -1,9 +1,11 @@
 // The steps that bring a table's record up to a new definition, and build nothing.
+
 import { PipelineError } from "@segmentstream/errors";
 import { compareSchemas } from "@segmentstream/schema";
 import type { Fingerprint, LedgerEntry } from "@segmentstream/warehouse";
 import { scopeKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, isOwnTable, type OwnTable } from "../../define/definitions.js";
+import { checksPassedBy } from "../../plan/checks/pending-checks.js";
 import { appendsBlindly, carriedOver, withParts } from "../../plan/fingerprint/definition-change.js";
 import { ledgerNameOf } from "../../plan/freshness/corrections.js";
 import { ORIGIN_INPUT, originVersions } from "../../plan/freshness/observations.js";
@@ -86,5 +88,5 @@ function acceptedEntry(
       inputs[edge.asset] = freshness.versionAlong(edge, entry.key);
   }
   if (origin === null || (origin !== undefined && appendsBlindly(asset))) inputs[ORIGIN_INPUT] = origin ?? "";
-  return { ...entry, fingerprint, inputs };
+  return { ...entry, fingerprint, inputs, checks: checksPassedBy(freshness, asset, entry) };
 }

@@ -3,11 +3,12 @@ import type { Json } from "@segmentstream/schema";
 import type { Change, DeadLetterChange, Grouping, Provenance, Receipt, Stage, Staged } from "@segmentstream/warehouse";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import type { OwnTable } from "../../define/definitions.js";
+import { recordsOf } from "../../plan/checks/pending-checks.js";
 import { daysOf, partitioningOf, storedSchemaOf, writeModeOf } from "../../plan/tables.js";
+import { runChecks } from "../check/run-checks.js";
 import { guardChangedMode } from "./changed-mode.js";
 import { afterLeaders, isSmall } from "./group-member.js";
 import { authorshipOf } from "./provenance.js";
-import { runChecks } from "./run-checks.js";
 import type { QueuedCommit, StepContext } from "./step-context.js";
 
 const MAX_UNDECLARED = 50;
@@ -30,7 +31,12 @@ export async function publishTable(
   const { project, handle, published, step, keys, leaders } = context;
   const suitsMode = await guardChangedMode(table, context);
   const own: QueuedCommit = { commitId: parts.commitId ?? context.commitId, failed: new AbortController() };
-  const provenanceOf = (key: string) => (leaders ? afterLeaders(inputs(key), leaders) : inputs(key));
+  // Every commit runs the checks on all the rows of its partitions, also one that builds nothing.
+  const checks = recordsOf(context.freshness, table);
+  const provenanceOf = (key: string): Provenance => {
+    const provenance = leaders ? afterLeaders(inputs(key), leaders) : inputs(key);
+    return checks ? { ...provenance, checks } : provenance;
+  };
   const change: Change = {
     ...authorshipOf(table, context),
     schema: storedSchemaOf(table),
@@ -40,7 +46,7 @@ export async function publishTable(
     days: keys && daysOf(table, keys),
     scope: project.scopeOf(table, step.each),
     draft: step.draft,
-    verifiesOtherScopes: step.each !== undefined && project.graph.checksOn(table.name).length > 0,
+    verifiesOtherScopes: step.each !== undefined && project.graph.stagedChecksOn(table.name).length > 0,
     keepsDeadLetters: deadLetters !== undefined,
     stage: typeof stage === "function" ? (given) => stage(withUndeclaredLogged(given, table, context)) : stage,
     async verify(staged) {

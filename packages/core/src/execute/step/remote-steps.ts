@@ -5,7 +5,7 @@ import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import * as Effect from "effect/Effect";
 import type { CacheCommit, CacheKey } from "../../define/cache.js";
 import type { Log } from "../../define/context.js";
-import type { TaskDefinition } from "../../define/definitions.js";
+import { isView, type TaskDefinition } from "../../define/definitions.js";
 import { judging } from "../../plan/freshness/needs.js";
 import { readPublished } from "../../plan/freshness/read-published.js";
 import type { Edge, Graph } from "../../plan/graph.js";
@@ -50,8 +50,7 @@ function keysReadBy(graph: Graph, { asset, action, keys }: Step): string[] | und
   const edges = graph.edgesOf(graph.asset(asset)).filter(({ role }) => role !== "after");
   const isNarrow = ({ asset: name, byKey }: Edge) => {
     const input = graph.asset(name);
-    const isView = input.kind === "model" && input.write?.kind === "view";
-    return input.kind !== "external" && !isView && (byKey || !graph.partitioningOf(input));
+    return input.kind !== "external" && !isView(input) && (byKey || !graph.partitioningOf(input));
   };
   if (!keys || action !== "build" || !edges.every(isNarrow)) return undefined;
   return [

@@ -1,22 +1,21 @@
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
-import type { AssetDefinition, ExternalDefinition, OwnTable, SourceDefinition } from "../../define/definitions.js";
+import type { AssetDefinition, OwnTable, SourceDefinition, TableDefinition } from "../../define/definitions.js";
 import { readPublished } from "../../plan/freshness/read-published.js";
 import { mustKeepOf } from "../../plan/steps/full-refresh.js";
+import { checkPublished } from "../check/check-published.js";
 import type { StepError } from "../effect/failures.js";
 import { fromPromise } from "../effect/promises.js";
 import { runExport } from "../export/run-export.js";
 import { buildModel } from "../model/build-model.js";
 import { requireOwnTable } from "../ownership/require-own-table.js";
-import { collect } from "../read-table.js";
 import { deliverDeadLetters } from "../source/deliver-dead-letters.js";
 import { loadSource } from "../source/load-source.js";
 import { replayDeadLetters } from "../source/replay-dead-letters.js";
 import { runTask } from "../task/run-task.js";
 import { keepRows } from "./keep-rows.js";
 import { authorshipOf } from "./provenance.js";
-import { requireInputs, requireNoNulls, requireReadable } from "./require-input.js";
-import { runChecks } from "./run-checks.js";
+import { requireInputs, requireNoNulls } from "./require-input.js";
 import type { StepContext } from "./step-context.js";
 
 /** One attempt at a step, or at one stretch of its days. */
@@ -25,7 +24,7 @@ export function runStep(asset: AssetDefinition, context: StepContext): Effect.Ef
     fromPromise(() => requireReady(asset, context)),
     () => Effect.scoped(act(asset, context)),
   );
-  if (asset.kind !== "source" || context.step.draft) return done;
+  if (asset.kind !== "source" || context.step.draft || context.step.action === "check") return done;
   return Effect.flatMap(done, () => deliverDeadLetters(asset, context));
 }
 
@@ -47,6 +46,7 @@ function act(asset: AssetDefinition, context: StepContext): Effect.Effect<void, 
   if (action === "swap") return fromPromise(() => swapDraft(asset as OwnTable, context));
   if (action === "replay") return fromPromise(() => replayDeadLetters(asset as SourceDefinition, context));
   if (action === "accept" || action === "migrate") return fromPromise(() => keepRows(asset, context));
+  if (action === "check") return fromPromise(() => checkPublished(asset as TableDefinition, context));
   if (action === "send") return Effect.void;
   switch (asset.kind) {
     case "source":
@@ -54,19 +54,12 @@ function act(asset: AssetDefinition, context: StepContext): Effect.Effect<void, 
     case "model":
       return buildModel(asset, context);
     case "external":
-      return fromPromise(() => checkExternal(asset, context));
+      return fromPromise(() => checkPublished(asset, context));
     case "task":
       return runTask(asset, context);
     case "export":
       return runExport(asset, context);
   }
-}
-
-async function checkExternal(external: ExternalDefinition, context: StepContext): Promise<void> {
-  const { project, handle, keys, signal } = context;
-  await requireReadable(context, external);
-  const query = (sql: string) => collect(handle.query(sql, { signal }));
-  await runChecks(external, { sql: project.selectFrom(external, keys), query }, context);
 }
 
 async function swapDraft(table: OwnTable, context: StepContext): Promise<void> {

@@ -7,6 +7,7 @@ import type { Log } from "../../define/context.js";
 import { unsentDeadLetters } from "../../plan/freshness/unsent-dead-letters.js";
 import { watchedParams } from "../../plan/params.js";
 import type { Step } from "../../plan/steps/step.js";
+import { isUncheckedView, keysToCheck } from "../check/check-published.js";
 import { failureOf, type StepError } from "../effect/failures.js";
 import { withWrittenRoutes } from "../export/partly-delivered.js";
 import { failureAfterTakeOver } from "../ownership/failure-after-take-over.js";
@@ -82,9 +83,14 @@ export function createStepWorker(run: RunContext, logOf: (step: Step) => Log): S
       const isUnsent = unsentDeadLetters(project, run.published, asset).length > 0;
       return isUnsent ? { keys } : { reused: { reason: "its dead letters have been sent" } };
     }
+    if (step.action === "check") {
+      const due = keysToCheck(freshness, step, keys);
+      return due.length > 0 ? { keys: keys && due } : { reused: { reason: "it has nothing new to check" } };
+    }
     const each = step.each === undefined ? undefined : scopeKey(project.scopeOf(asset, step.each));
     const left = (keys ?? [WHOLE_TABLE]).filter((key) => step.only !== "stale" || needs.of(asset, key, each)?.build);
-    if (left.length === 0) return { reused: { reason: "it is still fresh" } };
+    if (left.length === 0 && !isUncheckedView(freshness, asset, step))
+      return { reused: { reason: "it is still fresh" } };
     const tally: Tally = { rows: 0, checks: [] };
     const context = contextOf(step, { keys, attempt: 0, signal, tally, scope: yield* Effect.scope, begin: () => {} });
     if (asset.kind === "task" && (yield* reuseResult(asset, context)))
@@ -129,8 +135,15 @@ export function createStepWorker(run: RunContext, logOf: (step: Step) => Log): S
           }),
         { stateDir, log: logOf(step) },
       ),
-    attempt: (step, given) =>
-      supervise((signal) => Effect.gen(() => attempt(step, given, signal)), { stateDir, log: logOf(step) }, given),
+    attempt(step, given) {
+      // An asset's timeout is for building one batch, and a check may cover years.
+      const limits = step.action === "check" ? { ...given, timeoutMs: undefined } : given;
+      return supervise(
+        (signal) => Effect.gen(() => attempt(step, given, signal)),
+        { stateDir, log: logOf(step) },
+        limits,
+      );
+    },
     attemptEarly(step, onQueued) {
       const leaders = leadersOf(step, run);
       const given = { keys: undefined, number: 1, timeoutMs: undefined, begin: () => {}, onQueued };

@@ -1,9 +1,12 @@
 // What the ledger should be told although no row changes.
+
 import type { Amendment, Fingerprint, LedgerEntry } from "@segmentstream/warehouse";
 import { type AssetDefinition, isOwnTable, isTable } from "../../define/definitions.js";
+import { checksPassedBy } from "../checks/pending-checks.js";
 import { carriedOver, changeOf, withParts } from "../fingerprint/definition-change.js";
 import type { Project } from "../project.js";
 import { layoutOf } from "../tables.js";
+import { Freshness } from "./freshness.js";
 import { type Observations, ORIGIN_INPUT } from "./observations.js";
 import type { Published } from "./published.js";
 
@@ -24,6 +27,7 @@ export function correctionsOf(
   assets: readonly AssetDefinition[],
   observations: Observations,
 ): Correction[] {
+  const freshness = new Freshness(project, published, new Date());
   return assets.flatMap((asset) => {
     if (asset.kind === "external" || (isOwnTable(asset) && published.layoutOf(asset.name) !== layoutOf(asset)))
       return [];
@@ -50,7 +54,8 @@ export function correctionsOf(
       const hasOrigin = typeof origin === "string" || origin === null;
       if (!fingerprint && !hasOrigin) return [];
       const inputs = hasOrigin ? { ...entry.inputs, [ORIGIN_INPUT]: origin ?? "" } : entry.inputs;
-      return [{ ...entry, inputs, fingerprint: fingerprint ?? entry.fingerprint }];
+      const checks = fingerprint && checksPassedBy(freshness, asset, entry);
+      return [{ ...entry, inputs, fingerprint: fingerprint ?? entry.fingerprint, ...(checks && { checks }) }];
     });
     return entries.length > 0 ? { asset, of, entries } : [];
   });

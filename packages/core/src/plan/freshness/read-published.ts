@@ -3,6 +3,7 @@ import type { LedgerEntry, TableRecord, WarehouseHandle } from "@segmentstream/w
 import { NO_PROVENANCE, tableKey, WHOLE_TABLE, workKey } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, type ExternalDefinition, isTable, labelOf } from "../../define/definitions.js";
 import { inContext } from "../../errors.js";
+import { checkWorksOf } from "../checks/check-digest.js";
 import { digest } from "../digest.js";
 import type { Project } from "../project.js";
 import { daysOf, partitioningOf } from "../tables.js";
@@ -20,6 +21,7 @@ export async function readPublished(
   const routes = assets.flatMap((asset) => deadLetterRouteOf(project, asset) ?? []);
   const works = [
     ...routes,
+    ...assets.flatMap((asset) => checkWorksOf(project, asset)),
     ...assets.flatMap((asset) => (isTable(asset) ? [] : { name: asset.name, work: project.workOf(asset) })),
   ];
   const done = new Map(

@@ -1,6 +1,6 @@
 // What can change with no commit, and so with no trace in the ledger.
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
-import type { AssetDefinition } from "../../define/definitions.js";
+import { type AssetDefinition, isView } from "../../define/definitions.js";
 import { appendsBlindly } from "../fingerprint/definition-change.js";
 import type { Edge } from "../graph.js";
 import type { Project } from "../project.js";
@@ -17,8 +17,6 @@ const CLOCK: Doubt = {
   reason: "it reads the clock",
   remedy: "Take the time from its partition or a parameter, or run it by name or by day.",
 };
-
-const isView = (asset: AssetDefinition): boolean => asset.kind === "model" && asset.write?.kind === "view";
 
 function memoized<Result>(find: (asset: AssetDefinition) => Result): (asset: AssetDefinition) => Result {
   const known = new Map<AssetDefinition, Result>();

@@ -1,10 +1,20 @@
 import type { Leasable } from "@segmentstream/warehouse";
-import { type AssetDefinition, isTable } from "../../define/definitions.js";
+import { type AssetDefinition, isTable, isView } from "../../define/definitions.js";
 import type { Project } from "../project.js";
+import type { Step } from "../steps/step.js";
 
 /** The name by which a run leases a task, an export or a job. */
 export const leaseNameOf = (project: Project, { kind, name }: { kind: string; name: string }): string =>
   `${kind} ${JSON.stringify(name)} of pipeline ${JSON.stringify(project.name)}`;
+
+/** The assets that some steps may write, or amend the entries of. A check whose verdict is noted needs no lease. */
+export function writtenBy({ graph }: Project, steps: readonly Step[]): Set<AssetDefinition> {
+  const isNoted = ({ asset, action, check }: Step) => {
+    const table = graph.asset(asset);
+    return action === "check" && (check !== undefined || isView(table) || table.kind === "external");
+  };
+  return new Set(steps.flatMap((step) => (isNoted(step) ? [] : graph.asset(step.asset))));
+}
 
 /** What a run of some assets has to itself. */
 export const leasedBy = (project: Project, assets: Iterable<AssetDefinition>, job: string | null): Leasable[] => [

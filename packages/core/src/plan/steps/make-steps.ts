@@ -35,7 +35,7 @@ export function makeSteps(
     if (migration) migrations.set(asset.name, migration);
     const first = [asset.name, ...graph.readBy(asset)].flatMap((name) => migrations.get(name)?.id ?? []);
     const draft = fullRefresh && isOwnTable(asset) && keepsRows(asset);
-    const hasWork = asset.kind !== "external" || graph.checksOn(asset.name).length > 0;
+    const hasWork = asset.kind !== "external" || graph.stagedChecksOn(asset.name).length > 0;
     const steps = (hasWork ? batchesOf(project, asset, items) : []).map((step) => ({
       ...step,
       ...linksOf(graph, asset, step, gates, first),
@@ -149,7 +149,7 @@ function linksOf(
 }
 
 const refersTo = (graph: Graph, asset: AssetDefinition, other: string): boolean =>
-  graph.checksOn(asset.name).some(({ body }) => body.kind === "references" && body.asset === other);
+  graph.stagedChecksOn(asset.name).some(({ body }) => body.kind === "references" && body.asset === other);
 
 const shareGroup = (graph: Graph, ...assets: string[]): boolean =>
   [...graph.groups.values()].some(({ options }) => assets.every((name) => options.assets.includes(name)));

@@ -9,11 +9,11 @@ import type { Step } from "./step.js";
  */
 export function withSendSteps(project: Project, steps: readonly Step[], owing: readonly string[]): Step[] {
   const doubtful = new Set(owing);
-  for (const { asset, only } of steps) if (only === "stale") doubtful.add(asset);
+  for (const { asset, action, only } of steps) if (action === "build" && only === "stale") doubtful.add(asset);
   const sendSteps = [...doubtful]
     .filter((asset) => deadLetterRouteOf(project, requireAsset(project.graph, asset)))
     .map((asset): Step => {
-      const last = steps.findLast((step) => step.asset === asset);
+      const last = steps.findLast((step) => step.asset === asset && step.action === "build");
       return {
         id: `${asset}(send)`,
         asset,

@@ -2,6 +2,7 @@ import { describeKeys } from "@segmentstream/partitions/internal";
 import { compareSchemas } from "@segmentstream/schema";
 import { scopeKey } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, isOwnTable } from "../../define/definitions.js";
+import { pendingKeys } from "../checks/check-work.js";
 import type { Needs } from "../freshness/needs.js";
 import type { LeftOut } from "../plan.js";
 import type { Project } from "../project.js";
@@ -13,7 +14,8 @@ export function addStaleWork(project: Project, work: Work, assets: readonly Asse
   const read = new Set(assets.flatMap((asset) => project.graph.readBy(asset)));
   for (const asset of assets) {
     addStaleKeys(project, work, asset, needs, { buildsMissing: true });
-    if (read.has(asset.name)) addMigration(work, asset, needs);
+    const isChecked = () => pendingKeys(needs, project.graph.checksOn(asset.name)).length > 0;
+    if (read.has(asset.name) || isChecked()) addMigration(work, asset, needs);
   }
 }
 
@@ -48,7 +50,7 @@ export function addStaleKeys(
   if (buildsMissing) restate(project, work, asset);
 }
 
-/** An outdated table is not built, but what reads it needs its new columns. */
+/** An outdated table is not built, but what reads or checks it needs its new columns. */
 function addMigration(work: Work, asset: AssetDefinition, needs: Needs): void {
   const { published } = needs.freshness;
   const stored = published.schemaOf(asset.name);

@@ -6,8 +6,13 @@ export interface Step {
   /**
    * `"swap"` ends a full refresh, `"replay"` loads dead letters, and `"send"` gives them to a `to` that is owed them.
    * `"migrate"` gives an outdated table today's columns, and `"accept"` keeps its rows under today's definition.
+   * `"check"` runs checks on rows that are published.
    */
-  readonly action: "build" | "swap" | "replay" | "send" | "migrate" | "accept";
+  readonly action: "build" | "swap" | "replay" | "send" | "migrate" | "accept" | "check";
+  /** The one check that it runs, if that reads a table which is built after its own. */
+  readonly check?: string;
+  /** Whether other steps wait for that check. */
+  readonly holdsBack?: boolean;
   /** Consecutive days, or one key of another set. Absent if the asset is unpartitioned. */
   readonly keys?: readonly string[];
   /** Its value of the source's `each`, as text. */
@@ -19,7 +24,7 @@ export interface Step {
   /** Why it is in the plan. */
   readonly reason: string;
   /**
-   * `"stale"` builds only those keys that are stale when its turn comes. `"cached"` only takes a task's result from its cache.
+   * `"stale"` builds or checks only those keys that are stale when its turn comes. `"cached"` only takes a task's result from its cache.
    * `"result"` does so if it can, and otherwise runs the task.
    */
   readonly only?: "stale" | "cached" | "result";

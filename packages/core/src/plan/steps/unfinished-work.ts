@@ -1,10 +1,12 @@
 import { scopeKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import type { AssetDefinition } from "../../define/definitions.js";
 import { invalidOption } from "../../errors.js";
+import { unfinishedCheckWork } from "../checks/check-work.js";
 import type { Project } from "../project.js";
 import { requireAsset } from "../select-assets.js";
 import { selectKeys } from "../select-keys.js";
 import { hasPrevious } from "../tables.js";
+import { withCheckSteps } from "./check-steps.js";
 import { makeSteps } from "./make-steps.js";
 import { withSendSteps } from "./send-steps.js";
 import type { Step, StepOutline } from "./step.js";
@@ -19,7 +21,7 @@ export function stepsToFinish(
 ): Step[] {
   const { graph } = project;
   const work: Work = new Map();
-  for (const step of undone) if (step.action !== "send" && step.action !== "migrate") add(project, work, step, now);
+  for (const step of undone) if (step.action === "build") add(project, work, step, now);
 
   // A task's result ended with its run, so whatever reads one needs it again.
   const { order } = graph.sort();
@@ -40,7 +42,7 @@ export function stepsToFinish(
       : step,
   );
   const owing = undone.filter(({ action }) => action === "send").map(({ asset }) => asset);
-  return withSendSteps(project, steps, owing);
+  return withSendSteps(project, withCheckSteps(graph, steps, unfinishedCheckWork(graph, undone)), owing);
 }
 
 /** Whether a second commit of one step would change it again. A merging model can read its `previous` rows. */

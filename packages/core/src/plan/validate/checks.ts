@@ -1,7 +1,7 @@
 import { type ColumnType, typeName } from "@segmentstream/schema";
 import { misfitOf, schemaFaults } from "@segmentstream/schema/internal";
 import { type CheckDefinition, isTable, type TableDefinition } from "../../define/definitions.js";
-import { violationsSql } from "../check-sql.js";
+import { violationsSql } from "../checks/check-sql.js";
 import type { Project } from "../project.js";
 import { isQueryBody } from "./models.js";
 import { notTables, type Problems, problem, queryProblem, unknownAssets, unknownColumns } from "./problems.js";

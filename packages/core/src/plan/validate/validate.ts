@@ -96,12 +96,7 @@ function* jobProblems(graph: Graph, job: JobDefinition): Problems {
 
 function* cycleProblems(graph: Graph): Problems {
   for (const path of graph.sort().cycles) {
-    const check = path
-      .flatMap((name, index) => graph.checksOn(name).filter(({ inputs }) => inputs.includes(path[index + 1] as string)))
-      .find(({ on, inputs }) => inputs.some((input) => input !== on));
-    const remedy = check
-      ? `Check "${check.name}" runs before "${check.on}" is published, so it cannot read what is built from it. Put the check on the later asset.`
-      : "Remove one of these from() or after() calls.";
+    const remedy = "Remove one of these from() or after() calls.";
     yield problem(graph.asset(path[0] as string), "cycle", `depends on itself: ${path.join(" → ")}`, remedy);
   }
 }

@@ -1,8 +1,9 @@
 import { PipelineError } from "@segmentstream/errors";
 import { type ColumnType, exactValue } from "@segmentstream/schema";
-import type { CheckDefinition } from "../define/definitions.js";
-import { compileQuery } from "./compile-query.js";
-import type { Project } from "./project.js";
+import type { CheckDefinition } from "../../define/definitions.js";
+import { compileQuery } from "../compile-query.js";
+import type { Project } from "../project.js";
+import { othersOf } from "./cyclic-checks.js";
 
 /** In a built-in rule's result, how many rows share the offending value. */
 export const OCCURRENCES = "_ss_rows";
@@ -48,4 +49,33 @@ export function violationsSql(project: Project, check: CheckDefinition): string 
       });
     }
   }
+}
+
+/** The same for every row that breaks a rule, with all its columns. Undefined for `rowCount`, which blames no row. */
+export function failingRowsSql(project: Project, check: CheckDefinition): string | undefined {
+  const { body: rule, on } = check;
+  if (rule.kind === "rowCount") return undefined;
+  if (rule.kind === "violations") return violationsSql(project, check);
+  const { dialect, graph } = project;
+  const columns = rule.kind === "unique" ? rule.columns : [rule.column];
+  const values = Object.fromEntries(columns.map((name) => [name, graph.table(on).schema[name] as ColumnType]));
+  const isWrong = dialect.isAmong("_ss_row", violationsSql(project, check), { values });
+  return `select _ss_row.* from ${dialect.identifier(on)} as _ss_row where ${isWrong}`;
+}
+
+/** Puts a check's tables in front of some SQL. `checked` selects the rows of its own, which are those of these days. */
+export function withCheckInputs(
+  project: Project,
+  check: CheckDefinition,
+  checked: { readonly sql: string; readonly keys: readonly string[] | undefined },
+  sql: string,
+): string {
+  const { graph, dialect } = project;
+  const columns = Object.keys(graph.table(check.on).schema).map(dialect.identifier);
+  const others = othersOf(check).map((name) => ({
+    name,
+    sql: project.selectFrom(graph.table(name), graph.readsSameDays(check, name) ? checked.keys : undefined),
+  }));
+  const own = { name: check.on, sql: `select ${columns.join(", ")} from (${checked.sql}) as _ss_staged` };
+  return dialect.withInputs([own, ...others], sql);
 }

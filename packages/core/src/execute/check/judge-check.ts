@@ -1,0 +1,152 @@
+import { PipelineError, plural, preview } from "@segmentstream/errors";
+import { describeKeys } from "@segmentstream/partitions/internal";
+import type { Staged, WarehouseHandle } from "@segmentstream/warehouse";
+import { type CheckDefinition, labelOf, type TableDefinition } from "../../define/definitions.js";
+import { inContext } from "../../errors.js";
+import { OCCURRENCES, violationsSql, withCheckInputs } from "../../plan/checks/check-sql.js";
+import type { Project } from "../../plan/project.js";
+import { daysOf } from "../../plan/tables.js";
+import { collect } from "../read-table.js";
+import type { CheckResult } from "../record/run-types.js";
+
+/** The rows to check: of these consecutive days, or a whole table. */
+export interface CheckedRows extends Pick<Staged, "sql" | "query"> {
+  readonly keys: readonly string[] | undefined;
+}
+
+const [EXAMPLES, EXAMPLE_WIDTH] = [5, 100];
+
+interface Finding {
+  readonly violations: number;
+  readonly message: string;
+}
+
+type DayFinding = Finding & { readonly key: string };
+
+export const publishedRows = (
+  { project, handle, signal }: { project: Project; handle: WarehouseHandle; signal: AbortSignal | undefined },
+  table: TableDefinition,
+  keys: readonly string[] | undefined,
+): CheckedRows => ({
+  keys,
+  sql: project.selectFrom(table, keys),
+  query: (sql) => collect(handle.query(sql, { signal })),
+});
+
+/** Throws if the check's SQL cannot run. */
+export async function judgeCheck(project: Project, check: CheckDefinition, rows: CheckedRows): Promise<CheckResult> {
+  try {
+    if (rows.keys) return resultOfDays(check, await judgeDays(project, check, rows, rows.keys));
+    return resultOf(check, await evaluate(project, check, rows));
+  } catch (error) {
+    throw PipelineError.is(error) ? inContext(error, labelOf(check), { check: check.name }) : error;
+  }
+}
+
+/** One result for the batches of a table's days. */
+export async function judgeBatches(
+  project: Project,
+  check: CheckDefinition,
+  batches: readonly CheckedRows[],
+): Promise<CheckResult> {
+  const days: DayFinding[] = [];
+  for (const rows of batches) {
+    const result = await judgeCheck(project, check, rows);
+    if (!rows.keys) return result;
+    days.push(...(result.days ?? []));
+  }
+  return resultOfDays(check, days);
+}
+
+const resultOf = ({ name, warnOnly }: CheckDefinition, finding: Finding | undefined): CheckResult =>
+  finding ? { name, status: warnOnly ? "warned" : "failed", ...finding } : { name, status: "passed", violations: 0 };
+
+function resultOfDays(check: CheckDefinition, days: readonly DayFinding[]): CheckResult {
+  const [first, ...more] = days;
+  if (!first) return resultOf(check, undefined);
+  const others =
+    more.length > 0
+      ? `\n  Also on ${describeKeys(
+          more.map(({ key }) => key),
+          3,
+        )}.`
+      : "";
+  const violations = days.reduce((sum, day) => sum + day.violations, 0);
+  return { ...resultOf(check, { violations, message: `on ${first.key}, ${first.message}${others}` }), days };
+}
+
+/** A daily asset is judged a day at a time, so that the size of a batch does not change the verdict. */
+async function judgeDays(
+  project: Project,
+  check: CheckDefinition,
+  rows: CheckedRows,
+  keys: readonly string[],
+): Promise<DayFinding[]> {
+  const { body: rule } = check;
+  const table = project.graph.table(check.on);
+  if (rule.kind === "rowCount") {
+    const index = project.dialect.dayIndex(daysOf(table, keys));
+    const found = await rows.query(
+      `select ${index} as _ss_day, count(*) as ${OCCURRENCES} from (${rows.sql}) as _ss_checked group by 1`,
+    );
+    const counts = new Map(found.map((row) => [Number(row._ss_day), Number(row[OCCURRENCES])]));
+    return keys.flatMap((key, at) => {
+      const finding = countFinding(rule, counts.get(at) ?? 0);
+      return finding ? { key, ...finding } : [];
+    });
+  }
+  // One query clears all the days, unless the rule relates rows to each other in a way that other days could satisfy.
+  const isPerDay = rule.kind === "violations" || (rule.kind === "references" && rule.asset === check.on);
+  if (!isPerDay && keys.length > 1 && !(await evaluate(project, check, rows))) return [];
+  const days: DayFinding[] = [];
+  for (const key of keys) {
+    const sql = `select * from (${rows.sql}) as _ss_day where ${project.dialect.inDays(daysOf(table, [key]))}`;
+    const finding = await evaluate(project, check, keys.length > 1 ? { ...rows, sql, keys: [key] } : rows);
+    if (finding) days.push({ key, ...finding });
+  }
+  return days;
+}
+
+function countFinding(
+  { min = 0, max = Number.POSITIVE_INFINITY }: { min?: number; max?: number },
+  count: number,
+): Finding | undefined {
+  if (count >= min && count <= max) return undefined;
+  return {
+    violations: 1,
+    message: `${plural(count, "row")}, but ${count < min ? `at least ${min}` : `at most ${max}`} expected.`,
+  };
+}
+
+async function evaluate(project: Project, check: CheckDefinition, checked: CheckedRows): Promise<Finding | undefined> {
+  const { body: rule } = check;
+  const sql = withCheckInputs(project, check, checked, violationsSql(project, check));
+  if (rule.kind === "rowCount") return countFinding(rule, Number((await checked.query(sql))[0]?.[OCCURRENCES]));
+
+  const total = rule.kind === "accepted" || rule.kind === "references" ? `sum(${OCCURRENCES})` : "count(*)";
+  const order = rule.kind === "violations" ? "" : `order by ${OCCURRENCES} desc, 2`;
+  const rows = await checked.query(
+    `select ${total} over () as _ss_total, _ss_found.* from (${sql}) as _ss_found ${order} limit ${EXAMPLES}`,
+  );
+  if (rows.length === 0) return undefined;
+  const violations = Number(rows[0]?._ss_total);
+  const examples = rows.map(exampleOf);
+  const listed = examples.length === 1 ? ` ${examples[0]}.` : `:${examples.map((line) => `\n  ${line}`).join("")}`;
+  return { violations, message: `${summary(check, violations)}, such as${listed}` };
+}
+
+/** As many of a row's columns as fit on a line. */
+function exampleOf({ _ss_total, [OCCURRENCES]: count, ...row }: Record<string, unknown>): string {
+  const values = Object.entries(row).map(([column, value]) => `${column} = ${preview(value)}`);
+  let shown = values.length;
+  while (shown > 1 && values.slice(0, shown).join(", ").length > EXAMPLE_WIDTH) shown--;
+  const rest = shown < values.length ? ` and ${plural(values.length - shown, "more column")}` : "";
+  return values.slice(0, shown).join(", ") + rest + (count === undefined ? "" : ` (${plural(Number(count), "row")})`);
+}
+
+function summary({ body: rule }: CheckDefinition, violations: number): string {
+  if (rule.kind === "unique") return plural(violations, "repeated key");
+  if (rule.kind === "accepted") return `${plural(violations, "row")} with a value that is not accepted`;
+  if (rule.kind === "references") return `${plural(violations, "row")} with no match in ${rule.asset}.${rule.key}`;
+  return plural(violations, "violation");
+}
