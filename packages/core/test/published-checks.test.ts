@@ -105,6 +105,25 @@ onEveryWarehouse((test) => {
     expect(await built.read("total", place)).toEqual([{ n: 2n }]);
   });
 
+  test("a full refresh and each value of each() leave their checks recorded", async ({ place }) => {
+    const base = pipeline("p")
+      .source("a", (s) =>
+        s
+          .schema(ID)
+          .each("id", [1, 2])
+          .rows(({ each }) => [{ id: each }]),
+      )
+      .model("log", (m) => m.from("a").schema(ID).append().sql("select id from a"));
+    await base.run(place);
+    const built = base
+      .check("one", (c) => c.on("a").unique("id"))
+      .check("few", (c) => c.on("log").rowCount({ max: 2 }))
+      .check("logged", (c) => c.on("a").references("id", "log", "id"));
+    await built.run({ ...stale(place), select: ["a"] });
+    await built.run({ ...place, select: ["log"], fullRefresh: true, yes: true });
+    expect(await states(built, place)).toEqual({ a: "fresh", log: "fresh" });
+  });
+
   test("a view survives the loss of a column that it does not use", async ({ place }) => {
     const built = (more: object) =>
       pipeline("p")
