@@ -41,6 +41,26 @@ describe.each(["in this process", "on Temporal"])("%s", (where) => {
       }),
   });
 
+  test("an empty answer keeps the rows unless the run allows it, and what lacks days says so", async ({ placeFor }) => {
+    let isEmpty = false;
+    const built = pipeline("outage")
+      .source("raw", (s) =>
+        s
+          .schema(DAY)
+          .partitionBy("day", days)
+          .rows(({ partition }) => (isEmpty ? [] : [{ day: partition.first, n: 1 }])),
+      )
+      .model("total", (m) => m.fromAll("raw").schema({ n: t.int64() }).sql("select count(*) as n from raw"));
+    const place = await placeFor(built);
+    const options = { ...place, partitions: { keys: ["2024-01-01"] } };
+    expect((await built.run(options)).steps.at(-1)).toMatchObject({ partial: [{ asset: "raw", days: 3 }] });
+    isEmpty = true;
+    expect((await failedRun(built.run(options))).steps[0]).toMatchObject({ error: { code: "empty_source" } });
+    expect(await built.read("raw", place)).toHaveLength(1);
+    await built.run({ ...options, allowEmpty: true });
+    expect(await built.read("total", place)).toEqual([{ n: 0n }]);
+  });
+
   test("a failure skips only the days that depend on it, and a later run builds only what is stale", async ({
     placeFor,
   }) => {

@@ -32,7 +32,7 @@ export const FITTED = { at: new Date(0), weights: new Map([["eu", 2n ** 70n]]) }
 /** What the world outside gives: `first` before the state was frozen, and `later` after it. */
 type Era = "first" | "later";
 
-const days = daily("2024-03-30").timezone("Europe/Berlin").until("2024-04-01");
+export const days = daily("2024-03-30").timezone("Europe/Berlin").until("2024-04-01");
 const id = t.int32().notNull();
 
 /** `isMended` has the schema and the option under which the dead letters fit. */

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "no
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { connect, fileStore, type SecretStore } from "@segmentstream/connections";
-import type { Warehouse } from "@segmentstream/core";
+import { pipeline, type Warehouse } from "@segmentstream/core";
 import { eventSchema, eventStream, manageStreams, startCollector, t, validateStreams } from "@segmentstream/events";
 import { postgresStore, temporal } from "@segmentstream/temporal";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
@@ -14,7 +14,7 @@ import { afterEach, describe, expect, onTestFinished, vi } from "vitest";
 import { scratchFolder } from "../../../core/test/support.js";
 import { temporalTest } from "../../../temporal/test/support/temporal.js";
 import { freeze } from "./freeze.js";
-import { crm, EVERY_TYPE, FITTED, purchase, SECRETS_KEY, STATE, send, shop, streams } from "./project.js";
+import { crm, days, EVERY_TYPE, FITTED, purchase, SECRETS_KEY, STATE, send, shop, streams } from "./project.js";
 
 const FROZEN = fileURLToPath(new URL("frozen", import.meta.url));
 const [home, added, place] = [process.cwd(), process.env.FREEZE_FORMATS, { stateDir: STATE }];
@@ -85,12 +85,13 @@ async function tablesStayFresh(warehouse: Warehouse): Promise<void> {
   const built = shop(warehouse, "later");
   const notFresh = async () =>
     (await built.status(place)).assets.flatMap(({ asset, state, stale, missing }) =>
-      state === "fresh" ? [] : [{ asset, stale, missing }],
+      state === "fresh" ? [] : [{ asset, state, stale, missing }],
     );
-  const lastDay = { stale: [], missing: ["2024-04-01"] };
+  const lastDay = { state: "stale", stale: [], missing: ["2024-04-01"] };
   const expected = [
     { asset: "orders", ...lastDay },
     { asset: "revenue", ...lastDay },
+    { asset: "total", state: "partial", stale: [], missing: [] },
   ];
   expect(await built.read("every_type", place)).toEqual([EVERY_TYPE]);
   expect(await notFresh()).toEqual(expected);
@@ -101,6 +102,17 @@ async function tablesStayFresh(warehouse: Warehouse): Promise<void> {
   const { steps } = await built.run({ ...place, select: ["orders", "revenue"], partitions: "stale" });
   expect(steps.map(({ keys }) => keys)).toEqual([["2024-04-01"], ["2024-04-01"]]);
   expect(await built.read("total", place)).toEqual([{ cents: 750n }]);
+
+  // That run gave the old days today's fingerprint, so an edit of their function is seen.
+  const edited = pipeline("shop")
+    .warehouse(warehouse)
+    .source("orders", (s) =>
+      s
+        .schema({ placed_at: t.timestamp().notNull(), cents: t.int64() })
+        .partitionBy("placed_at", days)
+        .rows(({ partition }) => [{ placed_at: partition.start, cents: 1 }]),
+    );
+  expect((await edited.status(place)).assets).toMatchObject([{ outdated: ["2024-03-30", "2024-03-31", "2024-04-01"] }]);
 }
 
 async function sourcesResume(warehouse: Warehouse): Promise<void> {

@@ -174,9 +174,9 @@ describe("a transaction that is open during a read", () => {
     await copy.run();
     await late.query(`${setTo(3)}; commit`);
     expect(await day()).toBe("2024-01-03");
-    // With no such transaction, the greatest cursor wins.
+    // The database has the present row, whatever its cursor.
     await database.sql(setTo(2));
-    expect(await day()).toBe("2024-01-03");
+    expect(await day()).toBe("2024-01-02");
   });
 
   test("loses no row if it is prepared", async ({ database }) => {

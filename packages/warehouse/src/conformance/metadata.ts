@@ -17,7 +17,7 @@ const deadLetter = (id: string, more?: Partial<DeadLetter>): DeadLetter => ({
 });
 
 const ENTRY: LedgerEntry = {
-  ...{ key: "", scope: "", commitId: "c", rows: 3, version: "v", interval: { start: -1000, end: 1_709_510_400_001 } },
+  ...{ key: "", scope: "", commitId: "c", rows: 3, version: "v" },
   ...{ fingerprint: { digest: "f" }, inputs: { a: "1" }, params: {}, finished: true, migratedFrom: 1 },
 };
 
@@ -40,18 +40,13 @@ export const metadataCases: Cases = {
       [table, "suite", "things", DAILY, JSON.stringify(schema)],
     );
     assert.deepEqual(
-      record?.entries.map(({ key, commitId, rows, inputs, interval }) => [
-        key,
-        commitId,
-        rows,
-        inputs.key,
-        interval?.end,
-      ]),
+      record?.entries.map(({ key, commitId, rows, inputs }) => [key, commitId, rows, inputs.key]),
       [
-        ["2024-03-05", "a", 0, "2024-03-05", Date.parse("2024-03-06")],
-        ["2024-03-04", "b", 1, "2024-03-04", Date.parse("2024-03-05")],
+        ["2024-03-05", "a", 0, "2024-03-05"],
+        ["2024-03-04", "b", 1, "2024-03-04"],
       ],
     );
+    assert.equal((await rig.handle.history(table)).at(-1)?.interval?.end, Date.parse("2024-03-05"));
     const { entries } = await rig.publish([]);
     assert.deepEqual((await rig.handle.ledger())[0]?.entries, entries);
   },
@@ -133,6 +128,37 @@ export const metadataCases: Cases = {
     const history = await rig.handle.history(work);
     assert.deepEqual([history.map(({ version }) => version), await rig.handle.ledger()], [["1", "2", "3"], []]);
     assert.ok(history.every(({ committedAt }) => Math.abs(committedAt - Date.now()) < 3_600_000));
+  },
+
+  async "an amendment replaces entries, and is no part of their history"(rig) {
+    const work = { kind: "task", pipeline: "suite", asset: "things" } as const;
+    await rig.handle.note([{ work, runId: "run", entry: ENTRY }]);
+    const { entries } = await rig.publish([{ id: 1 }], { state: 1 });
+    const amended = (entry: LedgerEntry) => ({ ...entry, fingerprint: { digest: "g", parts: { logic: "l" } } });
+    const amend = (forgetsState: boolean) =>
+      rig.handle.amend(
+        [
+          { of: rig.table, entries: entries.map(amended), forgetsState },
+          { of: work, entries: [amended(ENTRY)] },
+        ],
+        { runId: "later", token: rig.lease.token },
+      );
+    await amend(false);
+    await rig.reopen();
+    assert.deepEqual((await rig.handle.ledger([rig.table]))[0]?.entries, entries.map(amended));
+    assert.deepEqual((await rig.handle.work([work]))[0]?.entries, [amended(ENTRY)]);
+    for (const of of [rig.table, work]) assert.equal((await rig.handle.history(of)).length, 1);
+    assert.equal((await rig.handle.state(rig.table, {}))?.value, 1);
+    await amend(true);
+    assert.equal(await rig.handle.state(rig.table, {}), undefined);
+    await rig.expect([{ id: 1, text: null }]);
+  },
+
+  async "what is known of a source's fields lasts until a commit tells more"(rig) {
+    const publish = (fields?: string) => rig.publish([], { verify: async () => ({ fields }) });
+    for (const fields of ["first", "it's\\", undefined]) await publish(fields);
+    await rig.reopen();
+    assert.deepEqual(await rig.handle.fields(rig.table), new Map([["", "it's\\"]]));
   },
 
   async "each scope has a state, which is exact and goes with the rows"(rig) {

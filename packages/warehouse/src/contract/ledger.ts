@@ -64,7 +64,7 @@ export const NO_PROVENANCE: Provenance = { inputs: {}, params: {}, finished: tru
 /** The latest commit to one partition of a table, or the latest run of one partition of some work. */
 export interface LedgerEntry extends Provenance {
   readonly key: string;
-  /** The instants that the partition covers, in milliseconds since 1970. `end` is the first that it does not. */
+  /** The instants that the partition covers, in milliseconds since 1970. `end` is the first that it does not. A table's or a work's record leaves it out. */
   readonly interval?: { readonly start: number; readonly end: number } | undefined;
   /** The `scopeKey` of the rows that it is about. An entry with none supersedes its key's others, and they it. */
   readonly scope: string;

@@ -93,47 +93,44 @@ const entryRow = ({ interval, fingerprint, ...entry }: LedgerEntry): object => (
 
 type Texts = readonly (string | null)[];
 
-/** What the entries of one commit usually have in common, in the order that `entryMaker` takes them. */
-export const COMMON_COLUMNS: readonly string[] =
-  "sequence scope commit_id fingerprint write_mode merge_key params follows finished migrated_from definition checks committed_at".split(
-    " ",
-  );
+const FINGERPRINT_COLUMNS = ["fingerprint", "write_mode", "merge_key", "definition"];
+const COMMIT_COLUMNS = "sequence scope commit_id params follows finished migrated_from checks".split(" ");
+
+/** What the entries of one commit usually have in common. */
+export const COMMON_COLUMNS: readonly string[] = [...FINGERPRINT_COLUMNS, ...COMMIT_COLUMNS, "committed_at"];
 
 const asTexts = ({ cast }: Dialect, values: readonly string[]) => values.map((value) => cast(value, t.string()));
 
-const commonTexts = (dialect: Dialect): string[] =>
-  asTexts(dialect, [...COMMON_COLUMNS.slice(0, -1), dialect.functions.epochMicros("committed_at")]);
-
-const partitionTexts = (dialect: Dialect): string[] =>
-  asTexts(dialect, [
-    ..."partition_key version inputs row_count".split(" "),
-    ...["partition_start", "partition_end"].map((instant) => dialect.functions.epochMicros(instant)),
-  ]);
-
-/** Parses `commonTexts` once, and gives a function that makes an entry of each partition's `partitionTexts`. */
-function entryMaker(common: Texts, vouched = Number.POSITIVE_INFINITY): (partition: Texts) => LedgerEntry {
-  const [, scope, commitId, digest, writeMode, mergeKey, paramsText, followsText, finished, migratedFrom] = common;
+function fingerprintIn([digest, writeMode, mergeKey, definition]: Texts): Fingerprint {
   const fingerprint = { digest } as { -readonly [Part in keyof Fingerprint]: Fingerprint[Part] };
   if (writeMode) fingerprint.writeMode = writeMode as Fingerprint["writeMode"];
   if (mergeKey) fingerprint.mergeKey = JSON.parse(mergeKey);
-  const [definition, checksText] = common.slice(-3);
   if (definition) fingerprint.parts = JSON.parse(definition);
+  return fingerprint;
+}
+
+type EntryMaker = (key: unknown, version: unknown, inputs: unknown, rows: unknown) => LedgerEntry;
+
+/** Parses the texts of `COMMIT_COLUMNS` once, for all the partitions that have them. */
+function entryMaker(fingerprint: Fingerprint, common: Texts, isVouched = true): EntryMaker {
+  const [, scope, commitId, paramsText, followsText, finishedText, migratedFrom, checksText] = common;
   const checks = checksText && JSON.parse(checksText);
   const params = paramsText ? JSON.parse(paramsText) : NO_PROVENANCE.params;
   const follows = followsText && JSON.parse(followsText);
-  return ([key, version, inputs, rows, start, end]) => {
+  const finished = finishedText === "true" && isVouched;
+  return (key, version, given, rows) => {
+    const inputs = given ?? NO_PROVENANCE.inputs;
     const entry: Record<string, unknown> = {
       key,
       scope,
       commitId,
       version,
-      rows: Number(rows),
+      rows,
       fingerprint,
-      inputs: inputs ? JSON.parse(inputs) : NO_PROVENANCE.inputs,
+      inputs,
       params,
-      finished: finished === "true" && !(end && Number(end) / 1000 > vouched),
+      finished,
     };
-    if (start) entry.interval = { start: Number(start) / 1000, end: Number(end) / 1000 };
     if (checks) entry.checks = checks;
     if (follows) entry.follows = follows;
     if (migratedFrom) entry.migratedFrom = Number(migratedFrom);
@@ -141,28 +138,45 @@ function entryMaker(common: Texts, vouched = Number.POSITIVE_INFINITY): (partiti
   };
 }
 
-/** An aggregate for rows that are grouped by `COMMON_COLUMNS`: a JSON pair of those and a list of the partitions. */
-export const commitJson = (dialect: Dialect): string =>
-  `concat('[', ${dialect.jsonArray(commonTexts(dialect))}, ',[', string_agg(${dialect.jsonArray(partitionTexts(dialect))}, ','), ']]')`;
+/** The texts of the fingerprint, of the commit and of its two times, then four values for each partition. */
+type Commit = readonly [Texts, Texts, Texts, ...unknown[]];
 
-/** The latest entry of each partition and scope, oldest first, among some of `commitJson` that are joined by commas. */
-export function entriesIn(commits: string): LedgerEntry[] {
-  const newestFirst = (JSON.parse(`[${commits}]`) as [Texts, Texts[]][]).sort(
-    ([a], [b]) => Number(b[0]) - Number(a[0]),
-  );
+/** An aggregate for rows that are grouped by `COMMON_COLUMNS`, which gives a `Commit` as JSON. */
+export function commitJson(dialect: Dialect): string {
+  const times = ["committed_at", "max(partition_end)"].map(dialect.functions.epochMicros);
+  const listed = (values: readonly string[]) => values.map((value) => `coalesce(${value}, 'null')`).join(", ',', ");
+  const strings = (values: readonly string[]) => asTexts(dialect, values).map(dialect.jsonString);
+  const common = [FINGERPRINT_COLUMNS, COMMIT_COLUMNS, times].map((list) => `'[', ${listed(strings(list))}, '],'`);
+  const partition = listed([...strings(["partition_key", "version"]), "inputs", ...asTexts(dialect, ["row_count"])]);
+  return `concat('[', ${common}, string_agg(concat(${partition}), ','), ']')`;
+}
+
+/**
+ * The latest entry of each partition and scope, oldest first, among some of `commitJson` that are joined by commas. They have
+ * no intervals, which would double the time that years of days take.
+ */
+export function entriesIn(json: string): LedgerEntry[] {
+  const commits = (JSON.parse(`[${json}]`) as Commit[]).sort(([, a], [, b]) => Number(b[0]) - Number(a[0]));
+  const vouched = vouchedTimes(commits.map(([, , [committedAt]]) => Number(committedAt) / 1000));
+  // Shared, so that a definition is compared once and not once for each commit.
+  const fingerprints = new Map<string, Fingerprint>();
   const keysByScope = new Map<unknown, Set<unknown>>();
-  const latest: LedgerEntry[] = [];
-  const vouched = vouchedTimes(newestFirst.map(([common]) => Number(common.at(-1)) / 1000));
-  for (const [index, [common, partitions]] of newestFirst.entries()) {
-    const entryOf = entryMaker(common, vouched[index]);
+  const latest = commits.map((commit, index) => {
+    const [texts, common, [, end]] = commit;
+    const text = JSON.stringify(texts);
+    const fingerprint = fingerprints.get(text) ?? fingerprintIn(texts);
+    fingerprints.set(text, fingerprint);
+    const entryOf = entryMaker(fingerprint, common, !end || Number(end) / 1000 <= (vouched[index] as number));
     const keys = keysByScope.get(common[1]) ?? new Set();
     keysByScope.set(common[1], keys);
-    for (const partition of partitions.sort((a, b) => ((a[0] as string) < (b[0] as string) ? 1 : -1))) {
-      if (!keys.has(partition[0])) latest.push(entryOf(partition));
-      keys.add(partition[0]);
+    const entries: LedgerEntry[] = [];
+    for (let at = 3; at < commit.length; at += 4) {
+      const isLatest = keys.size < keys.add(commit[at]).size;
+      if (isLatest) entries.push(entryOf(commit[at], commit[at + 1], commit[at + 2], commit[at + 3]));
     }
-  }
-  return latest.reverse();
+    return entries.sort((a, b) => (a.key < b.key ? -1 : 1));
+  });
+  return latest.reverse().flat();
 }
 
 /**
@@ -184,12 +198,20 @@ function vouchedTimes(times: readonly number[]): number[] {
 }
 
 /** What a `SELECT` lists for `entryIn`. */
-export const entrySelection = (dialect: Dialect): string =>
-  [...commonTexts(dialect), ...partitionTexts(dialect)].map((text, index) => `${text} as _ss_${index}`).join(", ");
+export function entrySelection(dialect: Dialect): string {
+  const interval = ["partition_start", "partition_end"].map(dialect.functions.epochMicros);
+  const own = ["partition_key", "version", "inputs", "row_count", ...interval];
+  const texts = asTexts(dialect, [...FINGERPRINT_COLUMNS, ...COMMIT_COLUMNS, ...own]);
+  return texts.map((text, index) => `${text} as _ss_${index}`).join(", ");
+}
 
 export function entryIn(row: Row): LedgerEntry {
   const texts = Object.entries(row).flatMap(([name, text]) => (name.startsWith("_ss_") ? [text as string | null] : []));
-  return entryMaker(texts)(texts.slice(COMMON_COLUMNS.length));
+  const fingerprint = fingerprintIn(texts.splice(0, FINGERPRINT_COLUMNS.length));
+  const entryOf = entryMaker(fingerprint, texts.splice(0, COMMIT_COLUMNS.length));
+  const [key, version, inputs, rows, start, end] = texts;
+  const entry = entryOf(key, version, inputs && JSON.parse(inputs), Number(rows));
+  return start ? { ...entry, interval: { start: Number(start) / 1000, end: Number(end) / 1000 } } : entry;
 }
 
 export const SHAPE_COLUMNS: readonly string[] = ["columns", "partition_column", "timezone", "pending"];

@@ -25,7 +25,7 @@ export const duckdbDialect: Dialect = {
   withInputs,
   ...standardComparisons(isSame),
   rowHash,
-  jsonArray: (texts) => `cast(to_json([${texts}]) as varchar)`,
+  jsonString: (text) => `cast(to_json(${text}) as varchar)`,
   isTextAt: (value, type, texts, index) =>
     `${value} is not distinct from try_cast(${texts} ->> ${index} as ${sqlType(type)})`,
   functions,

@@ -28,7 +28,7 @@ export const bigqueryDialect = (project: string): Dialect => ({
   isAmong: (row, select, match) =>
     `(${asText(row, match)} in (select ${asText("_ss_other", match)} from (${select}) as _ss_other))`,
   rowHash: (values, row) => `cast(farm_fingerprint(${asText(row, { values })}) as BIGNUMERIC)`,
-  jsonArray: (texts) => `to_json_string([${texts}])`,
+  jsonString: (text) => `to_json_string(${text})`,
   // An equality, which BigQuery needs in order to join, that also holds between nulls.
   isTextAt: (value, type, texts, index) =>
     `to_json_string(${value}) = to_json_string(safe_cast(json_value(${texts}, '$[${index}]') as ${sqlType(type)}))`,

@@ -24,7 +24,7 @@ export const postgresDialect: Dialect = {
   withInputs,
   ...standardComparisons(),
   rowHash,
-  jsonArray: (texts) => `cast(to_json(array[${texts}]) as text)`,
+  jsonString: (text) => `cast(to_json(${text}) as text)`,
   // As text, since a cast that fails cannot be caught.
   isTextAt: (value, { kind }, texts, index) =>
     `${kind === "timestamp" ? timestampText(value) : `cast(${value} as text)`} is not distinct from (cast(replace(${texts}, '\\u0000', '\\uffff') as json) ->> ${index})`,
