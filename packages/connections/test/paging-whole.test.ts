@@ -98,6 +98,108 @@ describe("an answer that has lost its records", () => {
   });
 });
 
+describe("an empty page that the answers contradict", () => {
+  const page = (data: object[], fields: object = {}) => ({ json: { data, ...fields } });
+  const many = (from: number, to: number) => Array.from({ length: to - from }, (_, index) => ({ id: from + index }));
+  const [numbered, counted] = [byPage({ totalPages: "pages" }), byOffset({ total: "total" })];
+  const FIRST = page([a], { next: "t", pages: 2, total: 2 });
+
+  test.each<[string, Paging, object]>([
+    ["Busy", cursor, { errors: [{ message: "Busy" }] }],
+    ["Busy", cursor, { error: "Busy" }],
+    ["Busy", byOffset(), { errors: { message: "Busy" } }],
+    ["fell from 2 to 0", counted, { total: 0 }],
+    ["fell from 2 to 0", byCursor({ param: "after", next: "next", total: "total" }), { total: 0 }],
+    ["count of pages", numbered, { pages: 2 }],
+    ["count of pages", numbered, { pages: 0 }],
+    ["count of pages", numbered, {}],
+  ])("is tried again, and then fails: %s %#", async (message, paginate, fields) => {
+    const rest = [page([b], { pages: 2, total: 2 }), page([])];
+    expect((await pull([FIRST, page([], fields), ...rest], { paginate })).outcome).toEqual([a, b]);
+    expect(await pull([FIRST, page([], fields)], { paginate })).toMatchObject({
+      outcome: { ...refusal(message), transient: true },
+      requests: 4,
+    });
+  });
+
+  test.each([{ errors: [] }, { error: null }, { error: {} }, { error: "OK" }, { error: { code: "ok", log_id: "x" } }])(
+    "is the end beside %j",
+    async (fields) => expect((await pull([FIRST, page([], fields)], { paginate: cursor })).outcome).toEqual([a]),
+  );
+
+  test("is the end once a few records, or the last page, have been deleted", async () => {
+    const first = page(many(0, 10), { total: 12, pages: 2 });
+    for (const paginate of [counted, numbered])
+      expect((await pull([first, page([], { total: 10, pages: 1 })], { paginate })).outcome).toEqual(many(0, 10));
+    expect((await pull([page([], { pages: 1 })], { paginate: numbered })).outcome).toEqual([]);
+  });
+
+  test("is passed under allowEmptyPages, which the error offers", async () => {
+    const replies = (count: number) => page([[a], [], [b]][count - 1] ?? [], { pages: 3 });
+    expect((await pull([replies(1), replies(2)], { paginate: numbered })).outcome).toMatchObject(
+      refusal("empty", "allowEmptyPages: true"),
+    );
+    expect((await pull([replies(2)], { paginate: numbered })).outcome).toMatchObject(refusal("2 pages after it"));
+    const paginate = byPage({ totalPages: "pages", allowEmptyPages: true });
+    expect((await pull(replies, { paginate })).outcome).toEqual([a, b]);
+  });
+
+  test("a count that collapses on a page with records is not believed", async () => {
+    const replies = [page(many(0, 10), { total: 45, pages: 5 }), page(many(10, 12), { total: 12, pages: 2 })];
+    expect((await pull(replies, { paginate: counted })).outcome).toMatchObject(refusal("counts 45", "drop total"));
+    expect((await pull(replies, { paginate: numbered })).outcome).toMatchObject(refusal("fell by 3"));
+    const paginate = byCursor({ param: "after", next: "next", total: "total" });
+    expect((await pull([FIRST, page([b], { total: 0 })], { paginate })).outcome).toEqual([a, b]);
+  });
+
+  test("records that come twice do not count toward the total", async () => {
+    const moved = (total: number, rest: object[][]) => [
+      page(many(0, 10), { total: 25 }),
+      ...rest.map((data) => page(data, { total })),
+    ];
+    expect((await pull(moved(25, [many(7, 17), many(20, 25)]), { paginate: counted })).outcome).toMatchObject({
+      ...refusal("22 records, but the API counts 25. 3 records came twice", "order"),
+      transient: true,
+    });
+    const grown = await pull(moved(28, [many(7, 17), many(17, 25)]), { paginate: counted });
+    expect(grown.outcome).toEqual([...many(0, 10), ...many(7, 25)]);
+
+    const invoices = many(0, 10).map(({ id }) => ({ InvoiceID: id }));
+    const replies = [invoices, invoices.slice(9)].map((data) => page(data, { total: 11 }));
+    expect((await pull(replies, { paginate: counted })).outcome).toMatchObject(refusal("came twice"));
+  });
+
+  test.each([
+    [{ clicks: 1 }, { clicks: 0 }],
+    [{ campaign_id: 1 }, { campaign_id: 2 }],
+    [a, a],
+  ])("equal rows that no id tells apart all count: %j", async (one, other) => {
+    const replies = [page([one, other], { total: 3 }), page([other], { total: 3 })];
+    expect((await pull(replies, { paginate: counted })).outcome).toEqual([one, other, other]);
+  });
+});
+
+describe("a first answer that lacks its count", () => {
+  const first = async (paginate: Paging, fields: object, headers = {}) =>
+    (await pull([{ headers, json: { data: [a], ...fields } }, { json: { data: [] } }], { paginate })).outcome;
+
+  test.each<[Paging, object, string]>([
+    [byOffset({ total: "totl" }), { total: 25 }, '{ total: "total" }'],
+    [byOffset({ total: "total" }), { meta: { total_count: 25 } }, '{ total: "meta.total_count" }'],
+    [byOffset({ total: "total" }), { count: 25 }, '{ total: "count" }'],
+    [singlePage({ total: "total" }), { total: { value: 25 } }, '{ total: "total.value" }'],
+    [byPage({ totalPages: "pages" }), { page: 1, total_pages: 3 }, '{ totalPages: "total_pages" }'],
+    [byPage({ total: { header: "X-Total" } }), {}, '{ total: { header: "x-total-count" } }'],
+  ])("fails beside one like it: %#", async (paginate, fields, remedy) => {
+    expect(await first(paginate, fields, { "x-total-count": "25" })).toMatchObject(refusal("no count", remedy));
+  });
+
+  test.each([{}, { page: 1, per_page: 10, count: 1 }, { total: null, pages: null, total_count: 9 }])(
+    "loads beside %j",
+    async (fields) => expect(await first(byPage({ total: "total", totalPages: "pages" }), fields)).toEqual([a]),
+  );
+});
+
 describe("a first answer that lacks next", () => {
   const size = { param: "n", value: 2 };
   const first = (fields: object, options: object = {}, headers = {}) =>

@@ -1,13 +1,15 @@
-import { messageOf, PipelineError, plural } from "@segmentstream/errors";
+import { messageOf, PipelineError } from "@segmentstream/errors";
 import { toJsonText } from "@segmentstream/schema";
 import { baseOf, pathBelow } from "../http/address.js";
-import type { PageOptions, Query, RequestOptions } from "../http/client-types.js";
+import type { HttpResponse, PageOptions, Query, RequestOptions } from "../http/client-types.js";
 import { HttpError, misuse } from "../http/errors.js";
+import type { Reply } from "../http/read-answer.js";
 import type { Arrival, Sender } from "../http/sender.js";
 import { PagingProblem } from "./paging-problem.js";
 import { type Expectation, incompleteness, recordsIn, whyNoRecords } from "./records.js";
 import { Repeats } from "./repeats.js";
-import type { PageParams } from "./strategies.js";
+import type { Page, PageParams } from "./strategies.js";
+import { Tally } from "./tally.js";
 
 /** Fetches page after page. It fails rather than loop, or end quietly with some of the records. */
 export async function* pages(sender: Sender, api: string, start: URL, asked: PageOptions): AsyncGenerator<unknown[]> {
@@ -41,7 +43,6 @@ export async function* pages(sender: Sender, api: string, start: URL, asked: Pag
     [part]: { ...(options[part] as Query), ...unlessOwn(paginate.first), ...params },
   });
 
-  // A caller that began in the middle has asked for fewer than the total.
   const beganLater = Object.keys(paginate.first ?? {}).some(
     (name) =>
       own[name] !== undefined &&
@@ -54,8 +55,8 @@ export async function* pages(sender: Sender, api: string, start: URL, asked: Pag
   /** What asked for the present page, and whether the same asked for the page before. */
   let last: { readonly key: string; readonly isScroll: boolean } | undefined;
   let [url, request] = [start, withParams({})];
-  let [number, seen, total] = [0, 0, Number.POSITIVE_INFINITY];
-  const isCounted = () => Number.isFinite(total) && !beganLater;
+  let number = 1;
+  const tally = new Tally(paginate, beganLater);
   const failure = (what: string, remedy: string, transient = false) =>
     new PipelineError({
       code: "paging_failed",
@@ -67,25 +68,29 @@ export async function* pages(sender: Sender, api: string, start: URL, asked: Pag
       transient,
     });
 
+  const pageOf = ({ status, headers, body }: HttpResponse<unknown>): Page | undefined => {
+    const records = recordsIn(body, expected);
+    return records && { status, headers, body, number, records, params: { ...own, ...(request[part] as Query) } };
+  };
+  const check = (reply: Reply) => {
+    const page = pageOf(reply);
+    return incompleteness(reply, expected) ?? (page && tally.incompleteness(page));
+  };
   const fetchPage = (): Promise<Arrival> =>
-    sender
-      .send(method, url, request, (reply) => incompleteness(reply, expected))
-      .catch((error: unknown) => {
-        const sent = request[part] as Query;
-        const params = { ...(part === "query" && Object.fromEntries(url.searchParams)), ...sent };
-        const smaller = error instanceof HttpError && paginate.shrink?.(error, params);
-        if (!smaller) throw error;
-        request = { ...request, [part]: { ...sent, ...smaller } };
-        return fetchPage();
-      });
+    sender.send(method, url, request, check).catch((error: unknown) => {
+      const sent = request[part] as Query;
+      const params = { ...(part === "query" && Object.fromEntries(url.searchParams)), ...sent };
+      const smaller = error instanceof HttpError && paginate.shrink?.(error, params);
+      if (!smaller) throw error;
+      request = { ...request, [part]: { ...sent, ...smaller } };
+      return fetchPage();
+    });
 
-  for (;;) {
+  for (; ; number++) {
     const { url: from, followsLostAnswer, ...response } = await fetchPage();
-    number++;
-    const records = recordsIn(response.body, expected);
-    if (!records)
-      throw failure(whyNoRecords(response.body, where), 'Say where the array is, as in { records: "data" }.');
-    const page = { ...response, number, records, params: { ...own, ...(request[part] as Query) } };
+    const page = pageOf(response);
+    if (!page) throw failure(whyNoRecords(response.body, where), 'Say where the array is, as in { records: "data" }.');
+    const records = page.records as unknown[];
     const repeated = () =>
       failure(
         "it has the same records as an earlier page",
@@ -101,8 +106,7 @@ export async function* pages(sender: Sender, api: string, start: URL, asked: Pag
           error instanceof PagingProblem ? error.remedy : "Correct the options of paginate.",
         );
       });
-    total = Math.min(total, paginate.total?.(page) ?? total);
-    seen += records.length;
+    tally.add(page);
 
     if (next && "url" in next) {
       const link = sender.follow(next.url, from);
@@ -114,7 +118,7 @@ export async function* pages(sender: Sender, api: string, start: URL, asked: Pag
     // In a scroll the server keeps the position, so the same request gives the next page, and a retry skips one.
     const isScroll = nextKey !== undefined && nextKey === last?.key;
     if (isScroll && guard.isRepeatedScroll(records)) throw repeated();
-    if ((isScroll || last?.isScroll) && followsLostAnswer && !isCounted()) {
+    if ((isScroll || last?.isScroll) && followsLostAnswer && !tally.isCounted) {
       throw failure(
         "an answer was lost during a scroll, so the API may have moved past some records",
         "Run it again. If the API counts its records, give paginate a total, which shows whether any are missing.",
@@ -133,14 +137,8 @@ export async function* pages(sender: Sender, api: string, start: URL, asked: Pag
       );
     }
     last = { key: nextKey, isScroll };
-    const isPromised = !next?.speculative || (isCounted() && seen < total);
+    const isPromised = !next?.speculative || tally.isShort;
     expected = { ...expected, page: isPromised ? "promised" : "speculative" };
   }
-  if (isCounted() && seen < total) {
-    throw failure(
-      `paging ended after ${plural(seen, "record")}, but the API counts ${total}`,
-      "Check the options of paginate. If the API caps a search, ask for a narrower range.",
-      true,
-    );
-  }
+  if (tally.isShort) throw failure(tally.shortfall.what, tally.shortfall.remedy, true);
 }

@@ -5,6 +5,8 @@ import type { Failure } from "../http/failure.js";
 import type { Reply } from "../http/read-answer.js";
 import { valueAt } from "./value-at.js";
 
+const NO_ERROR = /^(0|200|ok|success|none|false)$/i;
+
 /** What is known of a page before it comes. */
 export interface Expectation {
   /** The path of its records. */
@@ -21,7 +23,10 @@ export function incompleteness(
 ): Failure | undefined {
   const incomplete = (message: string, remedy?: string): Failure => ({ kind: "incomplete", message, remedy });
   if (isBlank && status !== 204) return incomplete(`HTTP ${status} came with no body`);
-  if ((valueAt(body, where) ?? null) !== null) return undefined;
+  const found = valueAt(body, where) ?? null;
+  if (Array.isArray(found) && found.length === 0 && hasError(body))
+    return incomplete(`the page is empty, and reports an error: ${explanationIn(body)}`);
+  if (found !== null) return undefined;
   const lack = where === "" ? "the answer has no records" : `the answer has no "${where}"`;
   if (hasError(body)) return incomplete(`${lack}, and reports an error: ${explanationIn(body)}`);
   if (absentWhenEmpty || page === "speculative") return undefined;
@@ -49,5 +54,11 @@ export function whyNoRecords(body: unknown, where: string): string {
     : `"${where}" is ${isRecord(found) ? "an object" : preview(found)}, not an array`;
 }
 
-const hasError = (body: unknown): boolean =>
-  isRecord(body) && (Boolean(body.error) || (Array.isArray(body.errors) && body.errors.length > 0));
+const hasError = (body: unknown): boolean => isRecord(body) && (isError(body.error) || isError(body.errors));
+
+/** Some APIs send the field with every success, as `[]`, `{}`, `"OK"` or `{ code: 0 }`. */
+function isError(value: unknown): boolean {
+  if (Array.isArray(value)) return value.length > 0;
+  if (isRecord(value)) return !NO_ERROR.test(String(value.code)) && Object.values(value).some(isError);
+  return Boolean(value) && !NO_ERROR.test(String(value));
+}

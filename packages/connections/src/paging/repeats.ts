@@ -1,6 +1,8 @@
 import { hash } from "node:crypto";
 import { isRecord } from "@segmentstream/schema/internal";
 
+export const ID_NAME: RegExp = /(^|_)(uu)?id$|I[Dd]$/;
+
 /** Remembers enough of the requests and pages so far to tell when paging goes round in a circle. */
 export class Repeats {
   readonly #requests = new Set<string>();
@@ -35,7 +37,7 @@ export class Repeats {
 /** Its `id`, or else every field that is named like one. */
 function idOf(record: unknown): string | undefined {
   if (!isRecord(record)) return undefined;
-  const names = "id" in record ? ["id"] : Object.keys(record).filter((name) => /(^|_)(uu)?id$|I[Dd]$/.test(name));
+  const names = "id" in record ? ["id"] : Object.keys(record).filter((name) => ID_NAME.test(name));
   return names.length > 0 ? textOf(names.map((name) => record[name])) : undefined;
 }
 
@@ -51,5 +53,5 @@ const sampleOf = (records: readonly unknown[]): string =>
     ...[0, 0.25, 0.5, 0.75, 1].map((share) => records[Math.floor(share * (records.length - 1))]),
   ]);
 
-const textOf = (values: unknown[]): string =>
+export const textOf = (values: unknown[]): string =>
   JSON.stringify(values, (_, value) => (typeof value === "bigint" ? String(value) : value));

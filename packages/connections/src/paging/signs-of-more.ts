@@ -10,7 +10,7 @@ export interface SignOfMore {
   readonly isOnlyFull?: boolean;
 }
 
-interface Field {
+export interface Field {
   readonly path: string;
   /** Its name and its parent's, in lower case and without punctuation. */
   readonly name: string;
@@ -27,10 +27,10 @@ const FLAG = /^((has)?more(records|results|items|pages)?|hasnext(page)?|istrunca
 const SIZE = /^(limit|perpage|pagesize|pagelimit|maxresults)$/;
 /** In an answer, these may count what came instead. */
 const SIZE_PARAM = /^(count|size|first|top|take)$/;
-const TOTAL = /^total(count|entries|items|records|results|size)?$/;
+export const TOTAL: RegExp = /^total(count|entries|items|records|results|size)?$/;
 const MAX_DEPTH = 5;
 
-const plain = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, "");
+export const plain = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, "");
 
 /** Undefined if nothing in the page suggests another. `sizeParam` names the page size, where that was declared. */
 export function signOfMore(page: Page, declared: string, sizeParam: string | undefined): SignOfMore | undefined {
@@ -81,7 +81,7 @@ function sizeOf(params: Page["params"], sizeParam: string | undefined, fields: r
 }
 
 /** Arrays are not entered, so no field of a record is among them. */
-function fieldsOf(value: unknown, above: readonly string[] = []): Field[] {
+export function fieldsOf(value: unknown, above: readonly string[] = []): Field[] {
   if (!isRecord(value) || above.length === MAX_DEPTH) return [];
   return Object.entries(value).flatMap(([key, inner]) =>
     isRecord(inner)

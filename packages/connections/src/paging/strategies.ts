@@ -1,6 +1,7 @@
 import { preview } from "@segmentstream/errors";
 import type { HttpResponse } from "../http/client-types.js";
 import type { HttpError } from "../http/errors.js";
+import { checkCountPlace, countAt } from "./counts.js";
 import { PagingProblem } from "./paging-problem.js";
 import { signOfMore } from "./signs-of-more.js";
 import { valueAt } from "./value-at.js";
@@ -26,6 +27,8 @@ export interface Paging {
   next(page: Page): NextPage | undefined | Promise<NextPage | undefined>;
   /** How many records there are in all, if the page says. Ending with fewer is an error. */
   total?(page: Page): number | undefined;
+  /** How many pages follow this one, if the page says. An empty page within that count is an error. */
+  pagesAfter?(page: Page): number | undefined;
   /** The parameters with which to ask again for a page that was refused as too large. Undefined gives up. */
   shrink?(error: HttpError, params: Page["params"]): PageParams | undefined;
 }
@@ -48,22 +51,15 @@ interface NextOptions extends PagingOptions {
   readonly absentOnLastPage?: boolean;
 }
 
-function countAt(page: Page, where: string | { readonly header: string } | undefined): number | undefined {
-  const found =
-    where === undefined
-      ? undefined
-      : typeof where === "string"
-        ? valueAt(page.body, where)
-        : page.headers[where.header.toLowerCase()];
-  return /^\d+$/.test(String(found)) ? Number(found) : undefined;
-}
-
 function paging(options: PagingOptions, first: PageParams, next: Paging["next"]): Paging {
   const { size, total } = options;
   return {
     first: { ...(size && { [size.param]: size.value }), ...first },
     in: options.in,
-    next,
+    next(page) {
+      checkCountPlace(page, "total", total);
+      return next(page);
+    },
     total: (page) => countAt(page, total),
   };
 }
@@ -133,16 +129,30 @@ export function byLastId(
   });
 }
 
-/** Counts `param` up from `start`, until `totalPages` is reached or a page is empty. */
+/** Counts `param` up from `start`, until `totalPages` is reached, or without it until a page is empty. */
 export function byPage(
-  options: PagingOptions & { readonly param?: string; readonly start?: number; readonly totalPages?: string } = {},
+  options: PagingOptions & {
+    readonly param?: string;
+    readonly start?: number;
+    readonly totalPages?: string;
+    /** Your word that a page within `totalPages` can be empty, as where the API filters each page. */
+    readonly allowEmptyPages?: boolean;
+  } = {},
 ): Paging {
-  const { param = "page", start = 1, totalPages } = options;
-  return paging(options, { [param]: start }, (page) => {
-    const [number, pages] = [Number(page.params[param]), countAt(page, totalPages)];
-    const isLast = pages === undefined ? page.records.length === 0 : number - start + 1 >= pages;
-    return isLast ? undefined : { params: { [param]: number + 1 }, speculative: pages === undefined };
+  const { param = "page", start = 1, totalPages, allowEmptyPages } = options;
+  function pagesAfter(page: Page): number | undefined {
+    const pages = countAt(page, totalPages);
+    return pages === undefined ? undefined : pages - (Number(page.params[param]) - start + 1);
+  }
+  const numbered = paging(options, { [param]: start }, (page) => {
+    checkCountPlace(page, "totalPages", totalPages);
+    const after = pagesAfter(page);
+    const isLast = after === undefined ? page.records.length === 0 : after <= 0;
+    return isLast
+      ? undefined
+      : { params: { [param]: Number(page.params[param]) + 1 }, speculative: after === undefined };
   });
+  return allowEmptyPages ? numbered : { ...numbered, pagesAfter };
 }
 
 /**

@@ -42,9 +42,9 @@ function pagingOf(path: string): PagingDefaults {
   if (route === "mixed_people/api_search")
     return { method: "POST", records: "people", paginate: byPage({ size, total: "total_entries" }) };
   const counted = { size, totalPages: "pagination.total_pages" };
-  // Its results are split between `organizations` and `accounts`, so the caller must choose.
+  // Its results are split between `organizations` and `accounts`, so the caller must choose, and a page may have none of those.
   if (route === "mixed_companies/search")
-    return { method: "POST", paginate: checking(byPage(counted), isWithinCeiling) };
+    return { method: "POST", paginate: checking(byPage({ ...counted, allowEmptyPages: true }), isWithinCeiling) };
   const isSearch = FREE.includes(route);
   return {
     method: isSearch ? "POST" : undefined,
