@@ -224,3 +224,55 @@ describe("a transaction that is open during a read", () => {
     expect(await copy.count()).toBe(1);
   });
 });
+
+describe("a string cursor", () => {
+  const type = t.string();
+
+  test.for([
+    ["bigserial", "t.int64()"],
+    ["int", "t.int32()"],
+    ["numeric", "t.int64()"],
+    ["inet", "another cursor"],
+    ["stage", "another cursor"],
+  ] as const)("is refused over %s, whose text sorts otherwise", async ([sql, remedy], { database }) => {
+    await database.sql(`create type stage as enum ('new', 'done'); create table a (id int, at ${sql})`);
+    for (const query of [undefined, "select * from a where at::text >= $cursor_start"]) {
+      expect(await reading(database, { type, query }).failure()).toMatchObject({
+        code: "schema_mismatch",
+        remedy: expect.stringContaining(remedy),
+      });
+    }
+  });
+
+  test.for([
+    ["timestamptz", "2024-01-09 00:00:00Z", "2024-01-09 00:00:00.5Z"],
+    ["date", "2024-01-09", "2024-01-10"],
+    ["uuid", "09999999-0000-7000-8000-000000000000", "a0000000-0000-7000-8000-000000000000"],
+  ])("goes on over %s", async ([sql, first, second], { database }) => {
+    await database.sql(`create table a (id int, at ${sql}); insert into a values (1, '${first}')`);
+    const copy = reading(database, { type });
+    await copy.run();
+    await database.sql(`insert into a values (2, '${second}')`);
+    expect(await copy.ids()).toEqual([1, 2]);
+  });
+
+  test.for<Reading>([
+    {},
+    { query: QUERY },
+    {
+      query: "select id, at as code from a where at >= $cursor_start or at is null",
+      shape: "select record ->> 'id' as id, record ->> 'code' as at from records",
+    },
+  ])(
+    "takes once each row that passes its start by code point or in its collation: %j",
+    async (options, { database }) => {
+      await database.sql(
+        `create table a (id int, at text collate "und-x-icu"); insert into a values (0, '0'), (1, 'b1')`,
+      );
+      const copy = reading(database, { type, ...options });
+      await copy.run();
+      await database.sql("insert into a values (2, 'C1'), (3, '~'), (4, 'c2'), (5, null)");
+      expect([await copy.count(), await copy.ids()]).toEqual([5, [0, 1, 2, 3, 4, 5]]);
+    },
+  );
+});

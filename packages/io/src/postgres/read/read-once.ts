@@ -10,6 +10,7 @@ import { columnsOf, queryRelation, type Relation, requireTable } from "./relatio
 import type { Settings } from "./settings.js";
 import { cursorLiterals, stepConditions } from "./step-filter.js";
 import { prepareTableRead, rowsOf } from "./table-rows.js";
+import { withOwnCollation } from "./text-cursor.js";
 
 /** Reads a table or a query in one statement, and so from one snapshot. */
 export async function* readOnce(connect: Connect, settings: Settings, given: ReaderContext): AsyncGenerator<Piece> {
@@ -19,7 +20,7 @@ export async function* readOnce(connect: Connect, settings: Settings, given: Rea
     await link.begin("set transaction read only");
     const context = await withLateRows(link, settings, given);
     const found = await relationOf(link, settings, context);
-    const relation = query ? withNullCursors(found, query, context) : found;
+    const relation = query ? withNullCursors(withOwnCollation(found, query, context), query, context) : found;
     if (context.raw) {
       const select = `select row_to_json(_ss_row) from (select * from ${relation.sql}) as _ss_row`;
       yield { data: { rows: copyPages(link, select, 1, ([text]: Texts) => ({ record: parseJson(text as string) })) } };

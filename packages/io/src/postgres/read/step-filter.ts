@@ -25,7 +25,12 @@ export function stepConditions(
     if (name === undefined || value === undefined) return [];
     const [type, found] = [schema[name] as ColumnType, columns.find((column) => column.name === name)?.type];
     const [column, bound] = [identifier(name), boundOf(value, type)];
-    if (type.kind === "string") return [`${column}::text ${operator} ${operator === "=" ? bound : inOurOrder(bound)}`];
+    if (type.kind === "string") {
+      const asText = `${column}::text ${operator} ${operator === "=" ? bound : inOurOrder(bound)}`;
+      // The values may grow in the column's own collation, where "B1" comes after "a1".
+      const isCollated = operator === ">=" && found?.family === "text" && found.name !== "uuid";
+      return [isCollated ? `(${asText} or ${column} >= ${literal(value)})` : asText];
+    }
     if (found?.family === "text" || found?.family === "json")
       return [`${cast(`${column}::text`, type)} ${operator} ${bound}`];
     if (found?.family !== "local") return [`${column} ${operator} ${bound}`];

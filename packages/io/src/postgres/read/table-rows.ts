@@ -4,6 +4,7 @@ import { copyPages } from "./copy-text.js";
 import { type Column, columnsOf, type Relation, selectOf } from "./relation.js";
 import { type Row, RowMaker } from "./row-maker.js";
 import type { Settings } from "./settings.js";
+import { requireSortedCursor } from "./text-cursor.js";
 
 /** How a relation's columns become the declared ones. */
 export interface TableRead {
@@ -12,7 +13,7 @@ export interface TableRead {
   readonly maker: RowMaker;
 }
 
-/** Throws if a declared column is missing, or of a type that cannot fit. */
+/** Throws if a declared column is missing, or of a type that cannot fit or be its cursor. */
 export async function prepareTableRead(
   link: PostgresLink,
   relation: Relation,
@@ -20,6 +21,7 @@ export async function prepareTableRead(
   context: ReaderContext,
 ): Promise<TableRead> {
   const columns = await columnsOf(link, relation, Object.keys(context.schema));
+  await requireSortedCursor(link, columns, context);
   const decoding = { timezone, parseArray: await postgresArrayParser("fromPostgres()") };
   return { relation, columns, maker: new RowMaker(relation, columns, decoding, context) };
 }
