@@ -84,6 +84,9 @@ describe("records", () => {
     [t.array(t.struct({ n: t.decimal(9, 2) })), '[{"n":1.005}]'],
     [t.int64(), "1.0000000000000000001"],
     [t.float64(), "1e999"],
+    [t.float64(), "1e-400"],
+    [t.float64(), "9007199254740993"],
+    [t.array(t.float64()), "[9007199254740993.0]"],
     [t.date(), '"2024-03-01T00:00:00+01:00"'],
   ])("are never rounded: %#", async (type, text) => {
     const stdout = record("{}") + state(1) + record(`{"value":${text}}`);
@@ -327,6 +330,46 @@ describe("a record that is marked as deleted", () => {
     expect([await next.ids(), next.logs]).toEqual([[2, 3], []]);
   });
 
+  const marked = (id: number, mark: unknown) => record(JSON.stringify({ id, _sdc_deleted_at: mark }));
+  const merging: Declare = (s) => s.schema(ID).mergeOn("id").incremental();
+
+  test("has a time in any spelling, while false, an empty text and the source's nulls delete nothing", async () => {
+    const times = [
+      "2024-01-01 10:00:00.123456789",
+      "2024-01-01T10:00:00+0100",
+      "2024-01-01",
+      1704103200,
+      "1704103200000",
+    ];
+    const stdout = [false, "", "None", ...times].map((mark, id) => record(id) + marked(id, mark)).join("");
+    const shape =
+      "select record ->> 'id' as id, nullif(record ->> '_sdc_deleted_at', 'None') is not null as deleted from records";
+    const shaped: Declare = (s) =>
+      s
+        .schema({ ...ID, deleted: t.boolean() })
+        .mergeOn("id", { deleteWhen: "deleted" })
+        .shape(shape);
+    for (const declare of [merging, shaped]) {
+      const source = tapped((s) => declare(s).nulls(["None"]))({ stdout });
+      await source.run();
+      expect(await source.ids()).toEqual([0, 1, 2]);
+    }
+    expect(await tapped(shaped)({ stdout: marked(1, "n/a") }).failure()).toMatchObject({
+      remedy: expect.stringContaining("nullif(record ->> '_sdc_deleted_at', 'n/a')"),
+    });
+  });
+
+  test.each(["None", "false", "0001-01-01T00:00:00Z", true, 0, 1, {}])("is refused if its mark is %j", async (mark) => {
+    const stdout = record(1) + marked(1, mark) + state(1);
+    expect(await tapped(merging)({ stdout }).failure()).toMatchObject({
+      code: "invalid_message",
+      remedy: expect.stringContaining(typeof mark === "string" ? `.nulls(["${mark}"])` : "declare the column"),
+    });
+    const lenient = tapped((s) => merging(s).deadLetters())({ stdout });
+    await lenient.run();
+    expect(await lenient.ids()).toEqual([1]);
+  });
+
   test("deletes within its value of each", async () => {
     const tap = tapped((s) =>
       s
@@ -342,10 +385,13 @@ describe("a record that is marked as deleted", () => {
 
   test("is a row of a source that declares the mark", async () => {
     const source = tapped((s) => s.schema({ ...ID, _sdc_deleted_at: t.timestamp() }).mergeOn("id"))({
-      stdout: gone(1),
+      stdout: gone(1) + marked(2, false),
     });
     await source.run();
-    expect(await source.rows()).toEqual([{ id: 1n, _sdc_deleted_at: "2024-01-01T00:00:00.000000Z" }]);
+    expect(await source.rows()).toEqual([
+      { id: 1n, _sdc_deleted_at: "2024-01-01T00:00:00.000000Z" },
+      { id: 2n, _sdc_deleted_at: null },
+    ]);
   });
 
   test("is left out of a table that is replaced, and is refused where its row may stay", async () => {

@@ -3,7 +3,7 @@ import type { ReaderContext } from "@segmentstream/core";
 import { isRecord } from "@segmentstream/schema/internal";
 import type { Launcher } from "../launcher.js";
 import type { FromSingerOptions } from "../options.js";
-import { DELETED_AT } from "./deleted-records.js";
+import { DELETED_AT } from "./deletion-mark.js";
 import { jsonIn } from "./json-in.js";
 import { severalStreams, unknownStream } from "./streams.js";
 

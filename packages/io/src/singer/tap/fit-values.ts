@@ -3,7 +3,6 @@ import { isRecord } from "@segmentstream/schema/internal";
 
 type Fit = (value: unknown) => unknown;
 
-const NUMBER = /^-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 const MIDNIGHT = /^\d{4}-\d\d-\d\dT00:00:00(?:\.0+)?(?:Z|\+00:00)$/;
 
 /** Changes a parsed record, in place, where JSON spells a value otherwise than a source gives it. It checks nothing. */
@@ -22,11 +21,8 @@ export function fitterOf(fields: Schema): Fit {
 function fitOf(type: ColumnType): Fit | undefined {
   switch (type.kind) {
     case "float64":
-      // The parser keeps a long number's digits in a string or a bigint.
-      return (value) => {
-        const isLong = typeof value === "bigint" || (typeof value === "string" && NUMBER.test(value));
-        return isLong && Number.isFinite(Number(value)) ? Number(value) : value;
-      };
+      // The parser keeps a long number's digits in a string or a bigint. As text, they are read as a file's are.
+      return (value) => (typeof value === "bigint" ? String(value) : value);
     case "date":
       // Singer began with no type for dates, so many taps send one as its midnight.
       return (value) => (typeof value === "string" && MIDNIGHT.test(value) ? value.slice(0, 10) : value);

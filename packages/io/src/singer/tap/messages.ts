@@ -63,6 +63,8 @@ export class Messages {
     if (type === "RECORD") {
       if (!isRecord(message.record)) return this.#refuse(line, "the record is not an object");
       this.versions.add(message.version);
+      const doubt = this.#records.doubtAbout(message.record);
+      if (doubt) return this.#refuse(line, ...doubt);
       const row = this.#records.rowOf(message.record, this.#line);
       return row === undefined ? undefined : { row, line: this.#line };
     }
