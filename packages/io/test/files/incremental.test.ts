@@ -1,5 +1,6 @@
 import { appendFileSync, cpSync, renameSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { type Reader, type Schema, t, type Warehouse } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/errors";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
@@ -311,6 +312,36 @@ describe("a renamed file", () => {
     write("c.csv", "id\n2\n");
     expect(await sync()).toEqual([1, [1, 1, 2, 2]]);
     expect(logs).toContainEqual(expect.stringMatching(/^Loaded as new.*b\.csv → .*c\.csv/));
+  });
+
+  it("is followed when it is gzipped, also in a rotation and after it has grown", async () => {
+    const { home, write, sync } = inbox({ "a.csv": "id\n1\n", "b.csv": "id\n2\n" });
+    function gzip(from: string, to: string, text: string): void {
+      writeFileSync(join(home, to), gzipSync(text));
+      rmSync(join(home, from));
+    }
+    await sync();
+    gzip("a.csv", "a1.csv.gz", "id\n1\n");
+    write("a.csv", "id\n3\n");
+    expect([await sync(), await sync()]).toEqual([1, 0].map((rows) => [rows, [1, 2, 3]]));
+
+    renameSync(join(home, "a1.csv.gz"), join(home, "a2.csv.gz"));
+    gzip("a.csv", "a1.csv.gz", "id\n3\n4\n");
+    expect([await sync(), await sync()]).toEqual([2, 0].map((rows) => [rows, [1, 2, 3, 4]]));
+
+    writeFileSync(join(home, "copy.csv.gz"), gzipSync("id\n2\n"));
+    expect(await sync(), "its like is still there").toEqual([1, [1, 2, 2, 3, 4]]);
+    gzip("b.csv", "b.csv.gz", "id\n5\n");
+    expect(await sync(), "other content").toEqual([1, [1, 2, 2, 3, 4, 5]]);
+  });
+
+  it("is followed when it is gzipped, however many chunks it has", async () => {
+    const text = `id\n${"1\n".repeat(100_000)}`;
+    const { home, run } = inbox({ "a.csv": text, "b.csv": "id\n1\n" });
+    await run();
+    writeFileSync(join(home, "a.csv.gz"), gzipSync(text));
+    for (const name of ["a.csv", "b.csv"]) rmSync(join(home, name));
+    expect((await run()).steps[0]?.rows).toBe(0);
   });
 
   it("is known by its content in a fresh checkout", async () => {

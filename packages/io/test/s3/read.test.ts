@@ -228,6 +228,9 @@ describe("an incremental source", () => {
     expect(await load(), "its like went in an earlier run").toEqual([1, 2, 2, 3, 3]);
     await bucket.put({ "other.txt": csv(1) });
     expect(await load("*.txt"), "its like is only outside the glob").toEqual([1, 1, 2, 2, 3, 3]);
+    await bucket.put({ "other.txt.gz": gzipSync(csv(1)) });
+    await bucket.delete("other.txt");
+    expect(await load("*.txt*"), "gzipped").toEqual([1, 1, 2, 2, 3, 3]);
   });
 
   test("loads no file again that has moved from a folder to a bucket", async ({ bucket }) => {

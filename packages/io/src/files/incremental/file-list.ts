@@ -1,7 +1,7 @@
 import { requireKnownFormat } from "@segmentstream/errors/internal";
 import type { Json } from "@segmentstream/schema";
 import { comparePositions, type Entry, type FoundFile, laterOf, type Position, positionOf } from "./entry.js";
-import { findRenames, type Match } from "./find-renames.js";
+import { findRenames, type Match, type RenameSearch } from "./find-renames.js";
 
 const VERSION = 1;
 
@@ -79,11 +79,11 @@ export class FileList {
    * Moves the entry of each renamed file to its new key. Also gives the origins of the files that those have been put in
    * the place of, whose rows must go.
    */
-  async followRenames(
-    files: readonly FoundFile[],
-    exists: (key: string) => Promise<boolean>,
+  async followRenames<File extends FoundFile>(
+    files: readonly File[],
+    { exists, unzip }: Pick<RenameSearch<File>, "exists" | "unzip">,
   ): Promise<{ matches: Match[]; replaced: string[] }> {
-    const [arrivals, departures] = [[] as FoundFile[], new Map(this.#entries)];
+    const [arrivals, departures] = [[] as File[], new Map(this.#entries)];
     const keptIdentity = new Set<boolean>();
     for (const file of files) {
       const { identity } = this.#entries.get(file.key) ?? {};
@@ -93,20 +93,24 @@ export class FileList {
       } else arrivals.push(file);
     }
     const trustsIdentities = keptIdentity.size === 0 || keptIdentity.has(true);
-    const matches = await findRenames({ arrivals, departures, trustsIdentities, exists });
+    const matches = await findRenames({ arrivals, departures, trustsIdentities, exists, unzip });
 
     const moves = matches.filter(({ kind }) => kind !== "rewritten");
     const replaced: string[] = [];
     for (const { from } of moves) this.#entries.delete(from);
-    for (const { from, to } of moves) {
+    const listed = new Map(files.map((file) => [file.key, file]));
+    for (const { from, to, kind } of moves) {
       const former = this.#entries.get(to);
       if (former) {
         replaced.push(former.origin ?? to);
         this.#overwritten = laterOf(this.#overwritten, positionOf(to, former));
       }
-      this.#entries.set(to, { origin: from, ...(departures.get(from) as Entry) });
+      const entry = { origin: from, ...(departures.get(from) as Entry) };
+      // From now on it is known by its gzipped bytes. One that has grown is read again, in place of its rows.
+      const digest =
+        kind === "gzipped" ? await (listed.get(to) as File).digest() : kind === "grown" ? null : entry.digest;
+      this.#entries.set(to, { ...entry, digest });
     }
-    const listed = new Set(files.map(({ key }) => key));
     for (const [key, { isGone, ...entry }] of this.#entries)
       this.#entries.set(key, listed.has(key) ? entry : { ...entry, isGone: true });
     return { matches, replaced };

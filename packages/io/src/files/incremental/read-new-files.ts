@@ -9,6 +9,7 @@ import { digestOf } from "./digest.js";
 import type { FoundFile } from "./entry.js";
 import { FileList } from "./file-list.js";
 import type { Match } from "./find-renames.js";
+import { unzippedDigests } from "./unzipped-digests.js";
 
 export interface ReadableFile extends FoundFile {
   readonly local: LocalFile;
@@ -33,7 +34,11 @@ export async function* readNewFiles(
   const list = new FileList(state, folder, settingsOf(session));
   const checkpoint: Piece = { data: { rows: [] }, checkpoint: () => list.state() };
   await list.followMove(files);
-  const { matches, replaced } = await list.followRenames(files, exists);
+  async function unzip({ local }: ReadableFile, sizes: readonly number[]) {
+    await session.fetch([local]);
+    return unzippedDigests(local, session, sizes);
+  }
+  const { matches, replaced } = await list.followRenames(files, { exists, unzip });
   logMatches(matches, log);
 
   async function beginsWith({ local }: ReadableFile, size: number, digest: string): Promise<boolean> {
@@ -87,6 +92,8 @@ function logMatches(matches: readonly Match[], log: ReaderContext["log"]): void 
     if (pairs.length > 0) say(`${what}: ${listNames(pairs)}.${remedy}`);
   }
   tell("renamed", log, "Renamed");
+  tell("gzipped", log, "Gzipped");
+  tell("grown", log, "Gzipped after it had grown");
   tell(
     "likely",
     log.warn,
