@@ -18,7 +18,7 @@ export {
   toRecord,
   toText,
 } from "./values/exact-value.js";
-export { FLOAT_NOISE, noiseBounds } from "./values/float-noise.js";
+export { AMBIGUOUS_FLOAT, FLOAT_NOISE, noiseBounds } from "./values/float-noise.js";
 export { isRecord, MAX_JSON_DEPTH, memberText, parseJsonOfFloats, WrittenJson } from "./values/json.js";
 export { misfitAt } from "./values/misfit.js";
 export { INTEGER_BITS, toFloat64, toInt64, tooManyPlaces, toSmallInteger } from "./values/numbers.js";

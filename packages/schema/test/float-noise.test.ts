@@ -69,3 +69,35 @@ it("proposes a decimal for money only if it would take the floats that were seen
   expect(numberType(["19.99", String(0.1 + 0.2)], "price", true)).toEqual(t.decimal(18, 2));
   expect(numberType(["19.99", String(10 / 3)], "price", true)).toEqual(t.float64());
 });
+
+it.each([
+  [900719925474099.25, 2],
+  [-(2 ** 50) - 0.75, 2],
+  [1e13 + 0.0625, 4],
+  [2 ** 60, 0],
+])("refuses %s at scale %i, which its exact value fits too", (given, scale) => {
+  expect(() => exactValue(t.decimal(38, scale), given)).toThrow(
+    expect.objectContaining({ remedy: expect.stringContaining("Give it as a string") }),
+  );
+  expect(() => exactValue(t.decimal(38, scale, { round: true }), given)).not.toThrow();
+});
+
+it.each<[unknown, number, string]>([
+  ["900719925474099.25", 2, "900719925474099.25"],
+  [900719925474099.5, 2, "900719925474099.50"],
+  [80000000000000.12, 2, "80000000000000.12"],
+  [Number.MAX_SAFE_INTEGER, 0, "9007199254740991"],
+  [1e23, 0, "100000000000000000000000"],
+  [1 / 3, 18, "0.333333333333333300"],
+  ["1.234567890123456E+15", 0, "1234567890123456"],
+  ["1.5e15", 0, "1500000000000000"],
+])("takes the long number %s at scale %i", (given, scale, read) => {
+  expect(exactValue(t.decimal(38, scale), given)).toBe(read);
+});
+
+it("neither takes a spreadsheet's shortened number for a decimal, nor proposes one for it", () => {
+  expect(() => exactValue(money, "1.23457E+15")).toThrow(
+    expect.objectContaining({ reason: expect.stringContaining("spreadsheet") }),
+  );
+  expect(numberType(["19.99", "1.23457E+15"], "price", false)).toEqual(t.float64());
+});

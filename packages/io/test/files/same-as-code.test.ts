@@ -114,8 +114,13 @@ const FLOATS = sample(
 
 describe.each(DECIMALS.map((type) => ({ type, name: named(type) })))("reads floats as $name", ({ type }) => {
   it("from Parquet", async () => {
-    const rows = FLOATS.map((v, id) => `(${id}, '${v}'::double)`);
-    await expectSame(await parquet(`from (values ${rows}) as rows(id, v)`), type, FLOATS);
+    // Unlike a text file's digits, these may not show which decimal they are.
+    const large = [43, 46, 49, 50, 53, 60].flatMap((power) =>
+      [0, 1 / 16, 1 / 8, 0.25, 0.5].map((part) => 2 ** power + part),
+    );
+    const floats = [...FLOATS, ...large, 1e17];
+    const rows = floats.map((v, id) => `(${id}, '${v}'::double)`);
+    await expectSame(await parquet(`from (values ${rows}) as rows(id, v)`), type, floats);
   });
 
   it("from JSON", () =>

@@ -161,6 +161,7 @@ describe("refuses", () => {
     ["128", t.int8(), "outside the range"],
     ["9223372036854775808", t.int64(), "outside the range"],
     ["1.23457E+15", t.int64(), "spreadsheet"],
+    ["1.23457E+15", t.decimal(18, 2), "spreadsheet"],
     ["1.005", t.decimal(9, 2), "more decimal places"],
     ["100", t.decimal(4, 2), "outside the range"],
     ["1e400", t.float64(), "outside the range"],

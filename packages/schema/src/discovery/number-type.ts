@@ -1,5 +1,6 @@
 import { isSafeNumber } from "lossless-json";
 import { type ColumnType, t } from "../column-types.js";
+import { SHORTENED } from "../text/read-number.js";
 import { misfitOf } from "../values/exact-value.js";
 import { isMoneyName } from "./column-names.js";
 
@@ -34,8 +35,9 @@ export function numberType(numbers: readonly string[], name: string, floats: boo
   const decimal = arePlain && whole + scale <= 38 ? t.decimal(whole + scale <= 15 ? 18 : 38, scale) : undefined;
   const hasExponent = numbers.some((text) => /e/i.test(text));
   const isWritten = !hasExponent && (places === 0 || (!floats && places <= WRITTEN_PLACES));
-  // A quotient has places that are no noise, and the decimal would refuse it.
-  const fits = (type: ColumnType) => !floats || numbers.every((text) => !misfitOf(type, Number(text)));
+  // A quotient has places that are no noise, and a shortened number has lost digits. The decimal would refuse both.
+  const fits = (type: ColumnType) =>
+    numbers.every((text) => (floats ? !misfitOf(type, Number(text)) : !SHORTENED.test(text)));
   if (decimal && (isWritten || (isMoneyName(name) && fits(decimal)))) return decimal;
   return numbers.every((text) => NOT_FINITE.test(text) || isSafeNumber(text)) ? t.float64() : decimal;
 }

@@ -5,7 +5,8 @@ import { DECIMAL, formatDecimal, INTEGER_BITS, toUnscaled } from "../values/numb
 
 const SHORT_INTEGER = /^-?\d{1,15}$/;
 const ONE_GROUP = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/;
-const SHORTENED = /^-?\d(\.\d{1,5})?E\+1[1-9]$/;
+/** How a spreadsheet shows a number that is too long for its cell. */
+export const SHORTENED: RegExp = /^-?\d(\.\d{1,5})?E\+1[1-9]$/;
 
 /** The digits of a number, without its sign, point, exponent, and the zeros around them. */
 const significant = (number: string): string => number.replace(/[eE].*|[-+.]/g, "").replace(/^0+|(?<!0)0+$/g, "");
@@ -20,6 +21,10 @@ function placesOf(number: string): number {
 export function readNumber(type: ColumnType, written: string): number | bigint | string {
   const text = written.replace("−", "-");
   if (type.kind === "float64") return readFloat(text);
+  if (SHORTENED.test(text)) {
+    const reason = "is how a spreadsheet shortens a long number, whose last digits are lost";
+    throw new Misfit(text, reason, "Have it written with all its digits, or declare the column t.float64().");
+  }
   if (type.kind === "decimal") return readDecimal(text, type);
   const integer = SHORT_INTEGER.test(text) ? BigInt(text) : readInteger(text, type);
   if (BigInt.asIntN(INTEGER_BITS[type.kind as keyof typeof INTEGER_BITS], integer) === integer) return integer;
@@ -32,8 +37,6 @@ const outsideRange = (text: string, type: ColumnType): Misfit =>
 function readInteger(text: string, type: ColumnType): bigint {
   if (ONE_GROUP.test(text))
     throw new Misfit(text, "is ambiguous: its mark may be a decimal mark or a thousands separator");
-  if (SHORTENED.test(text))
-    throw new Misfit(text, "is how a spreadsheet shortens a long number, whose last digits are lost");
   if (!DECIMAL.test(text) || (significant(text) !== "" && placesOf(text) > 0))
     throw new Misfit(text, "is not a whole number");
   if (Math.abs(Number(text)) > 2 ** 64) throw outsideRange(text, type);

@@ -29,6 +29,25 @@ export const FLOAT_NOISE = {
   text: { digits: 17, places: 3 },
 } as const;
 
+export const AMBIGUOUS_FLOAT = {
+  /** A float keeps any number of so many digits apart from its neighbours. */
+  sureDigits: 15,
+  /** A float whose exact value has more places than these was computed, and nobody wrote it so. */
+  places: 4,
+} as const;
+
+/**
+ * Whether a float could be two decimals of a scale: its shortest spelling, and its exact value. 900719925474099.25 is spelt
+ * 900719925474099.2, and nothing tells which was meant. `digits` are the significant ones of that spelling. The warehouses
+ * make the same test in SQL.
+ */
+export function isAmbiguousFloat(float: number, digits: string, scale: number): boolean {
+  if (digits.length <= AMBIGUOUS_FLOAT.sureDigits) return false;
+  if (Number.isInteger(float)) return !Number.isSafeInteger(float);
+  // A binary fraction that is spelt in full ends in 5.
+  return Number.isInteger(float * 2 ** Math.min(scale, AMBIGUOUS_FLOAT.places)) && !digits.endsWith("5");
+}
+
 const BOUNDS: NoiseBounds[] = [];
 
 /**

@@ -1,5 +1,5 @@
 import type { DecimalShape } from "../column-types.js";
-import { isFloatNoise } from "./float-noise.js";
+import { isAmbiguousFloat, isFloatNoise } from "./float-noise.js";
 import { Misfit } from "./misfit.js";
 
 export const INTEGER_BITS = { int8: 8, int16: 16, int32: 32, int64: 64 } as const;
@@ -50,6 +50,13 @@ export function toUnscaled(value: unknown, type: DecimalShape): bigint {
   const kept = digits.length + scale + Number(exponent) - fraction.length;
   const tooLarge = () => new Misfit(value, `is too large for decimal(${precision}, ${scale})`);
   if (kept > precision) throw tooLarge();
+  if (typeof value === "number" && !type.round && isAmbiguousFloat(value, digits.replace(/0+$/, ""), scale)) {
+    throw new Misfit(
+      value,
+      "has more digits than a float keeps, so its last ones are not known",
+      `Give it as a string, or declare t.decimal(${precision}, ${scale}, { round: true }) to take it as it is printed.`,
+    );
+  }
   let unscaled = kept > 0 ? BigInt(digits.slice(0, kept).padEnd(kept, "0")) : 0n;
   if (kept < digits.length) {
     if (digits.charAt(kept) >= "5") unscaled++;

@@ -140,9 +140,15 @@ export const typeCases = (): Cases => ({
         rig.publish([], { schema, stage: (stage) => stage.write(dataOf(value), { exact: true }) });
       for (const value of [1.005, 1e-9])
         await assert.rejects(load(value, strict), { code: "invalid_value", remedy: /round: true/ });
+      // Its shortest spelling ends in .2, but some warehouses spell a float in full.
+      await load(900719925474099.25, strict).then(
+        () => rig.expect([{ v: "900719925474099.25" }], strict),
+        (error: { code?: string }) => assert.equal(error.code, "invalid_value"),
+      );
       for (const [value, schema, v] of [
         [0.1 + 0.2, strict, "0.30"],
         [Math.fround(19.99), strict, "19.99"],
+        [900719925474099.5, strict, "900719925474099.50"],
         [-1.005, rounding, "-1.01"],
       ] as const) {
         await load(value, schema);

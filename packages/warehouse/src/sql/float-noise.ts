@@ -1,4 +1,4 @@
-import { FLOAT_NOISE, noiseBounds } from "@segmentstream/schema/internal";
+import { AMBIGUOUS_FLOAT, FLOAT_NOISE, noiseBounds } from "@segmentstream/schema/internal";
 
 /** SQL expressions about one float. */
 export interface RoundedFloat {
@@ -14,6 +14,8 @@ const SPLIT = `${2 ** 29 + 1}e0`;
 
 const constant = (number: number): string => number.toExponential();
 
+const digitsOf = (text: string): string => `trim(replace(regexp_replace(${text}, '[eE].*', ''), '.', ''), '-0')`;
+
 /** Schema's `isFloatNoise`, in SQL that every warehouse takes. The float must be within the decimal's range. */
 export function isFloatNoise({ float, nearest, text }: RoundedFloat, scale: number): string {
   const { least, float64, float32 } = noiseBounds(scale);
@@ -23,6 +25,14 @@ export function isFloatNoise({ float, nearest, text }: RoundedFloat, scale: numb
   const error = `abs(${float} - ${nearest})`;
   // The least error is tested first, since Postgres refuses to multiply a tiny float down to zero.
   const isNear = `case when ${error} < ${constant(least)} then true else ${error} < greatest(${bySize}, abs(${float}) * ${constant(FLOAT_NOISE.lastBits)}) end`;
-  const digits = `trim(replace(regexp_replace(${text}, '[eE].*', ''), '.', ''), '-0')`;
-  return `(length(${digits}) > ${FLOAT_NOISE.writtenDigits} and ${isNear})`;
+  return `(length(${digitsOf(text)}) > ${FLOAT_NOISE.writtenDigits} and ${isNear})`;
+}
+
+/** Schema's `isAmbiguousFloat`, likewise. */
+export function isAmbiguousFloat({ float, text }: Omit<RoundedFloat, "nearest">, scale: number): string {
+  const { sureDigits, places } = AMBIGUOUS_FLOAT;
+  const [digits, shifted] = [digitsOf(text), `${float} * ${2 ** Math.min(scale, places)}`];
+  const hasOtherValue = `case when ${float} = trunc(${float}) then abs(${float}) > ${Number.MAX_SAFE_INTEGER} else ${shifted} = trunc(${shifted}) and ${digits} not like '%5' end`;
+  // A smaller float is spelt in full if it has so few places, which spares the usual ones the cost of their text.
+  return `case when abs(${float}) < ${constant(10 ** (sureDigits - places))} then false else length(${digits}) > ${sureDigits} and ${hasOtherValue} end`;
 }

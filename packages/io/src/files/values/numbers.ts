@@ -89,11 +89,11 @@ export function writtenNumber(text: string, type: ColumnType, marks: Marks, refu
         unparsed(String.raw`\d[\d.,'’_ \x{a0}\x{202f}]*\d`),
         refusal("does not have the expected thousands separator", sayHow, "thousands"),
       ],
-      isInteger && [
+      type.kind !== "float64" && [
         matches(number, String.raw`-?\d(\.\d{1,5})?E\+(1[1-9])`),
         refusal(
           "is how a spreadsheet shortens a long number, whose last digits are lost",
-          "Export the column as text.",
+          "Export the column as text. If the lost digits do not matter, declare it t.float64().",
         ),
       ],
     ];

@@ -1,7 +1,7 @@
 import type { DuckDBType } from "@duckdb/node-api";
 import { type ColumnType, typeName } from "@segmentstream/schema";
 import { type ConformRules, type Conversion, mayRound, RFC_3339, unrounded } from "../../sql/conform.js";
-import { isFloatNoise } from "../../sql/float-noise.js";
+import { isAmbiguousFloat, isFloatNoise } from "../../sql/float-noise.js";
 import { api } from "../instance.js";
 import { sqlType } from "./spelling.js";
 
@@ -58,11 +58,10 @@ export function convertScalar(
       const isSame = `${viaText(decimal, String(found))} = ${value}`;
       if (!isFloat(family)) return unrounded(decimal, isSame, type);
       const float = `cast(${value} as double)`;
-      const isNoise = isFloatNoise(
-        { float, nearest: viaText(decimal, "double"), text: `cast(${float} as varchar)` },
-        type.scale,
-      );
-      return unrounded(decimal, `case when ${isSame} then true when ${decimal} is not null then ${isNoise} end`, type);
+      const rounded = { float, nearest: viaText(decimal, "double"), text: `cast(${float} as varchar)` };
+      const [isNoise, isAmbiguous] = [isFloatNoise(rounded, type.scale), isAmbiguousFloat(rounded, type.scale)];
+      const fits = `case when ${isAmbiguous} then false when ${isSame} then true when ${decimal} is not null then ${isNoise} end`;
+      return unrounded(decimal, fits, type);
     }
     case "date": {
       const inRange = `${cast} between date '0001-01-01' and date '9999-12-31'`;

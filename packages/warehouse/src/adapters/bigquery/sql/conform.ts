@@ -12,7 +12,7 @@ import {
   unrounded,
   type Walk,
 } from "../../../sql/conform.js";
-import { isFloatNoise } from "../../../sql/float-noise.js";
+import { isAmbiguousFloat, isFloatNoise } from "../../../sql/float-noise.js";
 import { refuse } from "./guard.js";
 import { identifier, textLiteral } from "./spelling.js";
 import { elementOf, type Field, familyOf, fieldType, sqlType } from "./types.js";
@@ -101,8 +101,9 @@ function convertScalar(value: string, family: string, type: ColumnType, rules: C
       if (mayRound(type, rules)) return checked(decimal, fits);
       if (family !== "FLOAT64") return unrounded(decimal, `${fits} and ${rounded} = ${wide}`, type);
       const nearest = `cast(cast(${rounded} as string) as FLOAT64)`;
-      const isNoise = isFloatNoise({ float: value, nearest, text: `cast(${value} as string)` }, type.scale);
-      return unrounded(decimal, `case when ${fits} then ${rounded} = ${wide} or ${isNoise} end`, type);
+      const spelt = { float: value, nearest, text: `cast(${value} as string)` };
+      const isMeant = `not ${isAmbiguousFloat(spelt, type.scale)} and (${rounded} = ${wide} or ${isFloatNoise(spelt, type.scale)})`;
+      return unrounded(decimal, `case when ${fits} then ${isMeant} end`, type);
     }
     case "date":
       if (family === "STRING")

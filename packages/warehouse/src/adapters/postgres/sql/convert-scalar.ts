@@ -1,7 +1,7 @@
 import { type ColumnType, typeName } from "@segmentstream/schema";
 import { INTEGER_BITS } from "@segmentstream/schema/internal";
 import { type ConformRules, type Conversion, mayRound, RFC_3339, unrounded } from "../../../sql/conform.js";
-import { isFloatNoise } from "../../../sql/float-noise.js";
+import { isAmbiguousFloat, isFloatNoise } from "../../../sql/float-noise.js";
 import { TIMESTAMP_RANGE } from "../../../sql/standard-functions.js";
 import type { FoundType } from "./found-types.js";
 import { sqlType } from "./spelling.js";
@@ -62,8 +62,9 @@ export function convertScalar(
       if (mayRound(type, rules)) return checked(fits, undefined, decimal);
       if (family !== "float") return unrounded(decimal, `${fits} and ${rounded} = ${exact}`, type);
       const [float, nearest] = [`cast(${value} as float8)`, `cast(${rounded} as float8)`];
-      const isNoise = isFloatNoise({ float, nearest, text: `cast(${float} as text)` }, type.scale);
-      return unrounded(decimal, `case when ${fits} then ${rounded} = ${exact} or ${isNoise} end`, type);
+      const spelt = { float, nearest, text: `cast(${float} as text)` };
+      const isMeant = `not ${isAmbiguousFloat(spelt, type.scale)} and (${rounded} = ${exact} or ${isFloatNoise(spelt, type.scale)})`;
+      return unrounded(decimal, `case when ${fits} then ${isMeant} end`, type);
     }
     case "date": {
       const inRange = `${value} between date '0001-01-01' and date '9999-12-31'`;
