@@ -335,6 +335,15 @@ describe("a renamed file", () => {
     expect(await sync(), "other content").toEqual([1, [1, 2, 2, 3, 4, 5]]);
   });
 
+  it("is followed when it is unzipped, unless the gzipped one stays", async () => {
+    const { home, write, sync } = inbox({});
+    for (const id of [1, 2]) writeFileSync(join(home, `${id}.csv.gz`), gzipSync(`id\n${id}\n`));
+    await sync();
+    for (const id of [1, 2]) write(`${id}.csv`, `id\n${id}\n`);
+    rmSync(join(home, "1.csv.gz"));
+    expect([await sync(), await sync()]).toEqual([2, 0].map((rows) => [rows, [1, 2, 2]]));
+  });
+
   it("is followed when it is gzipped, however many chunks it has", async () => {
     const text = `id\n${"1\n".repeat(100_000)}`;
     const { home, run } = inbox({ "a.csv": text, "b.csv": "id\n1\n" });

@@ -106,9 +106,9 @@ export class FileList {
         this.#overwritten = laterOf(this.#overwritten, positionOf(to, former));
       }
       const entry = { origin: from, ...(departures.get(from) as Entry) };
-      // From now on it is known by its gzipped bytes. One that has grown is read again, in place of its rows.
-      const digest =
-        kind === "gzipped" ? await (listed.get(to) as File).digest() : kind === "grown" ? null : entry.digest;
+      // From now on it is known by its gzipped bytes. One whose content is not known is read again, in place of its rows.
+      const known = kind === "grown" || kind === "unzipped" ? null : entry.digest;
+      const digest = kind === "gzipped" ? await (listed.get(to) as File).digest() : known;
       this.#entries.set(to, { ...entry, digest });
     }
     for (const [key, { isGone, ...entry }] of this.#entries)

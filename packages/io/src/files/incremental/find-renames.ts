@@ -8,9 +8,9 @@ export interface Match {
   /**
    * `renamed` is certain. `likely` has the content of a file that has just gone, with nothing else to go by. `rewritten` has
    * such content too, but is known to be another file. `gzipped` has such content once it is unzipped, and `grown` has more
-   * after it, as a log has that was written to until it was rotated.
+   * after it, as a log has that was written to until it was rotated. `unzipped` has the name of a gzipped file that has just gone.
    */
-  readonly kind: "renamed" | "likely" | "rewritten" | "gzipped" | "grown";
+  readonly kind: "renamed" | "likely" | "rewritten" | "gzipped" | "grown" | "unzipped";
 }
 
 export interface RenameSearch<File> {
@@ -82,6 +82,12 @@ export async function findRenames<File extends FoundFile>(search: RenameSearch<F
   for (const file of strangers) {
     const match = (await byContent(file)) ?? (await byUnzippedContent(file));
     if (match) matches.push(match);
+  }
+  const paired = new Set(matches.flatMap(({ from, to }) => [from, to]));
+  for (const { key } of strangers) {
+    const from = `${key}.gz`;
+    if (!unclaimed.has(from) || unclaimed.get(from)?.isGone || paired.has(from) || paired.has(key)) continue;
+    if (!departures.has(key) && !(await exists(from))) matches.push({ from, to: key, kind: "unzipped" });
   }
   return matches;
 }

@@ -93,6 +93,7 @@ function logMatches(matches: readonly Match[], log: ReaderContext["log"]): void 
   }
   tell("renamed", log, "Renamed");
   tell("gzipped", log, "Gzipped");
+  tell("unzipped", log, "Unzipped");
   tell("grown", log, "Gzipped after it had grown");
   tell(
     "likely",
