@@ -1,6 +1,7 @@
 // What the page and its routes say to each other. It holds only types, so both sides can import it.
 import type { ConnectionStatus } from "@segmentstream/connections/internal";
 import type {
+  AssetState,
   AssetStatus,
   CheckResult,
   DeadLetter,
@@ -52,13 +53,14 @@ export interface Failure {
   readonly error: Problem | null;
 }
 
-export type KeyState = "fresh" | "stale" | "missing" | "failed";
+export type KeyState = AssetState | "failed";
 
 export interface AssetTally {
   readonly asset: string;
-  readonly state: KeyState | "unknown";
+  readonly state: KeyState;
   /** How many of its partitions are in each state. */
   readonly keys: Readonly<Record<KeyState, number>>;
+  readonly lacks: AssetStatus["lacks"];
 }
 
 export interface RunRequest {

@@ -110,6 +110,51 @@ test("days chosen in the calendar are backfilled, and one that failed is rerun u
   expect((await shop.status(place)).assets.find(({ asset }) => asset === "orders")?.state).toBe("fresh");
 });
 
+/** A pipeline whose days are outdated once `column` is given, and which lacks its last two days. */
+const shopWith = (column?: "note") =>
+  pipeline("shop")
+    .source("orders", (s) =>
+      s
+        .schema({ day: t.date(), ...(column && { [column]: t.string() }) })
+        .partitionBy("day", daily("2024-03-01").until("2024-03-04"))
+        .rows(({ partition }) => [{ day: partition.first }]),
+    )
+    .model("total", (m) => m.fromAll("orders").schema({ n: t.int64() }).sql("select count(*) as n from bronze.orders"))
+    .model("clock", (m) => m.schema({ day: t.date() }).sql("select current_date as day"))
+    .model("after", (m) => m.from("clock").schema({ day: t.date() }).sql("select day from silver.clock"));
+
+test("what is outdated, partial, unknown or waiting is shown as that, with its count and its remedy", async ({
+  page,
+}) => {
+  const place = scratchPlace();
+  const { runId } = await shopWith().run({ ...place, partitions: { from: "2024-03-01", to: "2024-03-02" } });
+  const shop = shopWith("note");
+  const { url, origin } = await serving(shop, place);
+  await visit(page, url);
+  await page.locator(".node", { hasText: "partial: lacks 2 days" }).waitFor();
+  for (const state of ["unknown", "waiting"]) await button(page, `1 ${state}`).waitFor();
+  await page.screenshot({ path: "/tmp/origins-a.png" });
+  await button(page, "List").click();
+  await page.getByRole("columnheader", { name: "Outdated" }).waitFor();
+  await page.screenshot({ path: "/tmp/origins-b.png" });
+  await button(page, "1 partial").click();
+  await shows(page, "lacks 2 days of orders");
+
+  await page.goto(`${origin}/#/runs/${runId}`);
+  await page.locator(".step", { hasText: "partial" }).click();
+  await shows(page, "2 days of orders");
+
+  await page.goto(`${origin}/#/assets/orders`);
+  await button(page, "2024-03-01: outdated").waitFor();
+  await shows(page, 'Outdated because the old rows lack "note".');
+  await shows(page, "segmentstream accept orders");
+  await page.screenshot({ path: "/tmp/origins-c.png" });
+  const accepted = await shop.accept("orders", place);
+  await button(page, "2024-03-01: fresh").waitFor();
+  await page.goto(`${origin}/#/runs/${accepted.runId}`);
+  await page.getByRole("heading", { name: "Accept orders" }).waitFor();
+});
+
 test("a run is started with a parameter, shows its log as it goes, and is cancelled", async ({ page }) => {
   const place = scratchPlace();
   const shop = pipeline("shop")

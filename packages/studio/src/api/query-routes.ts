@@ -87,13 +87,24 @@ const mapped = <From, To>(cached: CachedRead<From>, map: (value: From) => To): C
   value: cached.value && map(cached.value),
 });
 
-function tallyOf({ asset, state, fresh, stale, missing }: AssetStatus, failures: readonly Failure[]): AssetTally {
+function tallyOf(status: AssetStatus, failures: readonly Failure[]): AssetTally {
+  const { asset, state, lacks } = status;
   const failed = new Set(failures.flatMap(({ keys }) => keys));
   const count = (keys: readonly string[]) => (failed.size > 0 ? keys.filter((key) => !failed.has(key)) : keys).length;
   return {
     asset,
     state: failures.length > 0 ? "failed" : state,
-    keys: { fresh: count(fresh), stale: count(stale), missing: count(missing), failed: failed.size },
+    keys: {
+      fresh: count(status.fresh),
+      waiting: count(status.waiting),
+      partial: count(status.partial),
+      unknown: count(status.unknown),
+      outdated: count(status.outdated),
+      stale: count(status.stale),
+      missing: count(status.missing),
+      failed: failed.size,
+    },
+    lacks,
   };
 }
 

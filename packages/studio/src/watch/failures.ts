@@ -1,6 +1,8 @@
 import type { StepOutline, StepResult } from "@segmentstream/core";
 import type { Failure } from "../protocol.js";
 
+const BUILDS_NOTHING = new Set<StepOutline["action"]>(["replay", "send", "migrate", "accept"]);
+
 /** The partitions whose last attempt failed. The ledger cannot tell, since a failed step writes nothing. */
 export class Failures {
   /** By asset, then by key and value of `each`. */
@@ -15,7 +17,7 @@ export class Failures {
     const hasFailed = status === "failed";
     // A draft that succeeded has published nothing yet.
     const hasPublished = (status === "succeeded" || status === "reused") && !draft;
-    if (action === "replay" || action === "send" || !(hasFailed || hasPublished)) return;
+    if (BUILDS_NOTHING.has(action) || !(hasFailed || hasPublished)) return;
     // The asset may have been cut otherwise when it failed: the whole mends every part, and a part mends the whole.
     const isWhole = result.keys === undefined && each === undefined;
     const known = (!(isWhole && hasPublished) && this.#byAsset.get(asset)) || new Map();

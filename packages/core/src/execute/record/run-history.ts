@@ -108,6 +108,7 @@ function summarize(stateDir: string, events: readonly RunEvent[]): RunSummary | 
     startedAt: first.time,
     ...(first.executor !== undefined && { executor: first.executor }),
     ...(first.steps[0]?.action === "replay" && { replay: true as const }),
+    ...(first.steps[0]?.action === "accept" && { accept: true as const }),
     assets: [...new Set(first.steps.map(({ asset }) => asset))],
   };
   if (last.type === "run.finished") {

@@ -135,6 +135,8 @@ export interface RunSummary extends Omit<RunResult, "status" | "steps"> {
   readonly detached?: true;
   /** It loads dead letters again. */
   readonly replay?: true;
+  /** It keeps what was built under the present definition, and builds nothing. */
+  readonly accept?: true;
   /** Those that it has steps of. */
   readonly assets: readonly string[];
 }

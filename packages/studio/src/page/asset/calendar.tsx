@@ -63,6 +63,7 @@ export function Calendar({ states, selected, onSelect, onToggle }: Props): Compo
       type="button"
       class="day"
       data-day={day}
+      data-state={state}
       data-tone={toneOf(state)}
       title={`${day}: ${state}`}
       aria-label={`${day}: ${state}`}

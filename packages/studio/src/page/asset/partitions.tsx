@@ -7,7 +7,7 @@ import { useMemo, useState } from "preact/hooks";
 import type { Failure, KeyState } from "../../protocol.js";
 import { few } from "../data/format.js";
 import { useSession } from "../data/session.js";
-import { KEY_STATES, unitOf } from "../graph/tally.js";
+import { KEY_STATES, statesToCount, unitOf } from "../graph/tally.js";
 import { Chip } from "../parts/basics.js";
 import { Empty } from "../parts/states.js";
 import { Calendar } from "./calendar.js";
@@ -25,10 +25,12 @@ export function Partitions({ asset, status, failures, asOf }: Props): ComponentC
   const [selected, setSelected] = useState<ReadonlySet<string>>(new Set());
   const states = useMemo(() => {
     const keys = { ...status, failed: failures.flatMap((failure) => failure.keys) };
+    // A key that failed is in another list too, and the later state wins.
     return new Map(KEY_STATES.flatMap((state) => keys[state].map((key): [string, KeyState] => [key, state])));
   }, [status, failures]);
   const [isDaily, unit] = [Boolean(asset.partitioning?.calendar), unitOf(asset)];
   const keys = [...selected].sort();
+  const present = new Set(states.values());
 
   /** Selects them, or if all are selected, unselects them. */
   function toggle(some: readonly string[]) {
@@ -41,7 +43,7 @@ export function Partitions({ asset, status, failures, asOf }: Props): ComponentC
   return (
     <>
       <div class="toolbar">
-        {KEY_STATES.map((state) => {
+        {statesToCount((state) => present.has(state)).map((state) => {
           const those = [...states.keys()].filter((key) => states.get(key) === state);
           return (
             <Chip

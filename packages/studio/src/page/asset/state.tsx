@@ -10,6 +10,7 @@ import { AsOf, WithCachedRead } from "../parts/cached-read.js";
 import { ProblemBox } from "../parts/states.js";
 import { RunTable, useRuns } from "../runs/run-table.js";
 import { Partitions } from "./partitions.js";
+import { Reasons } from "./reasons.js";
 
 const MOST_FAILURES = 20;
 
@@ -17,17 +18,25 @@ const MEANINGS: Record<AssetStatus["state"], string> = {
   fresh: "It was built from its present definition and inputs.",
   stale: "It needs to be built again.",
   missing: "It has not been built.",
-  unknown: "Something else writes it, and it has no watermark to tell when.",
+  outdated: "A rebuild would give other rows, but a run of what is stale does not make one.",
+  unknown: "It reads something that can change unseen.",
+  partial: "It was built while days of an input were missing.",
+  waiting: "It is up to date with its inputs, but one of them is not fresh.",
 };
 
-const OF_EXTERNAL = { ...MEANINGS, fresh: "Its writer has published it.", missing: "Its writer has not published it." };
+const OF_EXTERNAL = {
+  ...MEANINGS,
+  fresh: "Its writer has published it.",
+  missing: "Its writer has not published it.",
+  unknown: "Something else writes it, and it has no watermark to tell when.",
+};
 
 export function State({ asset, status }: { asset: AssetManifest; status: Answer<Output<"asset">> }): ComponentChild {
   const failures = status.data?.failures ?? [];
   const keysText = (keys: readonly string[]) => (asset.partitioning?.calendar ? describeKeys(keys) : few(keys, 6));
   const asOf = <AsOf answer={status} />;
   const value = status.data?.value;
-  const isCut = asset.partitioning && value && value.state !== "unknown";
+  const isCut = asset.partitioning && value && !(asset.kind === "external" && value.state === "unknown");
   const [newest, ...earlier] = failures.toReversed();
   return (
     <>
@@ -41,17 +50,7 @@ export function State({ asset, status }: { asset: AssetManifest; status: Answer<
           </div>
         </details>
       )}
-      {value && value.reasons.length > 0 && (
-        <div class="notice" data-tone="warn">
-          <div>
-            {value.reasons.map(({ reason, keys }) => (
-              <p key={reason}>
-                Stale because {reason}. <span class="muted">{keysText(keys)}</span>
-              </p>
-            ))}
-          </div>
-        </div>
-      )}
+      {value && value.reasons.length > 0 && <Reasons status={value} keysText={keysText} />}
       {!isCut && (
         <div class="toolbar">
           <span>{value && (asset.kind === "external" ? OF_EXTERNAL : MEANINGS)[value.state]}</span>

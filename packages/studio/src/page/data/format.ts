@@ -1,6 +1,7 @@
 import type { RunSummary } from "@segmentstream/core";
+import { plural } from "@segmentstream/errors";
 import { countText } from "@segmentstream/errors/internal";
-import type { ActiveRun } from "../../protocol.js";
+import type { ActiveRun, AssetTally } from "../../protocol.js";
 
 export const elapsed = ({ status, detached, startedAt, durationMs }: RunSummary, now: number): number =>
   status === "running" && !detached ? Math.max(durationMs, now - Date.parse(startedAt)) : durationMs;
@@ -30,8 +31,16 @@ export function relative(iso: string, now: number): string {
 export const few = (names: readonly string[], most = 3): string =>
   names.slice(0, most).join(", ") + (names.length > most ? ` and ${countText(names.length - most)} more` : "");
 
-export const titleOf = ({ job, assets, replay }: RunSummary): string =>
-  replay ? `Replay of dead letters: ${few(assets)}` : (job ?? (few(assets) || "Nothing to do"));
+export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** `3 days of orders, 1 day of refunds`. */
+export const lacksText = (lacks: AssetTally["lacks"]): string =>
+  few(lacks.map(({ asset, days }) => `${plural(days, "day")} of ${asset}`));
+
+export function titleOf({ job, assets, replay, accept }: RunSummary): string {
+  if (replay) return `Replay of dead letters: ${few(assets)}`;
+  return accept ? `Accept ${few(assets)}` : (job ?? (few(assets) || "Nothing to do"));
+}
 
 /** A run's status, or why one that has not ended is not seen at work. */
 export function standingOf(run: RunSummary, active: readonly ActiveRun[]): string {

@@ -87,7 +87,7 @@ export function AssetsView(): ComponentChild {
           onKeyDown={leaveSearch}
           onInput={(event) => choose({ search: event.currentTarget.value })}
         />
-        {[...KEY_STATES, "unknown"].map((each) => {
+        {KEY_STATES.map((each) => {
           const number = [...tallies.values()].filter((tally) => tally.state === each).length;
           return (
             (number > 0 || each === state) && (

@@ -5,13 +5,32 @@ import type { ComponentChild } from "preact";
 import type { AssetTally, KeyState } from "../../protocol.js";
 import { toneOf } from "../parts/basics.js";
 
-export const KEY_STATES: readonly KeyState[] = ["fresh", "stale", "missing", "failed"];
+/** From the best to the worst. */
+export const KEY_STATES: readonly KeyState[] = [
+  "fresh",
+  "waiting",
+  "partial",
+  "unknown",
+  "outdated",
+  "missing",
+  "stale",
+  "failed",
+];
+
+const USUAL_STATES: readonly KeyState[] = ["fresh", "missing", "stale", "failed"];
+
+/** The states to give a count of: the usual ones, and any other that occurs. */
+export const statesToCount = (occurs: (state: KeyState) => boolean): KeyState[] =>
+  KEY_STATES.filter((state) => USUAL_STATES.includes(state) || occurs(state));
 
 export const unitOf = ({ partitioning }: AssetManifest): string => (partitioning?.calendar ? "day" : "key");
 
+const daysLacked = (lacks: AssetTally["lacks"]): number => lacks.reduce((sum, { days }) => sum + days, 0);
+
 /** The worst that is to be said of an asset, such as `3 days missing`. */
-export function tallyText(asset: AssetManifest, { state, keys }: AssetTally): string {
-  const worst = (["failed", "stale", "missing"] as const).find((each) => keys[each] > 0);
+export function tallyText(asset: AssetManifest, { state, keys, lacks }: AssetTally): string {
+  if (state === "partial") return `partial: lacks ${plural(daysLacked(lacks), "day")}`;
+  const worst = KEY_STATES.findLast((each) => each !== "fresh" && keys[each] > 0);
   return worst && state !== "missing" ? `${plural(keys[worst], unitOf(asset))} ${worst}` : state;
 }
 

@@ -5,7 +5,19 @@ import { useNow } from "../data/timers.js";
 
 const TONES = {
   good: ["fresh", "succeeded", "reused", "passed", "ready", "active"],
-  warn: ["stale", "warned", "paused", "missed", "unconfigured", "unauthorized", "retrying", "partial", "detached"],
+  warn: [
+    "stale",
+    "outdated",
+    "warned",
+    "paused",
+    "missed",
+    "unconfigured",
+    "unauthorized",
+    "retrying",
+    "partial",
+    "detached",
+  ],
+  unsure: ["unknown", "waiting"],
   bad: ["failed", "crashed"],
   busy: ["running"],
 };

@@ -115,9 +115,9 @@ function Preview({ request }: { request: RunRequest }): ComponentChild {
                 12,
               )}
             </p>
-            {data.leftOut.map(({ asset, reason }) => (
-              <p key={asset} class="muted">
-                Leaves out {asset}: {reason}.
+            {data.leftOut.map(({ asset, reason, remedy }) => (
+              <p key={asset + reason} class="muted">
+                {remedy ? `${asset} stays ${reason}. ${remedy}` : `Leaves out ${asset}: ${reason}.`}
               </p>
             ))}
           </>

@@ -1,4 +1,4 @@
-import type { Problem, RunEvent, RunSummary, StepResult } from "@segmentstream/core";
+import type { Problem, RunEvent, RunSummary, Step, StepResult } from "@segmentstream/core";
 import { waitingText } from "@segmentstream/errors/internal";
 
 export type LogLine = Extract<RunEvent, { type: "log" }>;
@@ -14,6 +14,7 @@ export interface Attempt {
 export interface StepProgress {
   readonly id: string;
   readonly asset: string;
+  readonly action: Step["action"];
   readonly attempts: Attempt[];
   readonly logs: LogLine[];
   result?: StepResult;
@@ -30,7 +31,8 @@ export class RunProgress {
     switch (event.type) {
       case "run.started":
         this.params = event.params ?? {};
-        for (const { id, asset } of event.steps) this.steps.set(id, { id, asset, attempts: [], logs: [] });
+        for (const { id, asset, action } of event.steps)
+          this.steps.set(id, { id, asset, action, attempts: [], logs: [] });
         break;
       case "run.waiting":
         this.logs.push({ ...event, type: "log", level: "info", message: waitingText(event.holder) });
@@ -53,8 +55,15 @@ export class RunProgress {
   }
 }
 
+/** What a step does that keeps a table's rows, and so has none to count. */
+export const KEEPS_ROWS: Partial<Record<Step["action"], string>> = {
+  accept: "Keeps what was built, under the present definition",
+  migrate: "Gives the table its present columns, and keeps its rows",
+};
+
 export function stateOf({ result, attempts }: StepProgress, run: RunSummary): string {
-  if (result) return result.status === "succeeded" && result.skippedKeys?.length ? "partial" : result.status;
+  if (result?.status === "succeeded" && (result.skippedKeys?.length || result.partial?.length)) return "partial";
+  if (result) return result.status;
   if (run.status !== "running") return attempts.length > 0 ? "crashed" : "not started";
   if (run.detached) return "unknown";
   return attempts.length === 0 ? "waiting" : attempts.at(-1)?.retryInMs === undefined ? "running" : "retrying";

@@ -1,22 +1,28 @@
 import { countText, durationText } from "@segmentstream/errors/internal";
 import type { ComponentChild } from "preact";
-import { few } from "../data/format.js";
+import { few, lacksText } from "../data/format.js";
 import { linkTo } from "../data/route.js";
 import { AssetLinks, Badge, Facts } from "../parts/basics.js";
 import { ProblemBox } from "../parts/states.js";
 import { Log } from "./log.js";
-import type { StepProgress } from "./run-progress.js";
+import { KEEPS_ROWS, type StepProgress } from "./run-progress.js";
 
-export function StepDetail({ step: { asset, attempts, logs, result } }: { step: StepProgress }): ComponentChild {
+export function StepDetail({
+  step: { asset, action, attempts, logs, result },
+}: {
+  step: StepProgress;
+}): ComponentChild {
   const wasRetried = attempts.some(({ retryInMs }) => retryInMs !== undefined);
   return (
     <div class="step-detail">
       <Facts
         facts={{
           Asset: <AssetLinks names={[asset]} />,
+          Action: KEEPS_ROWS[action],
           Attempts: attempts.length > 0 && countText(attempts.length),
           [attempts.length > 0 ? "Note" : "Did not run because"]: result?.reason,
           "Left out, as an input failed": result?.skippedKeys && few(result.skippedKeys, 6),
+          "Built without": result?.partial && lacksText(result.partial),
           "Dead letters": result?.deadLetters ? (
             <a href={linkTo("dead-letters", asset)}>{countText(result.deadLetters)}</a>
           ) : null,

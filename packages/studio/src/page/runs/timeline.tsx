@@ -5,7 +5,7 @@ import type { ComponentChild } from "preact";
 import { useState } from "preact/hooks";
 import { elapsed } from "../data/format.js";
 import { Badge, Chip, toneOf } from "../parts/basics.js";
-import { type StepProgress, stateOf } from "./run-progress.js";
+import { KEEPS_ROWS, type StepProgress, stateOf } from "./run-progress.js";
 import { StepDetail } from "./step-detail.js";
 
 const PAGE = 100;
@@ -54,7 +54,7 @@ export function Timeline({ run, steps }: { run: RunSummary; steps: readonly Step
           <span class="number">Took</span>
         </div>
         {shown.map((step) => {
-          const { id, attempts, result } = step;
+          const { id, action, attempts, result } = step;
           const isOpen = opened.get(id) ?? step === byState.get("failed")?.[0];
           const hasWarned = result?.checks.some(({ status }) => status === "warned");
           return (
@@ -93,7 +93,10 @@ export function Timeline({ run, steps }: { run: RunSummary; steps: readonly Step
                   ))}
                 </span>
                 <span class="number">
-                  {result && (result.rows > 0 || result.status === "succeeded") && countText(result.rows)}
+                  {result &&
+                    !KEEPS_ROWS[action] &&
+                    (result.rows > 0 || result.status === "succeeded") &&
+                    countText(result.rows)}
                 </span>
                 <span class="number">
                   {attempts[0] && durationText(result?.durationMs ?? start + span - attempts[0].start)}
