@@ -73,7 +73,10 @@ function filesLike(real: Destination<string>, folder: string): Destination {
 const unacknowledging = (reader: Reader): Reader =>
   Object.create(reader, {
     ...Object.fromEntries(
-      (["describe", "problems", "reads"] as const).map((name) => [name, { value: reader[name]?.bind(reader) }]),
+      (["describe", "fingerprint", "problems", "versions", "reads"] as const).map((name) => [
+        name,
+        { value: reader[name]?.bind(reader) },
+      ]),
     ),
     open: {
       async *value(context: Parameters<Reader["open"]>[0]) {

@@ -152,6 +152,11 @@ export interface Piece {
 export interface Reader {
   /** What it reads, for the manifest: deterministic, and free of secrets. */
   describe(): Json;
+  /**
+   * All that can change its rows, and nothing else, where `describe` has more or less than that. Only a digest is stored. A
+   * function among its values counts by its text, and `sql` gives a statement without its comments and layout.
+   */
+  fingerprint?(context: { sql(sql: string | URL, dialect: Dialect): string }): Readonly<Record<string, unknown>>;
   /** True if it works only from its state. Its source is then incremental without saying so. */
   readonly incremental?: boolean;
   /** True if an answer with no rows is to be believed, as a database's is. Otherwise it may not replace rows. */
@@ -180,7 +185,10 @@ export interface Reader {
     context: Pick<ReaderContext, "each" | "params" | "stateDir" | "signal" | "incremental"> & {
       /** Days, in order but perhaps with gaps. `[""]` if the source is not daily. */
       readonly keys: readonly string[];
+      /** The versions that were stored. Empty if they are about to be replaced. */
       readonly earlier: ReadonlyMap<string, string>;
+      /** With `earlier` in an incremental source, what the last committed checkpoint returned. */
+      readonly state?: Json | undefined;
     },
   ): Promise<ReadonlyMap<string, string | null>>;
   /** Names the first of a delivery's `places` that any step of the source would read. An export may then not write it. */

@@ -11,8 +11,9 @@ import { digestOfFunction } from "./function-text.js";
 
 /** All that can be seen of a definition and can change its rows. */
 export function fingerprintOf(project: Project, asset: AssetDefinition): Fingerprint {
-  const logic = logicOf(project, asset);
-  const code = functionOf(project, asset);
+  const reader = readerOf(asset);
+  const logic = logicOf(project, asset, reader.settings);
+  const code = reader.code ?? functionOf(project, asset);
   const params = asset.kind === "model" ? [...project.watchedOf(asset).params].sort() : [];
   const windows = project.graph
     .inputsOf(asset)
@@ -40,7 +41,20 @@ function functionOf(project: Project, asset: AssetDefinition): unknown {
   return asset.kind === "model" && "query" in asset.body && !project.queryOf(asset) ? asset.body.query : undefined;
 }
 
-function logicOf(project: Project, asset: AssetDefinition): unknown[] {
+/** A reader's functions stand apart from its settings, since their text differs by loader. */
+function readerOf(asset: AssetDefinition): { settings: unknown; code?: string } {
+  if (asset.kind !== "source" || !("reader" in asset.body)) return { settings: null };
+  const { reader } = asset.body;
+  const settings = reader.fingerprint?.({ sql: (sql, dialect) => withoutLayout(dialect, readSql(sql)) });
+  if (!settings) return { settings: reader.describe() };
+  const functions = Object.entries(settings).filter(([, value]) => typeof value === "function");
+  return {
+    settings: { ...settings, ...Object.fromEntries(functions.map(([name]) => [name, "function"])) },
+    ...(functions.length > 0 && { code: functions.map(([, code]) => String(code)).join("\n") }),
+  };
+}
+
+function logicOf(project: Project, asset: AssetDefinition, reader: unknown): unknown[] {
   const { graph, dialect } = project;
   if (asset.kind === "task") return [];
   if (asset.kind === "export")
@@ -56,7 +70,7 @@ function logicOf(project: Project, asset: AssetDefinition): unknown[] {
   const write = [kind === "view", kind === "history" ? key : null, settings];
   const common = [storedJson(asset.schema), layoutOf(asset), textOf(write), windowsOf(project, asset)];
   if (asset.kind === "external") return common;
-  if (asset.kind === "source") return [...common, ...readingOf(project, asset)];
+  if (asset.kind === "source") return [...common, textOf(reader), ...readingOf(project, asset)];
   const query = project.queryOf(asset);
   return [...common, query ? withoutLayout(dialect, query.sql) : textOf(project.watchedOf(asset).values)];
 }
@@ -68,11 +82,8 @@ export const windowsOf = ({ graph }: Project, asset: AssetDefinition): unknown[]
     .map((edge) => [edge.asset, edge.lookback, edge.lookahead])
     .sort();
 
-function readingOf({ dialect }: Project, { body, shape, incremental, nulls = [] }: SourceDefinition): unknown[] {
-  const described = "reader" in body ? body.reader.describe() : null;
+function readingOf({ dialect }: Project, { shape, incremental, nulls = [] }: SourceDefinition): unknown[] {
   return [
-    // Whether it may be empty changes no row.
-    textOf(isRecord(described) ? { ...described, allowEmpty: undefined } : described),
     // A shape is DuckDB's SQL on every warehouse.
     shape ? [shape.mode, withoutLayout({ ...dialect, backticks: false }, readSql(shape.sql))] : null,
     textOf(incremental?.start),

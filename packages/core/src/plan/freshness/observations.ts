@@ -1,6 +1,7 @@
 // What has changed outside the ledger: a source's files, and a table that something else has emptied.
 import { messageOf } from "@segmentstream/errors";
 import { inRunScope } from "@segmentstream/runtime/internal";
+import type { Json } from "@segmentstream/schema";
 import type { WarehouseHandle } from "@segmentstream/warehouse";
 import { scopeKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, isOwnTable, type SourceDefinition } from "../../define/definitions.js";
@@ -43,7 +44,8 @@ export async function observe(
       const earlier = new Map(
         entries.flatMap(({ key, inputs }) => (inputs[ORIGIN_INPUT] ? [[key, inputs[ORIGIN_INPUT]] as const] : [])),
       );
-      const asked = { keys: entries.map(({ key }) => key), each: scope?.value, earlier, signal };
+      const stored = hasCheckpoints(source) ? await handle.state(project.tableOf(source), { scope }) : undefined;
+      const asked = { keys: entries.map(({ key }) => key), each: scope?.value, earlier, state: stored?.value, signal };
       const found = await originVersions(project, source, asked).catch((error) => new Error(messageOf(error)));
       signal.throwIfAborted();
       origins.set(source.name + scopeKey(scope), found);
@@ -66,6 +68,7 @@ export async function originVersions(
     keys: readonly string[];
     each: unknown;
     earlier: ReadonlyMap<string, string>;
+    state?: Json | undefined;
     signal: AbortSignal;
     params?: Params;
   },
