@@ -119,9 +119,9 @@ const shopWith = (column?: "note") =>
         .partitionBy("day", daily("2024-03-01").until("2024-03-04"))
         .rows(({ partition }) => [{ day: partition.first }]),
     )
-    .model("total", (m) => m.fromAll("orders").schema({ n: t.int64() }).sql("select count(*) as n from bronze.orders"))
+    .model("total", (m) => m.fromAll("orders").schema({ n: t.int64() }).sql("select count(*) as n from orders"))
     .model("clock", (m) => m.schema({ day: t.date() }).sql("select current_date as day"))
-    .model("after", (m) => m.from("clock").schema({ day: t.date() }).sql("select day from silver.clock"));
+    .model("after", (m) => m.from("clock").schema({ day: t.date() }).sql("select day from clock"));
 
 test("what is outdated, partial, unknown or waiting is shown as that, with its count and its remedy", async ({
   page,
