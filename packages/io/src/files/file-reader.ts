@@ -1,6 +1,7 @@
 import type { Reader } from "@segmentstream/core";
 import type { Problem } from "@segmentstream/errors";
 import type { Json, Schema } from "@segmentstream/schema";
+import { portablePath } from "../options/portable-path.js";
 import { throwFirst } from "../options/rules.js";
 import { columnProblems } from "./check-options.js";
 import type { FileStore } from "./file-store.js";
@@ -28,6 +29,14 @@ export function fileReader(source: FileSource): Reader {
     nulls.length > 0 ? { ...settings, nulls: [...(settings.nulls ?? []), ...nulls] } : settings;
   return {
     describe: () => JSON.parse(JSON.stringify({ ...source.description, path: pattern, ...settings })),
+    // The server is left out, since its address differs by machine and other objects have other versions.
+    fingerprint: () => ({
+      ...settings,
+      path: portablePath(pattern),
+      nulls: settings.nulls?.length ? settings.nulls.toSorted() : undefined,
+      flatten: settings.flatten || undefined,
+      allowEmpty: undefined,
+    }),
     allowEmpty: settings.allowEmpty === true,
     problems: ({ schema, daily, each, params }) => [
       ...problems(schema),
@@ -46,6 +55,12 @@ export function fileReader(source: FileSource): Reader {
       } finally {
         store.close?.();
       }
+    },
+    async versions(context) {
+      requireValid();
+      const { fileVersions } = await import("./versions/file-versions.js");
+      const store = await source.openStore(context);
+      return fileVersions(store, pattern, settings, context).finally(() => store.close?.());
     },
     async discover(context) {
       requireValid();

@@ -24,8 +24,7 @@ export async function listFiles(
   }
 
   const { folder } = search;
-  const { glob } = await import("tinyglobby");
-  const matches = await glob(search.glob, { cwd: resolve(cwd, folder), expandDirectories: false });
+  const matches = await searchFolder(folder, [search.glob], cwd);
   if (matches.length === 0 && !allowEmpty) {
     throw fileError(
       { name: pattern },
@@ -37,8 +36,16 @@ export async function listFiles(
       },
     );
   }
-  return matches.sort().map((match) => localFile(join(folder, match), cwd, lookUp(join(folder, match), cwd)));
+  return matches.map((match) => fileAt(join(folder, match), cwd));
 }
+
+/** The names from `folder` on that any of the globs matches, sorted. */
+export async function searchFolder(folder: string, globs: readonly string[], cwd: string): Promise<string[]> {
+  const { glob } = await import("tinyglobby");
+  return (await glob(globs, { cwd: resolve(cwd, folder), expandDirectories: false })).sort();
+}
+
+export const fileAt = (name: string, cwd: string): LocalFile => localFile(name, cwd, lookUp(name, cwd));
 
 /** Where to search, and for what. Undefined if the path is a name: one that exists is, whatever characters it has. */
 export function searchOf(path: FilledPath, cwd: string): { folder: string; glob: string } | undefined {

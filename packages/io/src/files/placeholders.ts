@@ -38,7 +38,12 @@ export const pathOfStep = (
   { params, each }: Pick<ReaderContext, "params" | "each">,
 ): FilledPath => fillIn(path, (name) => (name === "day" && day) || (Object.hasOwn(params, name) ? params[name] : each));
 
-const ANY_DAY = "0000-00-00".replaceAll("0", "[0-9]");
+/** The glob of a day. */
+export const ANY_DAY: string = "0000-00-00".replaceAll("0", "[0-9]");
+
+/** Each text in a name that may be a day. They may overlap. */
+export const daysIn = (name: string): Set<string> =>
+  new Set([...name.matchAll(/(?=(\d{4}-\d\d-\d\d))/g)].map(([, day]) => day as string));
 
 /** Paths or globs that take in all that a source's steps read. None if a parameter in the path is not set. */
 export function pathsOfSource(

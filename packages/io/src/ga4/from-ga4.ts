@@ -27,6 +27,12 @@ export function fromGa4(dataset: string, options: FromGa4Options = {}): Reader {
   ];
   return {
     describe: () => ({ kind: "ga4", dataset: String(dataset), ...settings }) as Json,
+    fingerprint: () => ({
+      dataset,
+      columns: settings.columns ?? {},
+      events: settings.events?.toSorted(),
+      intraday: settings.intraday ?? false,
+    }),
     // It reads tables, and itself refuses a day that the export lacks.
     allowEmpty: true,
     problems: problemsOf,

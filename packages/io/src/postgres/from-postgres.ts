@@ -35,6 +35,13 @@ export function fromPostgres(url: PostgresUrl, options: FromPostgresOptions): Re
         ...settings,
         ...(query instanceof URL && { query: query.pathname.split("/").at(-1) }),
       }) as Json,
+    fingerprint: ({ sql }) => ({
+      server: serverOf(url),
+      table: settings.table,
+      query: query && sql(query, postgresDialect),
+      timezone: settings.timezone,
+      changes: settings.changes || undefined,
+    }),
     incremental: settings.changes === true,
     allowEmpty: true,
     problems: (source) => (problems.length > 0 ? problems : [...sourceProblems(settings, source)]),

@@ -2,6 +2,7 @@ import type { Reader } from "@segmentstream/core";
 import { argumentProblems, checkRules, invalidOption, throwFirst } from "../options/rules.js";
 import { COMMAND, type Command } from "../programs/options.js";
 import { describeSinger, type FromSingerOptions, TAP_RULES } from "./options.js";
+import { tapFingerprint } from "./tap/fingerprint.js";
 
 /**
  * Runs a Singer tap and loads one of its streams. With `incremental()`, the tap's state is committed with the rows
@@ -21,6 +22,7 @@ export function fromSinger(tap: Command, options: FromSingerOptions = {}): Reade
     problems.push(invalidOption("discover", "fromSinger() has both a catalog and discover.", "Drop one of them."));
   return {
     describe: () => describeSinger(wrongTap.length > 0 ? "" : tap, settings),
+    fingerprint: () => tapFingerprint(wrongTap.length > 0 ? "" : tap, settings),
     problems: () => problems,
     async *open(context) {
       throwFirst(problems);

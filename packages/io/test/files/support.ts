@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { type Problem, pipeline, type RunResult, type Schema } from "@segmentstream/core";
+import { type AssetStatus, type Problem, pipeline, type RunResult, type Schema } from "@segmentstream/core";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { literal, openLocalEngine } from "@segmentstream/warehouse/local";
 import { afterAll } from "vitest";
@@ -55,6 +55,7 @@ export function project() {
     return {
       logs,
       run,
+      status: async (more: object = {}) => (await files.status({ stateDir: home, ...more })).assets[0] as AssetStatus,
       validate: () => files.validate(),
       failure: (more?: object): Promise<Problem> =>
         run(more).then(

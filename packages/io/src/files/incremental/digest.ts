@@ -5,13 +5,15 @@ import { readableFormat } from "../formats.js";
 import type { LocalFile } from "../local-file.js";
 import type { ReadSession } from "../read-session.js";
 
+export type DigestContext = Pick<ReadSession, "options" | "signal">;
+
 /** Up to here, a stream costs more than the reading. */
 const SMALL_BYTES = 2 ** 20;
 
 /** Stands for a file's content, or for its first `length` bytes. */
 export async function digestOf(
   file: LocalFile,
-  { options, signal }: ReadSession,
+  { options, signal }: DigestContext,
   length: number = Number.POSITIVE_INFINITY,
 ): Promise<string> {
   // It refuses the warehouse's own file, which must not even be opened.

@@ -145,6 +145,14 @@ export class FileList {
     return { files: [...again, ...changed], ...(lost && held.length > 0 && { held: { files: held, lost: lost[1] } }) };
   }
 
+  /** Whether any of these files is new or changed, or has been put over another. A change of settings does not count. */
+  async hasChanges(files: readonly FoundFile[], exists: (key: string) => Promise<boolean>): Promise<boolean> {
+    await this.followMove(files);
+    if ((await this.followRenames(files, exists)).replaced.length > 0) return true;
+    for (const file of files) if (!(await this.#isUnchanged(file))) return true;
+    return false;
+  }
+
   /** A file that has only grown has lost nothing. */
   async #noteOverwriting<File extends FoundFile>(file: File, { beginsWith }: Merging<File>): Promise<void> {
     const entry = this.#entries.get(file.key);

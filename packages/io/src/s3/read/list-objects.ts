@@ -35,6 +35,11 @@ export async function listObjects(
       option: "allowEmpty",
     });
   }
+  return inOrder(objects, path);
+}
+
+/** The objects that match an address, as they are read. */
+export function inOrder(objects: ObjectInfo[], path: FilledPath): ObjectInfo[] {
   const named = objects.find(({ address }) => address === path.text);
   return named ? [named] : objects.sort((a, b) => (a.address < b.address ? -1 : 1));
 }

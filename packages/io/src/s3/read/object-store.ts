@@ -1,5 +1,5 @@
 import { rmSync } from "node:fs";
-import type { Expectation, FileStore } from "../../files/file-store.js";
+import type { Expectation, FileStore, StampedFile } from "../../files/file-store.js";
 import { forEachConcurrently } from "../../files/for-each-concurrently.js";
 import type { ReadableFiles } from "../../files/incremental/read-new-files.js";
 import type { LocalFile } from "../../files/local-file.js";
@@ -10,6 +10,7 @@ import { connect } from "../client/connect.js";
 import type { S3Options } from "../options.js";
 import { temporaryFolder } from "../temporary-folder.js";
 import { download } from "./download.js";
+import { listDays } from "./list-days.js";
 import { listObjects } from "./list-objects.js";
 
 interface Copy extends LocalFile {
@@ -47,6 +48,17 @@ class ObjectStore implements FileStore {
       });
     this.#listings.set(path.text, copies);
     return copies;
+  }
+
+  async stamps(paths: ReadonlyMap<string, FilledPath>): Promise<Map<string, StampedFile[]>> {
+    // A store may quote an ETag in a header and not in a listing.
+    const stamped = ({ address, size, etag }: ObjectInfo) => ({
+      name: address,
+      size,
+      stamp: `${size}:${etag.replaceAll('"', "")}`,
+    });
+    const found = await listDays(this.client, paths, this.signal);
+    return new Map([...found].map(([key, objects]) => [key, objects.map(stamped)]));
   }
 
   async fetch(copies: readonly Copy[], { keep } = { keep: false }): Promise<void> {
