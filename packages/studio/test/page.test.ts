@@ -131,12 +131,10 @@ test("what is outdated, partial, unknown or waiting is shown as that, with its c
   const shop = shopWith("note");
   const { url, origin } = await serving(shop, place);
   await visit(page, url);
-  await page.locator(".node", { hasText: "partial: lacks 2 days" }).waitFor();
+  await page.locator(".node", { hasText: "partial by 2 days" }).waitFor();
   for (const state of ["unknown", "waiting"]) await button(page, `1 ${state}`).waitFor();
-  await page.screenshot({ path: "/tmp/origins-a.png" });
   await button(page, "List").click();
   await page.getByRole("columnheader", { name: "Outdated" }).waitFor();
-  await page.screenshot({ path: "/tmp/origins-b.png" });
   await button(page, "1 partial").click();
   await shows(page, "lacks 2 days of orders");
 
@@ -148,7 +146,6 @@ test("what is outdated, partial, unknown or waiting is shown as that, with its c
   await button(page, "2024-03-01: outdated").waitFor();
   await shows(page, 'Outdated because the old rows lack "note".');
   await shows(page, "segmentstream accept orders");
-  await page.screenshot({ path: "/tmp/origins-c.png" });
   const accepted = await shop.accept("orders", place);
   await button(page, "2024-03-01: fresh").waitFor();
   await page.goto(`${origin}/#/runs/${accepted.runId}`);

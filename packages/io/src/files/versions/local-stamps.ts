@@ -1,6 +1,7 @@
 import { join, relative, resolve, sep } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { MAY_BE_EMPTY, type StampedFile } from "../file-store.js";
+import { forEachConcurrently } from "../for-each-concurrently.js";
 import { globMatcher } from "../glob.js";
 import { type DigestContext, digestOf } from "../incremental/digest.js";
 import { fileAt, listFiles, searchFolder, searchOf } from "../list-files.js";
@@ -34,14 +35,14 @@ export async function localStamps(
         (await listFiles(path, cwd, MAY_BE_EMPTY)).flatMap((file) => stamped(file, path.text)),
       );
   }
-  for (const [folder, globs] of globsByFolder) {
+  await forEachConcurrently(globsByFolder, async ([folder, globs]) => {
     context.signal.throwIfAborted();
     for (const [key, names] of await searchOnce(folder, globs, cwd))
       found.set(
         key,
         names.flatMap((name) => stamped(fileAt(join(folder, name), cwd), folder)),
       );
-  }
+  });
   // Any write that these stamps would miss then comes before the files are read.
   if (settlesInMs > 0) await setTimeout(settlesInMs, undefined, { signal: context.signal });
   return found;

@@ -18,7 +18,7 @@ const MEANINGS: Record<AssetStatus["state"], string> = {
   fresh: "It was built from its present definition and inputs.",
   stale: "It needs to be built again.",
   missing: "It has not been built.",
-  outdated: "A rebuild would give other rows, but a run of what is stale does not make one.",
+  outdated: "Its definition or its inputs have changed, but a run of what is stale keeps what was built.",
   unknown: "It reads something that can change unseen.",
   partial: "It was built while days of an input were missing.",
   waiting: "It is up to date with its inputs, but one of them is not fresh.",

@@ -29,7 +29,7 @@ const daysLacked = (lacks: AssetTally["lacks"]): number => lacks.reduce((sum, { 
 
 /** The worst that is to be said of an asset, such as `3 days missing`. */
 export function tallyText(asset: AssetManifest, { state, keys, lacks }: AssetTally): string {
-  if (state === "partial") return `partial: lacks ${plural(daysLacked(lacks), "day")}`;
+  if (state === "partial") return `partial by ${plural(daysLacked(lacks), "day")}`;
   const worst = KEY_STATES.findLast((each) => each !== "fresh" && keys[each] > 0);
   return worst && state !== "missing" ? `${plural(keys[worst], unitOf(asset))} ${worst}` : state;
 }
