@@ -1,5 +1,6 @@
 import { cpSync, readFileSync, renameSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { t } from "@segmentstream/core";
 import { daily } from "@segmentstream/partitions";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -232,6 +233,20 @@ describe("an incremental source", () => {
     expect((await sync()).ids).toEqual([2, 3, 4]);
     renameSync(at("a.csv"), at("b.csv"));
     expect((await sync()).ids).toEqual([3, 4]);
+    expect(await state()).toBe("fresh");
+  });
+
+  test("follows a file that is gzipped, and is then fresh", async () => {
+    const { at, state, sync } = sourceOver({ "a.csv": csv(1) }, (s, at) =>
+      s
+        .schema(schema)
+        .incremental()
+        .load(fromFiles(at("a.*"))),
+    );
+    await sync();
+    writeFileSync(at("a.csv.gz"), gzipSync(csv(1)));
+    rmSync(at("a.csv"));
+    expect(await sync()).toEqual({ ids: [1], built: ["rows"] });
     expect(await state()).toBe("fresh");
   });
 

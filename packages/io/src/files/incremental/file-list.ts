@@ -152,7 +152,9 @@ export class FileList {
   /** Whether any of these files is new or changed, or has been put over another. A change of settings does not count. */
   async hasChanges(files: readonly FoundFile[], exists: (key: string) => Promise<boolean>): Promise<boolean> {
     await this.followMove(files);
-    if ((await this.followRenames(files, exists)).replaced.length > 0) return true;
+    // Only a run unzips a file to learn whether it is one that was loaded.
+    const { replaced } = await this.followRenames(files, { exists, unzip: async () => [] });
+    if (replaced.length > 0) return true;
     for (const file of files) if (!(await this.#isUnchanged(file))) return true;
     return false;
   }
