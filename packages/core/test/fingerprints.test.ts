@@ -4,7 +4,7 @@ import { duckdbDialect } from "../../warehouse/src/local/sql/dialect.js";
 import { folderCache, type Pipeline, pipeline, type Reader, t } from "../src/index.js";
 import { definitionOf, fromDefinition } from "../src/internal.js";
 import { digestOfFunction } from "../src/plan/fingerprint/function-text.js";
-import { readsClock, withoutLayout } from "../src/plan/sql-text.js";
+import { readsClock, readsFiles, withoutLayout } from "../src/plan/sql-text.js";
 import { inMemory, scratchFolder, states, written } from "./support.js";
 
 const N = { n: t.int32() };
@@ -38,6 +38,8 @@ it("tells SQL that reads the clock from SQL that only seems to", () => {
     "'now'::timestamptz",
     "date 'today'",
     "age(a)",
+    "ago(interval 1 day)",
+    '"now"()',
     "current_timestamp()",
   ];
   const innocent = [
@@ -51,6 +53,12 @@ it("tells SQL that reads the clock from SQL that only seems to", () => {
     "known()",
   ];
   expect([...reading, ...innocent].filter((sql) => readsClock(duckdbDialect, `select ${sql}`))).toEqual(reading);
+});
+
+it("tells SQL that reads files from SQL that only names them", () => {
+  const reading = ["from read_csv('a')", "from 'a.parquet'", "from a join 'b/*.csv.gz' using (n)", "from GLOB ('*')"];
+  const innocent = ["'a.csv'", "a is distinct from 'a.csv'", "read_csv", "read_count(a)", "a glob 'b*'"];
+  expect([...reading, ...innocent].filter((sql) => readsFiles(duckdbDialect, `select ${sql}`))).toEqual(reading);
 });
 
 it("sees a changed function, reader, shape or rule, and no comment", async () => {

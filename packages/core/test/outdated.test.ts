@@ -188,6 +188,23 @@ it("builds for a changed version or parameter, which outdates no gathered row", 
   ]);
 });
 
+it("follows an input to another table, through a view or with the same watermark", async () => {
+  const { place, outside } = onDisk();
+  await outside(
+    "create schema raw; create table raw.a as select 1 as id, 1 as n; create table raw.b as select 1 as id, 2 as n",
+  );
+  const shop = (table: string, tier: "bronze" | "gold") =>
+    pipeline("p")
+      .external("given", (e) => e.schema(N).table(table).watermark("id"))
+      .model("own", (m) => m.tier(tier).from("given").schema(N).sql("from given"))
+      .model("shown", (m) => m.from("own").schema(N).view().sql("from own"));
+  await shop("raw.a", "bronze").run({ ...place, partitions: "stale" });
+  await shop("raw.a", "gold").run({ ...place, partitions: "stale" });
+  await outside("drop table bronze.own");
+  await shop("raw.b", "gold").run({ ...place, partitions: "stale" });
+  expect(await shop("raw.b", "gold").read("shown", place)).toEqual([{ id: 1, n: 2 }]);
+});
+
 it("builds what reads the clock at each stale run, but no days and no appends from it", async () => {
   const place = { ...inMemory(), partitions: "stale" as const };
   const AT = { at: t.timestamp() };

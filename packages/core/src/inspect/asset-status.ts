@@ -98,7 +98,7 @@ export function assetStatus(
 const partialVerdict = (lacks: readonly MissingDays[]): Verdict => ({
   state: "partial",
   reason: `it lacks ${lacks.map(({ asset, days }) => `${plural(days, "day")} of "${asset}"`).join(" and ")}`,
-  remedy: `Build those days with "segmentstream run --stale --select ${lacks.map(({ asset }) => asset)} --with-downstream".`,
+  remedy: `Build those days with "segmentstream run --stale --select ${lacks.map(({ asset }) => asset)} --with-upstream --with-downstream".`,
 });
 
 /** Gives the function that says whether a key reads something that is not fresh. */

@@ -120,9 +120,10 @@ export const withoutLayout = (dialect: Dialect, text: string): string => codeOf(
 export const namesAndSymbolsOf = (dialect: Dialect, text: string): string[] =>
   codeOf(dialect, text).map((token) => (dialect.backticks && token[0] === '"' ? token : unquoted(token)).toLowerCase());
 
-const MAY_READ_CLOCK = /now|current_|today|tomorrow|yesterday|localtime|_timestamp|timeofday|age\s*\(/i;
+const MAY_READ_CLOCK = /now|current_|today|tomorrow|yesterday|localtime|_timestamp|timeofday|ag[eo]\W*\(/i;
 const CLOCK_KEYWORD = /^(current_(date|time|timestamp|datetime)|localtime(stamp)?)$/;
-const CLOCK_FUNCTION = /^(now|today|timeofday|(get_current|current_local|transaction|statement|clock)_?time(stamp)?)$/;
+const CLOCK_FUNCTION =
+  /^(now|ago|today|timeofday|(get_current|current_local|transaction|statement|clock)_?time(stamp)?)$/;
 const CLOCK_TEXT = /^'(now|today|tomorrow|yesterday)'$/;
 const TIME_TYPE = /^(date|timestamp(tz)?)$/;
 
@@ -138,7 +139,20 @@ export function readsClock(dialect: Dialect, text: string): boolean {
       return [before, code[next === ":" ? at + 3 : next === "as" ? at + 2 : at]].some((type) =>
         TIME_TYPE.test(type ?? ""),
       );
-    return next === "(" && (CLOCK_FUNCTION.test(token) || (token === "age" && hasOneArgument(code, at + 1)));
+    return next === "(" && (CLOCK_FUNCTION.test(unquoted(token)) || (token === "age" && hasOneArgument(code, at + 1)));
+  });
+}
+
+const FILE_FUNCTION = /^(read_(csv|json|ndjson|parquet|text|blob|xlsx)\w*|(parquet|delta|iceberg|sqlite)_scan|glob)$/;
+const FILE_NAME = /^'.+\.(csv|tsv|parquet|json|jsonl|ndjson|xlsx)(\.gz|\.zst)?'$/;
+
+/** Whether a statement has DuckDB read a file. */
+export function readsFiles(dialect: Dialect, text: string): boolean {
+  if (!/read_|_scan|glob|\.(csv|tsv|parquet|json|ndjson|xlsx)/i.test(text)) return false;
+  const code = codeOf(dialect, text.toLowerCase());
+  return code.some((token, at) => {
+    const isTable = code[at - 1] === "join" || (code[at - 1] === "from" && code[at - 2] !== "distinct");
+    return (isTable && FILE_NAME.test(token)) || (code[at + 1] === "(" && FILE_FUNCTION.test(token));
   });
 }
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { t } from "@segmentstream/schema";
+import { type ColumnType, t } from "@segmentstream/schema";
 import { type DeadLetter, type LedgerEntry, scopeKey } from "../contract/ledger.js";
 import { type Cases, DAILY, daysOf } from "./rig.js";
 
@@ -108,6 +108,28 @@ export const metadataCases: Cases = {
     ];
     assert.equal(new Set(versions).size, versions.length);
     assert.equal(await versionOf([2, "2", ""], [1, "1", ""]), versions[0]);
+  },
+
+  async "a version counts rows of zeros, and tells a zero from null and from the values beside it"(rig) {
+    const cases: [ColumnType, unknown, ...unknown[]][] = [
+      ...[t.int32(), t.int64(), t.float64(), t.decimal(9, 0), t.decimal(19, 0)].map(
+        (type): [ColumnType, ...[string, string, string]] => [type, "0", "1", "-1"],
+      ),
+      [t.decimal(38, 2), "0", "0.01", "-0.01"],
+      [t.boolean(), false, true],
+      [t.string(), "", " "],
+      [t.date(), "1970-01-01", "2000-01-01"],
+      [t.timestamp(), "1970-01-01T00:00:00Z", "2000-01-01T00:00:00Z"],
+    ];
+    for (const [type, zero, ...others] of cases) {
+      const tables = [[], [zero], [zero, zero], [null], ...others.map((other) => [other])];
+      const versions = new Set<unknown>();
+      for (const values of tables) {
+        const rows = values.map((n) => ({ n }));
+        versions.add((await rig.publish(rows, { schema: { n: type } })).entries[0]?.version);
+      }
+      assert.equal(versions.size, tables.length, type.kind);
+    }
   },
 
   async "work is kept apart from tables, and from other work of its name"(rig) {

@@ -1,7 +1,7 @@
 import { toJsonText } from "@segmentstream/schema";
 import { isRecord, storedJson } from "@segmentstream/schema/internal";
 import type { Fingerprint } from "@segmentstream/warehouse";
-import { type AssetDefinition, isOwnTable, type SourceDefinition } from "../../define/definitions.js";
+import { type AssetDefinition, isOwnTable, isTable, isView, type SourceDefinition } from "../../define/definitions.js";
 import { digest } from "../digest.js";
 import { routeConditions } from "../export-sql.js";
 import type { Project } from "../project.js";
@@ -12,7 +12,7 @@ import { digestOfFunction } from "./function-text.js";
 /** All that can be seen of a definition and can change its rows. */
 export function fingerprintOf(project: Project, asset: AssetDefinition): Fingerprint {
   const reader = readerOf(asset);
-  const logic = logicOf(project, asset, reader.settings);
+  const logic = [...logicOf(project, asset, reader.settings), placesRead(project, asset)];
   const code = reader.code ?? functionOf(project, asset);
   const params = asset.kind === "model" ? [...project.watchedOf(asset).params].sort() : [];
   const windows = project.graph
@@ -32,6 +32,16 @@ export function fingerprintOf(project: Project, asset: AssetDefinition): Fingerp
       ...(asset.kind === "source" && keepsRows(asset) && { columns: Object.keys(asset.schema) }),
     },
   };
+}
+
+/** A view holds the names of its inputs' tables, and another table may have the same watermark as an external's. */
+function placesRead({ graph }: Project, asset: AssetDefinition): unknown[] {
+  const places = graph.inputsOf(asset).flatMap((edge) => {
+    const input = graph.asset(edge.asset);
+    const counts = isView(asset) || (edge.stale && input.kind === "external");
+    return counts && isTable(input) ? [[input.name, input.tier, input.table ?? input.name]] : [];
+  });
+  return places.sort();
 }
 
 /** The function whose text counts. A query that gives its SQL at once is judged by that. */

@@ -25,6 +25,11 @@ export interface Need {
 const MISSING: Need = { state: "missing", reason: "never built", build: "never built" };
 const stale = (reason: string): Need => ({ state: "stale", reason, build: reason });
 
+function whyUnfinished({ key, rows }: LedgerEntry): string {
+  if (!key) return "its last run did not finish";
+  return `it was ${rows === 0 ? "emptied, or " : ""}built before its day was over`;
+}
+
 /** Judges partitions by comparing what the ledger says that they were built from with what there is now. */
 export class Needs {
   readonly volatility: Volatility;
@@ -81,8 +86,7 @@ export class Needs {
   /** What has changed around it. */
   #sinceBuilt(asset: AssetDefinition, entry: LedgerEntry): Need | undefined {
     const { freshness } = this;
-    if (!entry.finished)
-      return stale(entry.key ? "it was built before its day was over" : "its last run did not finish");
+    if (!entry.finished) return stale(whyUnfinished(entry));
     let held: Need | undefined;
     // An input that it no longer lists cannot have changed what it gives.
     for (const edge of freshness.edgesOf(asset)) {
@@ -104,7 +108,7 @@ export class Needs {
     const again = !gathersRows(asset)
       ? `Build it again with "${run}"`
       : appends
-        ? `Add the new rows with "${run}", replace the old ones with --full-refresh too`
+        ? `Append all that it gives now with "${run}", replace its rows with --full-refresh too`
         : `Build it anew with "${run} --full-refresh"`;
     return { state: "outdated", reason, remedy: `${again}, or keep it as it is with "${accept}".` };
   }

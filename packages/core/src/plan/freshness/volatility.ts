@@ -4,7 +4,7 @@ import { type AssetDefinition, isView } from "../../define/definitions.js";
 import { appendsBlindly } from "../fingerprint/definition-change.js";
 import type { Edge } from "../graph.js";
 import type { Project } from "../project.js";
-import { readsClock, withoutLayout } from "../sql-text.js";
+import { readsClock, readsFiles, withoutLayout } from "../sql-text.js";
 import type { Published } from "./published.js";
 
 /** Why it cannot be known whether an asset's rows are still right, and what would make it known. */
@@ -16,6 +16,11 @@ export interface Doubt {
 const CLOCK: Doubt = {
   reason: "it reads the clock",
   remedy: "Take the time from its partition or a parameter, or run it by name or by day.",
+};
+
+const FILES: Doubt = {
+  reason: "its SQL reads files",
+  remedy: "Load them in a source with fromFiles(), and read that.",
 };
 
 function memoized<Result>(find: (asset: AssetDefinition) => Result): (asset: AssetDefinition) => Result {
@@ -32,6 +37,8 @@ export class Volatility {
   /** A view passes its own on to what reads it. */
   readonly doubtOf: (asset: AssetDefinition) => Doubt | undefined = memoized((asset) => {
     if (this.#readsClock(asset)) return CLOCK;
+    const query = asset.kind === "model" && this.project.queryOf(asset);
+    if (query && readsFiles(this.project.dialect, query.sql)) return FILES;
     for (const input of this.#inputsOf(asset)) {
       if (isView(input) && this.doubtOf(input)) return this.doubtOf(input);
       if (input.kind !== "external" || input.watermark !== undefined || this.published.schemaOf(input.name)) continue;
