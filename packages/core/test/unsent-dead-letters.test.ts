@@ -78,7 +78,7 @@ describe("--stale sends the letters of a fresh source, and loads nothing again",
 
     test("as elsewhere", () => sendsWhatIsOwed(placeOn(standIn())));
 
-    test("where a `to` costs two jobs", async () => {
+    test("where a `to` costs a job each to find what is owed, to read it and to note its delivery", async () => {
       const place = placeOn(standIn());
       async function jobsFor(to: Destination | undefined): Promise<number> {
         const before = jobsOf(standIn()).length;
@@ -86,7 +86,7 @@ describe("--stale sends the letters of a fresh source, and loads nothing again",
         return jobsOf(standIn()).length - before;
       }
       await appending(undefined, [300]).run(place);
-      expect((await jobsFor(mirror().to)) - (await jobsFor(undefined))).toBe(2);
+      expect((await jobsFor(mirror().to)) - (await jobsFor(undefined))).toBe(3);
     });
   });
 });

@@ -132,6 +132,13 @@ export const metadataCases: Cases = {
     }
   },
 
+  async "a table with no rows is told from one with some"(rig) {
+    await rig.publish([{ id: 1 }]);
+    assert.deepEqual([await rig.handle.emptyAmong([rig.table]), await rig.handle.emptyAmong([])], [[], []]);
+    await rig.publish([]);
+    assert.deepEqual(await rig.handle.emptyAmong([rig.table]), [rig.table]);
+  },
+
   async "work is kept apart from tables, and from other work of its name"(rig) {
     const work = { kind: "task", pipeline: "suite", asset: "things" } as const;
     const entry = (key: string, version: string) => ({ ...ENTRY, key, version });

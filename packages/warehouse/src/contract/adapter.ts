@@ -32,6 +32,8 @@ export interface Adapter extends Reader, Pick<WarehouseHandle, Unshared | "turns
   format(): Promise<number | undefined>;
   /** Whether each is a table or a view. */
   exist(tables: readonly TableName[]): Promise<boolean[]>;
+  /** Whether a query that finds no row in each would prove it empty. Not if it is known to have rows, or may hide them. */
+  mayBeEmpty?(tables: readonly TableName[]): Promise<boolean[]>;
   /** Where a full refresh builds a table, in the SQL schema of the metadata. `lease` drops any that is left over. */
   draftOf(table: TableName): TableName;
   /** The tables of a lease that `lease` gave. Undefined for a shared one, under which other processes commit too. */

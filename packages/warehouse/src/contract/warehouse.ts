@@ -95,6 +95,8 @@ export interface WarehouseHandle {
   query(sql: string, options?: QueryOptions): AsyncIterable<Record<string, unknown>[]>;
   /** Whether a table or view exists. */
   has(table: TableName): Promise<boolean>;
+  /** Those of these tables that have no rows. One whose policies may hide rows from this account is not among them. */
+  emptyAmong(tables: readonly TableName[]): Promise<TableName[]>;
   /** The columns of a `SELECT`, without running it. With a schema, throws if a model could not publish them as that. */
   columnsOf(sql: string, schema?: Schema): Promise<ResultColumn[]>;
   /** What a `SELECT` would read, without running it. Absent where the warehouse does not bill by the byte. */

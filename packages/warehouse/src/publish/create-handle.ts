@@ -6,6 +6,7 @@ import { workRow } from "../metadata/ledger-rows.js";
 import type { Operation } from "../metadata/operation.js";
 import { metadataReaders } from "../metadata/readers.js";
 import { planAmendments, tablesAmended } from "./amend.js";
+import { emptyAmong } from "./empty-tables.js";
 import { Engine, type Permit } from "./engine.js";
 import { GroupCommit } from "./group-commit.js";
 import { promote } from "./promote.js";
@@ -63,6 +64,7 @@ export function createHandle(adapter: Adapter): WarehouseHandle {
     sharing: adapter.sharing,
     close: () => adapter.close(),
     has: async (table) => (await adapter.exist([table]))[0] as boolean,
+    emptyAmong: (tables) => emptyAmong(adapter, metadata.dialect, tables),
     reach: async (other) => (adapters.has(other) ? adapter.reach(adapters.get(other) as Adapter) : undefined),
 
     ...metadataReaders(adapter, metadata),

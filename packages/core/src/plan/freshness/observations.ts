@@ -91,14 +91,6 @@ export async function findEmptied(
   const tables = assets
     .filter(isOwnTable)
     .filter((table) => keepsRows(table) && (table.kind === "source" || !table.partition) && hasRows(table.name));
-  const emptied = new Set<string>();
-  if (tables.length === 0) return emptied;
-  const selects = tables.map(
-    (table, index) =>
-      `select ${index} as _ss_table, count(*) as _ss_rows from (select 1 as _ss_one from ${project.dialect.table(project.tableOf(table))} limit 1) as _ss_first`,
-  );
-  for await (const page of handle.query(selects.join(" union all ")))
-    for (const { _ss_table, _ss_rows } of page)
-      if (Number(_ss_rows) === 0) emptied.add(tables[Number(_ss_table)]?.name as string);
-  return emptied;
+  const names = new Map(tables.map((table) => [project.tableOf(table), table.name]));
+  return new Set((await handle.emptyAmong([...names.keys()])).map((table) => names.get(table) as string));
 }

@@ -11,6 +11,7 @@ import { leaseHolderOf } from "./leases.js";
 import { loadLibraries } from "./libraries.js";
 import { createMetadata, draftOf, formatOf, migrateMetadata } from "./metadata-store.js";
 import type { Settings } from "./options.js";
+import { mayBeEmpty } from "./policies.js";
 import { read } from "./read.js";
 import { Scratch } from "./scratch.js";
 import { BigQueryScript, type Scripting } from "./script.js";
@@ -94,6 +95,7 @@ export async function openHandle(settings: Settings, opening: OpenOptions): Prom
     unload: (sql, options) => unloadPages(adapter.query(sql, options), options),
     format,
     exist: (tables) => lookups.map(tables, async (table) => (await session.catalog.get(table)) !== undefined),
+    mayBeEmpty: (tables) => lookups.map(tables, (table) => mayBeEmpty(session, table)),
     draftOf: (table) => draftOf(session, table),
     // A project cannot be renamed, and its id is never given to another.
     site: async () => ({ location: `BigQuery ${settings.project}`, id: settings.project }),

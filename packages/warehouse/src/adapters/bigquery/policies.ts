@@ -46,3 +46,13 @@ export async function requireNoPolicies(session: Session, table: TableName): Pro
       "Keep the asset's columns, partitions and kind as they were, and put any new column last. To make the change anyway, remove the policies, run again and put them back. The table was not changed.",
   });
 }
+
+/** By the catalog, which costs no job. A row access policy can make a full table look empty to a query. */
+export async function mayBeEmpty({ catalog }: Session, table: TableName): Promise<boolean> {
+  if ((await catalog.get(table))?.numRows !== "0") return false;
+  const policies = await catalog.rowAccessPolicies(table).catch((error: unknown) => {
+    if (reasonOf(error) !== "accessDenied") throw error;
+    return [];
+  });
+  return policies.length === 0;
+}

@@ -29,6 +29,13 @@ const DEPENDENTS = `select coalesce(json_agg(json_build_object('name', other::re
   from (select conrelid from pg_constraint where confrelid = pg_class.oid and conrelid <> confrelid and confdeltype in ('c', 'n', 'd')
     union select inhrelid from pg_inherits where inhparent = pg_class.oid and relkind <> 'p') as others (other)`;
 
+export async function showAllRows(session: Session, tables: readonly TableName[]): Promise<boolean[]> {
+  const rows = await session.all(
+    `select not row_security_active(to_regclass(name)) as shown from ${named(tables)} order by place`,
+  );
+  return rows.map(({ shown }) => shown === true);
+}
+
 export async function exist(session: Session, tables: readonly TableName[]): Promise<boolean[]> {
   const rows = await session.all(`select to_regclass(name) is not null as found from ${named(tables)} order by place`);
   return rows.map(({ found }) => found as boolean);
