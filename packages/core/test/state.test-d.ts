@@ -55,7 +55,7 @@ test("methods that name columns check them", () => {
     s.partitionBy("day", days);
     // @ts-expect-error: no such column
     declared.mergeOn("idd");
-    // @ts-expect-error: an integer has no window
+    // An integer may count seconds since 1970.
     declared.incremental("id", { window: "1d" });
     return declared.rows(() => []);
   });

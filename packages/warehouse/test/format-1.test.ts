@@ -67,14 +67,15 @@ const WORK: WorkName[] = [
 
 async function expectWhole(handle: WarehouseHandle): Promise<void> {
   const days = { schema: "bronze", name: "days" };
+  // The clocks went forward that day.
+  const interval = { start: Date.parse("2024-03-31T00:00Z"), end: Date.parse("2024-03-31T23:00Z") };
+  expect((await handle.history(days)).find(({ commitId }) => commitId === "c2")).toMatchObject({ interval });
   expect(await handle.ledger()).toMatchObject([
     {
       ...{ table: days, pipeline: "shop", asset: "days", partitioning: { column: "at", timezone: "Europe/Lisbon" } },
       entries: [
         entry("c2", {
           key: "2024-03-31",
-          // The clocks went forward that day.
-          interval: { start: Date.parse("2024-03-31T00:00Z"), end: Date.parse("2024-03-31T23:00Z") },
           ...{ fingerprint: { digest: "d2", writeMode: "days" }, inputs: { a: "-1", b: "?" }, params: { p: "x" } },
         }),
       ],
