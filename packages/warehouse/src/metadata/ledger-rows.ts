@@ -161,7 +161,8 @@ export function entriesIn(json: string): LedgerEntry[] {
   // Shared, so that a definition is compared once and not once for each commit.
   const fingerprints = new Map<string, Fingerprint>();
   const keysByScope = new Map<unknown, Set<unknown>>();
-  const latest = commits.map((commit, index) => {
+  const latest: LedgerEntry[] = [];
+  for (const [index, commit] of commits.entries()) {
     const [texts, common, [, end]] = commit;
     const text = JSON.stringify(texts);
     const fingerprint = fingerprints.get(text) ?? fingerprintIn(texts);
@@ -174,9 +175,10 @@ export function entriesIn(json: string): LedgerEntry[] {
       const isLatest = keys.size < keys.add(commit[at]).size;
       if (isLatest) entries.push(entryOf(commit[at], commit[at + 1], commit[at + 2], commit[at + 3]));
     }
-    return entries.sort((a, b) => (a.key < b.key ? -1 : 1));
-  });
-  return latest.reverse().flat();
+    entries.sort((a, b) => (a.key < b.key ? -1 : 1));
+    while (entries.length > 0) latest.push(entries.pop() as LedgerEntry);
+  }
+  return latest.reverse();
 }
 
 /**
