@@ -116,6 +116,7 @@ export const metadataCases: Cases = {
         (type): [ColumnType, ...[string, string, string]] => [type, "0", "1", "-1"],
       ),
       [t.decimal(38, 2), "0", "0.01", "-0.01"],
+      [t.decimal(19, 19), "0", "-0.0000000000000000001"],
       [t.boolean(), false, true],
       [t.string(), "", " "],
       [t.date(), "1970-01-01", "2000-01-01"],

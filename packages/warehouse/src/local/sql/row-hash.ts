@@ -1,4 +1,4 @@
-import type { ColumnType, Schema } from "@segmentstream/schema";
+import { type ColumnType, formatDecimal, type Schema } from "@segmentstream/schema";
 import { identifier, sqlType } from "./spelling.js";
 
 export function rowHash(schema: Schema): string {
@@ -12,6 +12,6 @@ function hashable(column: string, type: ColumnType): string {
   if (type.kind === "array" || type.kind === "struct") return `cast(${column} as varchar)`;
   if (type.kind !== "decimal" || type.precision <= 18) return column;
   // The two halves of a wide decimal cancel out if they are equal, as they are in 0 and in the first value below it.
-  const units = (count: string) => `cast('${count}e-${type.scale}' as ${sqlType(type)})`;
-  return `case when ${column} = ${units("-1")} then ${units("-7046029254386353131")} else ${column} end`;
+  const units = (count: bigint) => `cast('${formatDecimal(count, type.scale)}' as ${sqlType(type)})`;
+  return `case when ${column} = ${units(-1n)} then ${units(-7046029254386353131n)} else ${column} end`;
 }
