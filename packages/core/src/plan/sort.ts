@@ -31,3 +31,10 @@ export function sortByDependency(
   }
   return { order, cycles };
 }
+
+/** These names, and all that `next` leads to from them. */
+export function reachable(names: Iterable<string>, next: (name: string) => Iterable<string>): Set<string> {
+  const found = new Set(names);
+  for (const name of found) for (const other of next(name)) found.add(other);
+  return found;
+}

@@ -4,9 +4,10 @@ import { type AssetDefinition, type CheckDefinition, isView } from "../../define
 import { digest } from "../digest.js";
 import type { Freshness } from "../freshness/freshness.js";
 import type { Needs } from "../freshness/needs.js";
+import { reachable } from "../sort.js";
 import { readsClock } from "../sql-text.js";
 import { layoutOf } from "../tables.js";
-import { othersOf, reachable } from "./cyclic-checks.js";
+import { othersOf } from "./cyclic-checks.js";
 
 /** Of all that a view reads, also with `{ stale: false }`. */
 export const inputsVersionOf = (freshness: Freshness, view: AssetDefinition): string =>

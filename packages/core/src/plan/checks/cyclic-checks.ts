@@ -1,13 +1,8 @@
 // A cyclic check reads a table that cannot be built before its own, so it runs after both are published.
+
 import type { CheckDefinition } from "../../define/definitions.js";
 import type { Graph } from "../graph.js";
-
-/** These names, and all that `next` leads to from them. */
-export function reachable(names: Iterable<string>, next: (name: string) => Iterable<string>): Set<string> {
-  const found = new Set(names);
-  for (const name of found) for (const other of next(name)) found.add(other);
-  return found;
-}
+import { reachable } from "../sort.js";
 
 /** The tables that a check reads beside its own. */
 export const othersOf = ({ on, inputs }: CheckDefinition): string[] => inputs.filter((name) => name !== on);

@@ -1,6 +1,6 @@
 import type { CheckDefinition } from "../../define/definitions.js";
 import type { Graph } from "../graph.js";
-import { reachable } from "./cyclic-checks.js";
+import { reachable } from "../sort.js";
 
 /**
  * For each asset, the cyclic checks that it waits for: it reads the checked table, or something that is built from that

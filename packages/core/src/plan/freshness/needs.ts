@@ -1,6 +1,6 @@
 import type { Fingerprint, LedgerEntry } from "@segmentstream/warehouse";
 import { scopeKey } from "@segmentstream/warehouse/internal";
-import { type AssetDefinition, isOwnTable } from "../../define/definitions.js";
+import { type AssetDefinition, isOwnTable, isView } from "../../define/definitions.js";
 import { appendsBlindly, changeOf, type DefinitionChange, gathersRows } from "../fingerprint/definition-change.js";
 import type { Edge } from "../graph.js";
 import type { Project } from "../project.js";
@@ -32,7 +32,7 @@ function whyUnfinished({ key, rows }: LedgerEntry): string {
 
 /** Judges partitions by comparing what the ledger says that they were built from with what there is now. */
 export class Needs {
-  readonly volatility: Volatility;
+  readonly #volatility: Volatility;
   /** The entries of one commit share their fingerprint. */
   readonly #changes = new WeakMap<Fingerprint, DefinitionChange | undefined>();
 
@@ -40,7 +40,7 @@ export class Needs {
     readonly freshness: Freshness,
     private readonly observations: Observations = NO_OBSERVATIONS,
   ) {
-    this.volatility = new Volatility(freshness.project, freshness.published);
+    this.#volatility = new Volatility(freshness.project, freshness.published);
   }
 
   /** Undefined if the partition is fresh: for one scope, or else for all the values of its `each`. */
@@ -114,7 +114,7 @@ export class Needs {
   }
 
   holdOn(asset: AssetDefinition, edge: Edge): string | undefined {
-    return this.volatility.holdOn(asset, edge);
+    return this.#volatility.holdOn(asset, edge);
   }
 
   #ofOrigin(source: AssetDefinition, { key, scope, inputs }: LedgerEntry): Need | undefined {
@@ -137,7 +137,7 @@ export class Needs {
   }
 
   #doubt(asset: AssetDefinition): Need | undefined {
-    const doubt = asset.kind === "model" && asset.write?.kind === "view" ? undefined : this.volatility.doubtOf(asset);
+    const doubt = isView(asset) ? undefined : this.#volatility.doubtOf(asset);
     if (!doubt) return undefined;
     const isReplaced = asset.kind === "model" && !asset.partition && !asset.write;
     return isReplaced

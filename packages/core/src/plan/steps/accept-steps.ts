@@ -1,10 +1,10 @@
 import { consecutiveRuns } from "@segmentstream/partitions/internal";
-import { type AssetDefinition, labelOf } from "../../define/definitions.js";
+import { type AssetDefinition, isView, labelOf } from "../../define/definitions.js";
 import { invalidOption } from "../../errors.js";
 import type { Published } from "../freshness/published.js";
 import type { Project } from "../project.js";
 import { type Partitions, requireKnownForm, selectKeys } from "../select-keys.js";
-import type { Step } from "./step.js";
+import { batchId, type Step } from "./step.js";
 
 /** The steps that keep an asset's built keys under today's definition: those that are chosen, or else all. */
 export function acceptSteps(
@@ -18,8 +18,7 @@ export function acceptSteps(
   requireKnownForm(partitions);
   if (asset.kind === "external")
     throw refusal("is written by something else", "Name an asset that the pipeline builds.");
-  if (asset.kind === "model" && asset.write?.kind === "view")
-    throw refusal("is a view, which keeps no rows", "Run it instead.");
+  if (isView(asset)) throw refusal("is a view, which keeps no rows", "Run it instead.");
   const set = graph.partitioningOf(asset);
   const chosen = partitions && partitions !== "stale" ? partitions : undefined;
   if (chosen && !set) throw refusal("is not partitioned", "Accept it with no days.");
@@ -33,7 +32,7 @@ export function acceptSteps(
   const step = { asset: name, action: "accept", reason: "accepted" } as const;
   if (!set || keys[0] === "") return [{ ...step, id: `${name}(accept)`, dependsOn: [] }];
   const runs = graph.calendarOf(asset) ? consecutiveRuns(keys) : keys.map((key) => [key]);
-  const idOf = (run: readonly string[]) => `${name}[${run.length > 1 ? `${run[0]}..${run.at(-1)}` : run[0]}](accept)`;
+  const idOf = (run: readonly string[]) => `${batchId(name, run)}(accept)`;
   // The first migrates the table.
   return runs.map((run, index) => ({
     ...step,

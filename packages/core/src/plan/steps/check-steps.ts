@@ -5,7 +5,7 @@ import { type CheckWork, readThroughViews } from "../checks/check-work.js";
 import { cyclicChecksBefore } from "../checks/held-back.js";
 import type { Edge, Graph } from "../graph.js";
 import { sortByDependency } from "../sort.js";
-import { everyStepOf, type Step } from "./step.js";
+import { batchId, everyStepOf, type Step } from "./step.js";
 
 /** Most rules clear a batch in one query, and a run that is stopped keeps the batches that it has checked. */
 const DAYS_CHECKED_TOGETHER = 100;
@@ -142,7 +142,7 @@ function tableChecks(
   const keys = [...new Set([...pending, ...(isRead ? [WHOLE_TABLE] : [])])].filter(isLeft);
   // A day that has its group's slot must not wait for the build of another.
   return checkBatches(keys, isInGroup(graph, name) ? 1 : undefined).map((days) => ({
-    id: `${name}${days ? `[${days.length > 1 ? `${days[0]}..${days.at(-1)}` : days[0]}]` : ""}(check)`,
+    id: `${batchId(name, days)}(check)`,
     asset: name,
     action: "check",
     ...(days && { keys: days }),

@@ -4,7 +4,7 @@ import { type AssetDefinition, isOwnTable, isTable } from "../../define/definiti
 import type { Graph } from "../graph.js";
 import type { Project } from "../project.js";
 import { keepsRows } from "../tables.js";
-import { everyStepOf, type Step } from "./step.js";
+import { batchId, everyStepOf, type Step } from "./step.js";
 import type { Work, WorkItem } from "./work.js";
 
 type Unlinked = Omit<Step, "dependsOn">;
@@ -102,14 +102,13 @@ function batchesOf(project: Project, asset: AssetDefinition, items: ReadonlyMap<
       }
     }
     return batches.map((keys): Unlinked => {
-      const [first, last] = [keys[0] as string, keys.at(-1)];
+      const first = keys[0] as string;
       const { only, reason } = itemAt(first);
-      const days = first === WHOLE_TABLE ? "" : `[${first === last ? first : `${first}..${last}`}]`;
       return {
-        id: asset.name + days + (scope ? `{${scope.column}=${scope.value}}` : ""),
+        id: batchId(asset.name, keys) + (scope ? `{${scope.column}=${scope.value}}` : ""),
         asset: asset.name,
         action: "build",
-        ...(days && { keys }),
+        ...(first !== WHOLE_TABLE && { keys }),
         ...(scope && { each: String(scope.value) }),
         reason: keys.length === 1 ? reason : [...new Set(keys.map((key) => itemAt(key).reason))].join("; "),
         ...(only && { only }),

@@ -40,3 +40,9 @@ export interface Step {
 export type StepOutline = Omit<Step, "dependsOn" | "follows" | "reason">;
 
 export const everyStepOf = (asset: string): string => `${asset}[*]`;
+
+/** How the id of a step begins: `orders`, `orders[2024-03-01]` or `orders[2024-03-01..2024-03-31]`. */
+export function batchId(asset: string, keys: readonly string[] = []): string {
+  const [first, last] = [keys[0], keys.at(-1)];
+  return first ? `${asset}[${first === last ? first : `${first}..${last}`}]` : asset;
+}

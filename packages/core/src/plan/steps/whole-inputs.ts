@@ -3,15 +3,14 @@ import type { AssetDefinition } from "../../define/definitions.js";
 import type { Needs } from "../freshness/needs.js";
 import type { Graph } from "../graph.js";
 import type { Project } from "../project.js";
+import { reachable } from "../sort.js";
 import { addStaleKeys } from "./stale-work.js";
 import type { Work } from "./work.js";
 
 /** What some assets read with `fromAll`, and all that it is built from, in order. */
 export function behindFromAll(graph: Graph, assets: readonly AssetDefinition[]): AssetDefinition[] {
-  const behind = new Set(
-    assets.flatMap((asset) => graph.inputsOf(asset).flatMap((edge) => (edge.all ? edge.asset : []))),
-  );
-  for (const name of behind) for (const edge of graph.inputsOf(graph.asset(name))) behind.add(edge.asset);
+  const wholes = assets.flatMap((asset) => graph.inputsOf(asset).flatMap((edge) => (edge.all ? edge.asset : [])));
+  const behind = reachable(wholes, (name) => graph.inputsOf(graph.asset(name)).map((edge) => edge.asset));
   return behind.size > 0 ? graph.sort().order.filter(({ name }) => behind.has(name)) : [];
 }
 
