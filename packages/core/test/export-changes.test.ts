@@ -1,5 +1,9 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { daily } from "@segmentstream/partitions";
+import { duckdb } from "@segmentstream/warehouse/duckdb";
 import { describe, expect, test } from "vitest";
+import { RowReader } from "../src/execute/export/batches/row-reader.js";
 import {
   type BatchDestination,
   type ChangesOptions,
@@ -186,6 +190,25 @@ onEveryWarehouse((test) => {
     ]);
   });
 
+  test("a first target is stopped until it takes the record over, with the batch in doubt", async ({ place }) => {
+    const audience = new Audience();
+    const build = (count: number) => crm(people(count), audience.destination()).warehouse(place.warehouse);
+    const { stateDir } = place;
+    audience.loseAnswerFor(3);
+    await stepError(build(5).run({ stateDir }));
+    const lost = audience.calls.splice(0).at(-1);
+    // Its notes are gone, as on another machine.
+    rmSync(join(stateDir, "deliveries"), { recursive: true });
+    const moved = build(6).target("prod", { warehouse: duckdb(), exports: true });
+    expect(await stepError(moved.run({ stateDir, target: "prod" }))).toMatchObject({
+      code: "sent_elsewhere",
+      remedy: expect.stringContaining("--select sync --take-over"),
+    });
+    await moved.run({ stateDir, target: "prod", select: ["sync"], takeOver: true });
+    expect([audience.calls[0], audience.take()]).toEqual([lost, ["added 3,4", "added 5,6"]]);
+    expect((await stepError(build(6).run({ stateDir, select: ["sync"] }))).code).toBe("sent_elsewhere");
+  });
+
   test("a renamed export is stopped until it names its past, or that is pruned", async ({ place }) => {
     const audience = new Audience();
     await crm(people(2), audience.destination()).run(place);
@@ -299,7 +322,9 @@ describe("what counts as delivered", () => {
     await build(3).createPreview("more", prod);
     await build(3).promote("more", prod);
     expect([(await build(3).prune({ ...prod, yes: true })).tables, audience.take()]).toEqual([[], []]);
-    await build(1).run({ stateDir, target: "test" });
+    for (const takeOver of [false, true])
+      expect((await stepError(build(1).run({ stateDir, target: "test", takeOver }))).code).toBe("sent_elsewhere");
+    await build(1).run({ stateDir, target: "test", select: ["sync"], fullRefresh: true, yes: true });
     expect(audience.take()).toEqual(["added 1"]);
     await build(3).run({ ...prod, partitions: "stale" });
     expect(audience.take()).toEqual(["added 3"]);
@@ -356,7 +381,55 @@ describe("what counts as delivered", () => {
   });
 });
 
+describe("another warehouse", () => {
+  test("is stopped if the first was replaced or lost, but not for another place or if nothing was sent", async () => {
+    const [audience, stateDir] = [new Audience(), scratchFolder()];
+    const built = crm(people(1), audience.destination({ params: ["list"] }));
+    const inFile = (name: string) => ({ stateDir, warehouse: duckdb(join(stateDir, name)) });
+    await built.run({ stateDir });
+    expect((await stepError(built.run(inFile("a.duckdb")))).code).toBe("sent_elsewhere");
+    await built.run({ ...inFile("a.duckdb"), takeOver: true });
+    expect((await stepError(built.run(inFile("b.duckdb")))).message).toContain("Their record was not found.");
+    expect(audience.take()).toEqual(["added 1"]);
+
+    const targeted = built.target("prod", { exports: true });
+    await targeted.run({ stateDir, target: "prod", params: { list: "b" } });
+    await crm([], audience.destination({ params: ["list"] })).run({ stateDir, params: { list: "c" } });
+    await targeted.run({ stateDir, target: "prod", params: { list: "c" } });
+    expect(audience.take()).toEqual(["added 1", "added 1"]);
+  });
+});
+
+test("a reader that has spooled its query gives the same rows, and has let the query go", async () => {
+  const rows = Array.from({ length: 9 }, (_, id) => ({ id: BigInt(id), blob: new Uint8Array([id]), json: { id } }));
+  let isOpen = true;
+  async function* pages() {
+    for (let at = 0; at < 9; at += 3) yield rows.slice(at, at + 3);
+    isOpen = false;
+  }
+  const reader = new RowReader(pages(), 1);
+  const first = await reader.take(2);
+  await expect.poll(() => isOpen).toBe(false);
+  expect([...first, ...(await reader.take(5)), ...(await reader.take(2))]).toEqual(rows);
+  await reader.close();
+});
+
 describe("edits", () => {
+  test("a route is missed if its first delivery may have arrived, and not if none did", async () => {
+    const [audience, place] = [new Audience(), inMemory()];
+    const [vip, rest] = [audience.destination({ id: "vip" }), audience.destination()];
+    const routed = (to: BatchDestination, where: string) =>
+      crm(people(2), rest, { more: (e) => ({ write: () => e.route(where, to).otherwise(rest) }) as never });
+    const wrong = { ...vip, id: "misspelt", send: async () => ({ unsent: new Error("No such list.") }) };
+    await stepError(crm(people(2), wrong).run(place));
+    audience.loseAnswerFor(1);
+    expect((await stepError(routed(vip, "id = 1").run(place))).code).toBe("export_failed");
+    expect((await stepError(crm(people(2), rest).run(place))).code).toBe("route_dropped");
+    await routed(vip, "false").run(place);
+    await crm(people(2), rest).run(place);
+    expect(audience.take()).toEqual(["added 1", "added 1", "removed 1", "added 1,2"]);
+  });
+
   test("with track: [], a new version sends no key again, also after a crash", async () => {
     const [audience, place, changes] = [new Audience(), inMemory(), { track: [] }];
     audience.loseAnswerFor(3);
@@ -436,7 +509,7 @@ describe("refusals", () => {
       code: "request_refused",
       message: expect.stringContaining('"members" is missing'),
     });
-    expect(audience.take().length).toBeLessThan(100);
+    expect(audience.take().length).toBeLessThan(120);
     audience.refuses = () => undefined;
     await built.run(place);
     expect([audience.take().length, audience.members.size]).toEqual([3, 3000]);
@@ -454,6 +527,35 @@ describe("refusals", () => {
     expect(JSON.stringify(events)).toContain("40 rows were refused");
     expect(await allowing(40).listDeadLetters({ ...place, select: ["sync"] })).toHaveLength(40);
     await expect(allowing(40).replayDeadLetters({ ...place, select: ["sync"] })).rejects.toThrow("next delivery");
+  });
+
+  test.each([
+    { name: "changes()", more: (e: Builder) => e.primaryKey("id").changes(), removals: "send" as const },
+    { name: "every row", more: (e: Builder) => e.primaryKey("id"), removals: undefined },
+  ])("sending $name, one run gets past any number of bad rows", async ({ more, removals }) => {
+    for (const [bad, good, batch] of [
+      [30, 1, 100],
+      [40, 25, 8],
+    ] as const) {
+      const [audience, place] = [new Audience(), inMemory()];
+      const accepted: unknown[] = [];
+      audience.refuses = (rows) => (rows.some(({ id }) => Number(id) <= bad) ? "Too old." : undefined);
+      audience.after = ({ ids }) => accepted.push(...ids);
+      const built = pipeline("crm")
+        .source("people", (s) => s.schema(PERSON).rows(() => people(bad + good)))
+        .export("sync", (e) => more(e.from("people") as never).write(audience.destination({ batch, removals })));
+      expect((await stepError(built.run(place))).message).toContain(`${bad} rows were refused`);
+      expect([accepted.length, audience.members.size]).toEqual([good, good]);
+      expect(await built.listDeadLetters(place)).toHaveLength(bad);
+    }
+  });
+
+  test("refused removals at the head hold up no others", async () => {
+    const [audience, place] = [new Audience(), inMemory()];
+    const run = (rows: object[]) => crm(rows, audience.destination(), { more: (e) => e.deadLetters() }).run(place);
+    await run(people(14));
+    audience.refuses = (rows) => (rows.some(({ id }) => Number(id) <= 12) ? "Locked." : undefined);
+    expect((await run([person(20)])).steps.at(-1)).toMatchObject({ rows: 3, deadLetters: 12 });
   });
 
   test("a refused removal stays owed, and a refusal outlasts a later failure", async () => {

@@ -3,6 +3,7 @@ import type { TableRecord } from "@segmentstream/warehouse";
 import { tableKey } from "@segmentstream/warehouse/internal";
 import type { PipelineDefinition } from "../define/definitions.js";
 import { invalidOption } from "../errors.js";
+import { removeNote } from "../execute/export/batches/sender-notes.js";
 import { assess, findUndeclared, type UndeclaredTable } from "../inspect/prunable.js";
 import { undeclaredAmong } from "../plan/ownership/undeclared.js";
 import type { Project } from "../plan/project.js";
@@ -64,6 +65,7 @@ function drop(project: Project, seen: readonly TableRecord[], options: PruneOpti
         token,
         waiting.signal,
       );
+      for (const { found } of going) removeNote(project, found.table);
       return prunable.map(({ shown }) => shown);
     }),
   );

@@ -51,6 +51,11 @@ export const deliveryTableOf = (
   name: stemOf(exported, destination, kind) + short(textOf(asTexts(paramsOf(destination, project.setting.params)))),
 });
 
+export const outboxOf = ({ schema, name }: TableName): TableName => ({
+  schema,
+  name: name.replace(/^delivered/, "outbox"),
+});
+
 /** Those that a step of an asset may write. */
 export const deliveryTablesOf = (project: Project, asset: AssetDefinition): TableName[] =>
   sendsBatches(asset)

@@ -45,12 +45,12 @@ export function runExport(
       if (batched) paramsOf(batched, context.params);
       if (takesBatches(destination) && !project.setting.output) {
         yield* fromPromise(async () => requireTargetSends(destination, project));
-        inBatches.push({ destination, sql: own.sql });
+        inBatches.push({ destination, ...own });
         continue;
       }
       const shown =
         changes && batched
-          ? yield* fromPromise(() => changesToShow(exported, { destination: batched, sql: own.sql }, schema, context))
+          ? yield* fromPromise(() => changesToShow(exported, { destination: batched, ...own }, schema, context))
           : own;
       whole.push({
         destination: destination as Destination,

@@ -8,6 +8,8 @@ import type {
   RowChange,
   RowResult,
 } from "../../../define/batch-destination.js";
+import type { ExportDefinition } from "../../../define/definitions.js";
+import { DEFAULT_MAX_DEAD_LETTERS } from "../../../plan/policies.js";
 import type { StepContext } from "../../step/step-context.js";
 import { callUserCode, runInStep } from "../../step/user-code.js";
 import { listedParams } from "./listed-params.js";
@@ -17,6 +19,18 @@ import type { Refusal } from "./refusals.js";
 /** How many rows may be refused one by one, with none accepted, before the request itself takes the blame. */
 const PATIENCE = 10;
 
+/** The numbers of enough rows to try that patience, from all over `count` rows. The last row is one of them. */
+export const sampleOf = (count: number): number[] =>
+  Array.from({ length: PATIENCE + 1 }, (_, index) => Math.ceil(((index + 1) * count) / (PATIENCE + 1)) - 1);
+
+/** Why rows may be refused in a row without a fault in the request. */
+export interface Expectation {
+  /** How many rows were refused last time, which are likely to be refused again. */
+  readonly refusedBefore?: number;
+  /** Whether the destination has just accepted a row of a sample. */
+  readonly isProven?: boolean;
+}
+
 export interface Batch extends Span {
   readonly change: RowChange;
   /** Tells it from the batches with the same numbers in other deliveries. */
@@ -25,6 +39,10 @@ export interface Batch extends Span {
 
 /** A batch, or what halving has made of it. */
 export type Part = { readonly start: number; readonly end: number; isInDoubt: boolean };
+
+/** Whether a destination has accepted nothing. Either the request is wrong, or the first rows are, which a sample can tell. */
+export const isRequestRefused = (error: unknown): boolean =>
+  PipelineError.is(error) && error.code === "request_refused";
 
 type RefusedWhole = Extract<BatchResult, { refused: string }>;
 
@@ -40,14 +58,20 @@ export class BatchSender {
   parts: Part[] = [];
   /** The rows that were refused alone, since a batch last had any accepted. */
   #fruitless = 0;
+  /** Whether a row has been accepted, which shows that the request is right. */
+  #isProven: boolean;
+  readonly #refusedBefore: number;
 
   constructor(
+    private readonly exported: ExportDefinition,
     private readonly destination: BatchDestination,
     private readonly about: Pick<BatchContext, "schema" | "primaryKey" | "connections">,
     private readonly context: StepContext,
-    /** How many rows it refused last time, which are likely to be refused again. */
-    private readonly expectedRefusals = 0,
-  ) {}
+    { refusedBefore = 0, isProven = false }: Expectation = {},
+  ) {
+    this.#refusedBefore = refusedBefore;
+    this.#isProven = isProven;
+  }
 
   /**
    * A part's key depends only on its numbers. `storeParts` is awaited before a half leaves: were the whole sent again after
@@ -85,10 +109,10 @@ export class BatchSender {
         const middle = Math.ceil((start + end) / 2);
         this.parts.unshift({ start, end: middle, isInDoubt }, { start: middle, end, isInDoubt });
         // Going straight down to single rows soon shows a request that is wrong.
-        if (!this.mayHaveArrived && this.expectedRefusals <= PATIENCE) continue;
+        if (!this.mayHaveArrived && !this.#isProven && this.#refusedBefore <= PATIENCE) continue;
       } else if ("refused" in result) {
         refuse(start, result.refused, isInDoubt);
-        if (!this.mayHaveArrived && ++this.#fruitless > PATIENCE + this.expectedRefusals) throw this.#requestRefused();
+        if (!this.mayHaveArrived && ++this.#fruitless > this.#patience) throw this.#gaveUp();
       } else {
         for (const [index, { accepted, message }] of result.entries())
           if (!accepted) refuse(start + index, String(message ?? "No reason was given."), isRepeat);
@@ -97,8 +121,14 @@ export class BatchSender {
       // The largest next, so that the rows which are tried alone come from all over the batch, and parts are seldom stored.
       this.parts.sort((a, b) => b.end - b.start - (a.end - a.start));
     }
-    if (this.refusals.length < rows.length) this.#fruitless = 0;
+    if (this.refusals.length < rows.length) [this.#fruitless, this.#isProven] = [0, true];
     return this.refusals.toSorted((a, b) => a.number - b.number);
+  }
+
+  /** An API that has accepted rows may still begin to refuse them all, as when a quota is spent. */
+  get #patience(): number {
+    const allowed = Math.max(DEFAULT_MAX_DEAD_LETTERS, this.exported.deadLetters?.max ?? 0);
+    return this.#refusedBefore + (this.#isProven ? allowed : PATIENCE);
   }
 
   #cannotRepeat({ refused }: RefusedWhole): PipelineError {
@@ -112,12 +142,20 @@ export class BatchSender {
     });
   }
 
-  #requestRefused(): PipelineError {
+  #gaveUp(): PipelineError {
     const { id } = this.destination;
+    const [rows, reason] = [plural(this.#fruitless, "row"), this.refusals.at(-1)?.reason];
+    if (this.#isProven)
+      return new PipelineError({
+        code: "rows_refused",
+        subject: { destination: id },
+        message: `${id} refused ${rows} in a row, so the rest were not tried. It said: ${reason}`,
+        remedy: "Leave such rows out of the table, or allow more with deadLetters({ max }).",
+      });
     return new PipelineError({
       code: "request_refused",
       subject: { destination: id },
-      message: `${id} accepted nothing, not even ${plural(this.#fruitless, "row")} that it got one by one. It said: ${this.refusals.at(-1)?.reason}`,
+      message: `${id} accepted nothing, not even the rows that it got one by one. It said: ${reason}`,
       remedy:
         "Correct the request. If these rows are all at fault, leave them out of the table. With changes(), each further run also tries more rows.",
     });

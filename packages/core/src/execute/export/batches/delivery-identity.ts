@@ -4,10 +4,17 @@ import type { TableName } from "@segmentstream/warehouse";
 import { tableLabel } from "@segmentstream/warehouse/internal";
 import type { BatchDestination } from "../../../define/batch-destination.js";
 import type { ExportDefinition } from "../../../define/definitions.js";
-import { deliveryNameOf, deliveryTableOf, isForSameDestination, isOfSameKind } from "../../../plan/delivery-tables.js";
+import {
+  deliveryNameOf,
+  deliveryTableOf,
+  isForSameDestination,
+  isOfSameKind,
+  outboxOf,
+} from "../../../plan/delivery-tables.js";
 import { undeclaredAmong } from "../../../plan/ownership/undeclared.js";
 import { collect } from "../../read-table.js";
 import type { StepContext } from "../../step/step-context.js";
+import { progressOf } from "./progress.js";
 
 /** What is stored with the delivered rows. */
 type Identity = {
@@ -30,6 +37,18 @@ export const identityOf = (
 
 export const storedWith = async (table: TableName, { handle }: StepContext): Promise<Identity | undefined> =>
   (await handle.state(table, {}))?.value as Identity | undefined;
+
+/** How many rows a destination may have: the delivered ones, and those that a delivery had sent when it was cut short. */
+export async function rowsSentBy(
+  delivered: TableName,
+  { project, handle, signal }: Pick<StepContext, "project" | "handle" | "signal">,
+): Promise<number> {
+  const sql = `select count(*) as _ss_rows from ${project.dialect.table(delivered)}`;
+  const settled = Number((await collect(handle.query(sql, { signal })))[0]?._ss_rows);
+  const progress = await progressOf((await handle.ledger([outboxOf(delivered)]))[0], handle);
+  if (!progress || progress.isSettled) return settled;
+  return settled + Math.max(0, progress.upTo - progress.removed - progress.changed);
+}
 
 export const otherKey = ({ id }: BatchDestination, what: string): PipelineError =>
   new PipelineError({
@@ -65,6 +84,7 @@ export async function requireNotRenamed(
     const isAlike =
       now.connection !== null && then.connection === now.connection && String(then.key) === String(now.key);
     if (isRenamed && !isAlike && !isForSameDestination(former.table, table)) continue;
+    if ((await rowsSentBy(former.table, context)) === 0) continue;
     const hasOtherParams = String(then.params) !== String(now.params);
     const undo = [
       isRenamed && `write changes({ name: "${former.asset}" })`,
@@ -84,17 +104,16 @@ export async function requireNotRenamed(
 
 /** Nothing would ever remove the rows of a route that is no longer declared. */
 export async function requireNoDroppedRoute(exported: ExportDefinition, context: StepContext): Promise<void> {
-  const { project, handle, signal } = context;
+  const { project, handle } = context;
   for (const { table, asset } of undeclaredAmong(project, await handle.ledger())) {
     const former = asset === deliveryNameOf(exported) ? await storedWith(table, context) : undefined;
     if (!former?.removes) continue;
-    const sql = `select count(*) as _ss_rows from ${project.dialect.table(table)}`;
-    const rows = Number((await collect(handle.query(sql, { signal })))[0]?._ss_rows);
+    const rows = await rowsSentBy(table, context);
     if (rows === 0) continue;
     throw new PipelineError({
       code: "route_dropped",
       subject: { destination: former.id, table: tableLabel(table) },
-      message: `It no longer has a route to ${former.id}, where ${plural(rows, "row")} would stay for good.`,
+      message: `It no longer has a route to ${former.id}, where up to ${plural(rows, "row")} would stay for good.`,
       remedy: `To remove them, run once with that destination in route("false", …). To leave them there, run: segmentstream prune ${asset} --yes`,
     });
   }

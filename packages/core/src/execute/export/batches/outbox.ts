@@ -6,11 +6,13 @@ import type { BatchDestination, RowChange } from "../../../define/batch-destinat
 import type { ExportDefinition } from "../../../define/definitions.js";
 import { deliveryTableOf } from "../../../plan/delivery-tables.js";
 import type { StepContext } from "../../step/step-context.js";
-import type { Batch, Part } from "./batch-sender.js";
+import type { Batch } from "./batch-sender.js";
 import { CHANGE, IN_DOUBT, storable, versionOf } from "./delivered-rows.js";
 import { commitTo } from "./delivery-commit.js";
-import { NUMBER, NumberedRows, numbering, partsOf } from "./numbered-rows.js";
+import { NUMBER, numbered, partsOf, type Span } from "./numbered-rows.js";
+import { countOf, type Progress, progressOf } from "./progress.js";
 import { deadLetterOf, type Refusal } from "./refusals.js";
+import { RowReader } from "./row-reader.js";
 
 /** Removals come first, so that a row which moves between routes is never removed from where it has just arrived. */
 const ORDER: readonly RowChange[] = ["removed", "changed", "added"];
@@ -18,24 +20,6 @@ const ORDER: readonly RowChange[] = ["removed", "changed", "added"];
 /** In `CHANGE`, these mark a row that only says that the one with its number was refused, and whether it may be there anyway. */
 const [REFUSED, DOUBTED] = ["refused", "doubted"];
 const IS_MARK = `${CHANGE} in ('${REFUSED}', '${DOUBTED}')`;
-
-/** What is stored with the outbox. */
-export type Progress = Readonly<Record<RowChange, number>> & {
-  readonly delivery: string;
-  readonly version: string;
-  readonly batch: number;
-  /** The rows before this number have been answered. */
-  readonly sent: number;
-  /** No row from this number on has left. Those between the two are in doubt. */
-  readonly upTo: number;
-  /** If the batch at `sent` has been begun: where it ends, and its parts that have no answer. */
-  readonly begun: { readonly end: number; readonly parts: readonly Part[] } | null;
-  readonly refused: number;
-  /** How many rows earlier deliveries left refused. */
-  readonly refusedBefore: number;
-  /** Whether what was sent is among the delivered rows. */
-  readonly isSettled: boolean;
-};
 
 export class Outbox {
   private constructor(
@@ -52,9 +36,7 @@ export class Outbox {
     const { project, handle } = context;
     const table = deliveryTableOf(project, exported, destination, "outbox");
     const [record] = await handle.ledger([table]);
-    const stored = record && ((await handle.state(table, {}))?.value as Progress | undefined);
-    // It is replaced only when no batch is in doubt and all that was sent has been settled.
-    const progress = stored && { ...stored, isSettled: stored.isSettled || record.isPending === true };
+    const progress = await progressOf(record, handle);
     return new Outbox(exported, destination, context, table, record?.schema ?? {}, progress);
   }
 
@@ -65,22 +47,22 @@ export class Outbox {
   }
 
   /** Stores the changes of a `SELECT` in one commit, in place of the last delivery and its dead letters. */
-  async freeze(changes: string, columns: Schema): Promise<Progress> {
-    const { exported, destination, context, table } = this;
+  async freeze(changes: string, columns: Schema, batch: number = this.destination.batch): Promise<Progress> {
+    const { exported, context, table } = this;
     const { identifier, literal } = context.project.dialect;
     const rank = `case ${CHANGE} ${ORDER.map((change, index) => `when ${literal(change)} then ${index}`).join(" ")} end`;
     const order = [rank, ...(exported.primaryKey ?? []).map(identifier)];
     const schema = { ...storable(columns), [CHANGE]: t.string(), [NUMBER]: t.int64() };
     const { refused = 0, refusedBefore = 0, sent = 0 } = this.progress ?? {};
     let progress: Progress = {
-      ...{ delivery: randomUUID(), version: versionOf(exported), batch: destination.batch },
+      ...{ delivery: randomUUID(), version: versionOf(exported), batch },
       ...{ added: 0, changed: 0, removed: 0, sent: 0, upTo: 0, begun: null, refused: 0, isSettled: false },
       // A delivery that was cut short has not tried them all.
       refusedBefore: Math.max(refused, this.progress && sent < countOf(this.progress) ? refusedBefore : 0),
     };
     await commitTo({ table, schema }, exported, context, {
       mode: { kind: "replace" },
-      stage: { warehouseSql: `select *, ${numbering(order)} from (${changes}) as _ss_changes` },
+      stage: { warehouseSql: numbered(changes, order) },
       async verify({ sql, query }) {
         const found = await query(`select ${CHANGE}, count(*) as _ss_rows from (${sql}) as _ss_frozen group by 1`);
         const counts = Object.fromEntries(found.map((row) => [row[CHANGE], Number(row._ss_rows)]));
@@ -103,8 +85,13 @@ export class Outbox {
     }
   }
 
-  rows(): NumberedRows {
-    return new NumberedRows(`select * from ${this.#sql} where not (${IS_MARK})`, this.columns, this.context);
+  /** The caller closes it. */
+  read({ start, end }: Span): RowReader {
+    const { project, handle, signal } = this.context;
+    const schema = this.columns;
+    const sql = `select ${Object.keys(schema).map(project.dialect.identifier).join(", ")} from ${this.#sql}
+      where not (${IS_MARK}) and ${NUMBER} >= ${start} and ${NUMBER} < ${end} order by ${NUMBER}`;
+    return new RowReader(handle.query(sql, { schema, signal }));
   }
 
   /** A `SELECT` of the changes that have or may have arrived, with `IN_DOUBT`. */
@@ -152,5 +139,3 @@ export class Outbox {
     return this.context.project.dialect.table(this.table);
   }
 }
-
-export const countOf = ({ added, changed, removed }: Progress): number => added + changed + removed;

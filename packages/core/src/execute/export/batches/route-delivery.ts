@@ -3,10 +3,13 @@ import type { Schema } from "@segmentstream/schema";
 import type { BatchContext, BatchDestination } from "../../../define/batch-destination.js";
 import type { ExportDefinition } from "../../../define/definitions.js";
 import type { StepContext } from "../../step/step-context.js";
-import { BatchSender, type Part } from "./batch-sender.js";
-import { DeliveredRows, sendsKeysOnce, versionOf } from "./delivered-rows.js";
-import { Outbox, type Progress } from "./outbox.js";
+import { BatchSender, isRequestRefused, type Part, sampleOf } from "./batch-sender.js";
+import { CHANGE, DeliveredRows, sendsKeysOnce, versionOf } from "./delivered-rows.js";
+import { NUMBER, numbered } from "./numbered-rows.js";
+import { Outbox } from "./outbox.js";
+import { countOf, type Progress } from "./progress.js";
 import { NONE_REFUSED, plusRefusals, type Refusal, type Refused } from "./refusals.js";
+import type { RowReader } from "./row-reader.js";
 
 /** The most batches between two checkpoints, which a crash may leave in doubt. */
 const LONGEST_LEAP = 32;
@@ -18,6 +21,8 @@ const GIVING_UP =
 export class RouteDelivery {
   /** Of the changes that this attempt has frozen. */
   refused: Refused = NONE_REFUSED;
+  /** What it was asked to freeze. */
+  #route = { sql: "", schema: {} as Schema };
 
   private constructor(
     private readonly exported: ExportDefinition,
@@ -58,7 +63,7 @@ export class RouteDelivery {
       const what = `An earlier run may or may not have sent ${plural(unanswered ?? upTo - sent, "row")} to ${destination.id}.`;
       if (destination.idempotent) context.log(`${what} They go again, under the same keys.`);
       else context.log.warn(`${what} They go again, and it has not been said to tell a repeat.`);
-      await this.sendUpTo(upTo).catch((error: unknown) => {
+      await this.#sendUpTo(upTo).catch((error: unknown) => {
         if (!context.signal.aborted) context.log.warn(GIVING_UP);
         throw error;
       });
@@ -69,21 +74,58 @@ export class RouteDelivery {
   }
 
   /** Stores what the destination lacks of the rows of a `SELECT`. */
-  async freeze(sql: string, schema: Schema): Promise<void> {
+  async freeze(sql: string, schema: Schema): Promise<Progress> {
     await this.delivered.migrate(schema);
-    await this.outbox.freeze(this.delivered.changesTo(sql, schema), schema);
-    this.refused = NONE_REFUSED;
+    [this.#route, this.refused] = [{ sql, schema }, NONE_REFUSED];
+    return this.outbox.freeze(this.delivered.changesTo(sql, schema), schema);
   }
 
-  /** Sends the frozen rows before a number. No batch leaves before the stored `upTo` covers it. */
-  async sendUpTo(end: number): Promise<void> {
+  /** Sends the frozen removals, or all that is left. */
+  async send(what: "removals" | "rest"): Promise<void> {
+    const end = () => (what === "removals" ? this.progress.removed : countOf(this.progress));
+    const start = this.progress.sent;
+    try {
+      await this.#sendUpTo(end());
+    } catch (error) {
+      if (!isRequestRefused(error) || !(await this.#acceptsSample(what === "removals", end() - start))) throw error;
+      await this.freeze(this.#route.sql, this.#route.schema);
+      await this.#sendUpTo(end(), true);
+    }
+  }
+
+  /** Tries some of the `count` removals, or of the other changes, one by one. They are a delivery of their own. */
+  async #acceptsSample(ofRemovals: boolean, count: number): Promise<boolean> {
+    const { exported, context, delivered, outbox } = this;
+    const { sql, schema } = this.#route;
+    const { identifier } = context.project.dialect;
+    await this.settle();
+    const changes = `select * from (${delivered.changesTo(sql, schema)}) as _ss_changes
+      where ${CHANGE} ${ofRemovals ? "=" : "<>"} 'removed'`;
+    const sample = `select ${Object.keys(schema).map(identifier).join(", ")}, ${CHANGE}
+      from (${numbered(changes, (exported.primaryKey ?? []).map(identifier))}) as _ss_numbered
+      where ${NUMBER} in (${sampleOf(count).join(", ")})`;
+    const size = countOf(await outbox.freeze(sample, schema, 1));
+    await this.#sendUpTo(size);
+    const isAccepted = this.progress.refused < size;
+    await this.settle();
+    return isAccepted;
+  }
+
+  /** Sends the frozen rows before a number. */
+  async #sendUpTo(end: number, isProven = false): Promise<void> {
+    const { sent: start } = this.progress;
+    if (start >= end) return;
+    const rows = this.outbox.read({ start, end });
+    await this.#sendBatches(rows, end, isProven).finally(() => rows.close());
+  }
+
+  /** No batch leaves before the stored `upTo` covers it. */
+  async #sendBatches(rows: RowReader, end: number, isProven: boolean): Promise<void> {
     const { exported, destination, connections, context, outbox } = this;
     const { upTo: inDoubt, batch: size, begun, refusedBefore } = this.progress;
     let { sent } = this.progress;
-    if (sent >= end) return;
     const about = { schema: outbox.columns, primaryKey: exported.primaryKey ?? [], connections };
-    const sender = new BatchSender(destination, about, context, refusedBefore);
-    const rows = outbox.rows();
+    const sender = new BatchSender(exported, destination, about, context, { refusedBefore, isProven });
     const unstored: Refusal[] = [];
     // In the order in which they were found, so that those already stored are at the front.
     let taken = 0;
@@ -99,7 +141,7 @@ export class RouteDelivery {
     for (const batch of outbox.batches()) {
       if (batch.start < sent) continue;
       if (batch.start >= end) break;
-      const page = await rows.read(batch);
+      const page = await rows.take(batch.end - batch.start);
       if (batch.end > this.progress.upTo) {
         await checkpoint(this.#endOfLeap(batch.start, Math.min(end, batch.start + leap * size)));
         if (destination.idempotent) leap = Math.min(LONGEST_LEAP, leap * 2);

@@ -2,16 +2,18 @@ import { PipelineError, plural } from "@segmentstream/errors";
 import type { Schema } from "@segmentstream/schema";
 import type { BatchContext, BatchDestination } from "../../../define/batch-destination.js";
 import type { ExportDefinition } from "../../../define/definitions.js";
+import { deliveryTableOf } from "../../../plan/delivery-tables.js";
 import type { StepContext } from "../../step/step-context.js";
+import type { RouteRows } from "../route-rows.js";
 import { requireNoDroppedRoute } from "./delivery-identity.js";
-import { countOf } from "./outbox.js";
+import { requireNoOtherSender } from "./other-senders.js";
+import { countOf, type Progress } from "./progress.js";
 import type { Refused } from "./refusals.js";
 import { RouteDelivery } from "./route-delivery.js";
+import { writeNote } from "./sender-notes.js";
 
-export interface BatchRoute {
+export interface BatchRoute extends RouteRows {
   readonly destination: BatchDestination;
-  /** A `SELECT` of the route's rows. */
-  readonly sql: string;
 }
 
 export interface Sending {
@@ -28,19 +30,23 @@ export async function sendChanges(
   context: StepContext,
 ): Promise<Refused[]> {
   const deliveries: RouteDelivery[] = [];
-  for (const { destination } of routes)
+  for (const { destination } of routes) {
+    await requireNoOtherSender(exported, destination, context);
     deliveries.push(await RouteDelivery.open(exported, destination, connections, context));
+  }
   await requireNoDroppedRoute(exported, context);
   for (const delivery of deliveries) await delivery.resume();
+  const frozen: Progress[] = [];
   for (const [index, delivery] of deliveries.entries())
-    await delivery.freeze((routes[index] as BatchRoute).sql, schema);
-  if (isEmpty && !context.allowEmpty && !exported.changes?.allowEmpty) requireNoRemovals(deliveries);
-  if (deliveries.some(({ progress }) => countOf(progress) > 0)) await onChange();
+    frozen.push(await delivery.freeze((routes[index] as BatchRoute).sql, schema));
+  if (isEmpty && !context.allowEmpty && !exported.changes?.allowEmpty) requireNoRemovals(frozen);
+  if (frozen.some((progress) => countOf(progress) > 0)) await onChange();
 
-  for (const delivery of deliveries) await delivery.sendUpTo(delivery.progress.removed);
-  for (const delivery of deliveries) {
-    const { added, changed, removed } = delivery.progress;
-    await delivery.sendUpTo(countOf(delivery.progress));
+  for (const delivery of deliveries) await delivery.send("removals");
+  for (const [index, delivery] of deliveries.entries()) {
+    const { added, changed, removed } = frozen[index] as Progress;
+    writeNote(context.project, deliveryTableOf(context.project, exported, delivery.destination, "delivered"));
+    await delivery.send("rest");
     await delivery.settle();
     const refused = delivery.refused.count > 0 ? `, of which it refused ${delivery.refused.count}` : "";
     context.log(`${delivery.destination.id}: ${added} added, ${changed} changed, ${removed} removed${refused}.`);
@@ -49,8 +55,8 @@ export async function sendChanges(
 }
 
 /** An outage upstream looks just like an audience that everyone has left. */
-function requireNoRemovals(deliveries: readonly RouteDelivery[]): void {
-  const removed = deliveries.reduce((sum, { progress }) => sum + progress.removed, 0);
+function requireNoRemovals(frozen: readonly Progress[]): void {
+  const removed = frozen.reduce((sum, progress) => sum + progress.removed, 0);
   if (removed === 0) return;
   throw new PipelineError({
     code: "empty_export",
