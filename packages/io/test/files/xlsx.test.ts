@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { t } from "@segmentstream/core";
 import { describe, expect, test } from "vitest";
 import { type FromFilesOptions, fromFiles, toFiles } from "../../src/files.js";
-import { discoverAndLoad } from "../discover/support.js";
+import { discover, discoverAndLoad } from "../discover/support.js";
 import { errorOf, exportRows } from "../to-files/support.js";
 import { type Cell, formula, workbook, zip } from "./packed.js";
 import { failureOf, file, folder, load, parquet, project, rowsOf, source } from "./support.js";
@@ -53,6 +53,36 @@ describe("cells", () => {
       [{ stored: 61, format: 14 }, "1900-03-01"],
       [{ xml: 't="d"><v>2024-03-14T09:30:00</v>' }, "2024-03-14T09:30:00"],
     ]));
+
+  test("a number with no format is a date among dates, and not under a date or far from them", async () => {
+    const day = (stored: number) => ({ stored, format: 14 });
+    const path = await book({
+      S: [
+        [2024],
+        ["From", day(45292)],
+        ["To", day(45322)],
+        [],
+        ["day", "pay", "at", "odd"],
+        [45293, 45000, { stored: 45292.5, format: 22 }, day(45292)],
+        [day(45292), 46000, 45293.25, 7],
+      ],
+    });
+    const texts = { day: t.date(), pay: t.int32(), at: t.localTimestamp(), odd: t.string() };
+    expect(pairs(await rowsOf(path, texts))).toEqual([
+      "2024-01-02 45000 2024-01-01T12:00:00.000000 2024-01-01",
+      "2024-01-01 46000 2024-01-02T06:00:00.000000 7",
+    ]);
+    for (const pay of [t.date(), t.timestamp(), t.localTimestamp()])
+      expect((await failureOf(path, { ...texts, pay }, { timezone: "UTC" })).message).toContain('B6, column "pay"');
+    const pivot = await book({
+      S: [
+        ["who", day(45292)],
+        ["a", 45000],
+        ["b", 46000],
+      ],
+    });
+    expect(pairs((await discoverAndLoad(pivot)).rows)).toEqual(["a 45000", "b 46000"]);
+  });
 
   test("days may count from 1904", () =>
     expectTexts(
@@ -253,6 +283,34 @@ describe("sheets", () => {
     const { options, rows, notes } = await discoverAndLoad(path);
     expect([options, pairs(rows)]).toEqual([{ sheet: "Jan", nulls: ["#N/A"] }, ["1 1.50", "3 "]]);
     expect(notes).toMatch(/"Cover".*"Feb"/);
+  });
+
+  test("discover passes over a cover, known by its name or by its facts, and over no other table", async () => {
+    const facts = [
+      ["Report", "Sales"],
+      ["Author", "Al"],
+      ["Rows", 1],
+    ];
+    const names = [
+      ["id", "name"],
+      [1, "Al"],
+    ];
+    const books: [Parameters<typeof workbook>[0], string][] = [
+      [{ Sheet1: facts, Data: january }, "Data"],
+      [
+        {
+          Contents: [
+            ["No", "Sheet", "About"],
+            [1, "Data", "Sales"],
+          ],
+          Data: facts,
+        },
+        "Data",
+      ],
+      [{ Names: names, Data: [...january, [2, 2]] }, "Names"],
+      [{ Notes: january, Other: [["Read me"]] }, "Notes"],
+    ];
+    for (const [sheets, sheet] of books) expect((await discover(await book(sheets))).options.sheet).toBe(sheet);
   });
 
   test("columns are inferred from the cells that are no errors", async () => {

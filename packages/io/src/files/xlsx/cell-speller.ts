@@ -1,7 +1,8 @@
 import type { FromFilesOptions } from "../options.js";
 import { decimalMark } from "../values/marks.js";
-import { GENERAL } from "./number-formats.js";
+import { GENERAL, type NumberFormat } from "./number-formats.js";
 import { unescaped } from "./read-xml.js";
+import { SerialDates, type SerialRange } from "./serial-dates.js";
 import { UNCALCULATED } from "./sheet.js";
 import type { StoredCell } from "./sheet-rows.js";
 import { type Spelling, spellNumber } from "./spell-number.js";
@@ -10,22 +11,29 @@ import type { Lookups, Workbook } from "./workbook.js";
 /** Google Sheets stores a formula's error as its text. */
 const ERROR_TEXT = /^#(N\/A|DIV\/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|ERROR!)$/;
 
+/** What an earlier pass over a sheet has shown of its cells. */
+export interface Hindsight {
+  /** Whether a formula whose stored value is 0 has none. */
+  readonly distrustsZeros: boolean;
+  readonly serials: ReadonlyMap<number, SerialRange>;
+}
+
 /** Turns the cells of one sheet into text, and remembers what it has met. */
 export class CellSpeller {
   readonly errors: Set<string> = new Set();
   /** For each column that has numbers, the currencies that their formats show. */
   readonly currencies: Map<number, Set<string>> = new Map();
+  readonly serials: SerialDates = new SerialDates();
   hasDates = false;
   #zeros = 0;
   #results = 0;
   readonly #spelling: Spelling;
 
-  /** Where it `distrustsZeros`, a formula whose stored value is 0 has none. */
   constructor(
     private readonly workbook: Workbook,
     private readonly lookups: Lookups,
     options: FromFilesOptions,
-    private readonly distrustsZeros = false,
+    private readonly known?: Hindsight,
   ) {
     const dropsMidnight = options.dateFormat !== undefined;
     this.#spelling = { decimal: decimalMark(options), is1904: workbook.is1904, dropsMidnight };
@@ -40,10 +48,11 @@ export class CellSpeller {
   readonly spell = ({ column, attributes, formula, value, inline }: StoredCell): string | undefined => {
     const { t: type = "n", s: style = 0 } = attributes;
     const hasFormula = formula !== undefined;
+    if (type !== "n") this.serials.addText(column);
     if (inline !== undefined && (type === "inlineStr" || !value)) return inline;
     if (hasFormula) {
       const isMissing = type === "str" ? value === undefined : !value;
-      if (isMissing || (value === "0" && this.distrustsZeros)) return this.#error(UNCALCULATED);
+      if (isMissing || (value === "0" && this.known?.distrustsZeros)) return this.#error(UNCALCULATED);
       if (value === "0") this.#zeros++;
       else this.#results++;
     }
@@ -63,12 +72,19 @@ export class CellSpeller {
         this.hasDates = true;
         return format.kind === "date" ? value.replace(/T00:00:00(\.0+)?Z?$/, "") : value;
       default:
-        this.hasDates ||= format.kind === "date" || format.kind === "dateTime";
-        if (format.kind === "number" && !this.currencies.has(column)) this.currencies.set(column, new Set());
-        if (format.currency) this.currencies.get(column)?.add(format.currency);
-        return spellNumber(value.trim(), format, this.#spelling);
+        return this.#number(column, value.trim(), format);
     }
   };
+
+  #number(column: number, stored: string, own: NumberFormat): string {
+    const [value, range] = [Number(stored), this.known?.serials.get(column)];
+    const format = own === GENERAL && range && value >= range.low && value <= range.high ? range.format : own;
+    this.serials.addNumber(column, value, own);
+    this.hasDates ||= format.kind === "date" || format.kind === "dateTime";
+    if (format.kind === "number" && !this.currencies.has(column)) this.currencies.set(column, new Set());
+    if (format.currency) this.currencies.get(column)?.add(format.currency);
+    return spellNumber(stored, format, this.#spelling);
+  }
 
   #error(text: string): string {
     this.errors.add(text);

@@ -8,6 +8,9 @@ import { sheetRows } from "./sheet-rows.js";
 import type { Workbook, Worksheet } from "./workbook.js";
 
 const HEAD_ROWS = 100;
+const MOST_FACTS = 20;
+const FRONT_MATTER =
+  /^(cover( ?(sheet|page))?|title( page)?|(table of )?contents|index|read ?me|about|info(rmation)?|notes|instructions|metadata|deckblatt|inhalt|sommaire|portada)$/i;
 
 export interface ChosenSheets {
   readonly sheets: readonly Worksheet[];
@@ -15,7 +18,7 @@ export interface ChosenSheets {
   readonly others: readonly string[];
 }
 
-/** Those that the option names. Without it, the one that has the declared header, or else the first with a table. */
+/** Those that the option names. Without it, the one that has the declared header, or else the first table that is no cover. */
 export async function chooseSheets(workbook: Workbook, session: ReadSession): Promise<ChosenSheets> {
   const { sheet: pattern } = session.options;
   if (pattern !== undefined) return { sheets: await sheetsNamed(pattern, workbook, session), others: [] };
@@ -37,9 +40,21 @@ export async function chooseSheets(workbook: Workbook, session: ReadSession): Pr
     });
   }
   const used = having((rows) => rows.length > 0);
-  const [table] = having((rows) => rows.filter((row) => row.filter(Boolean).length > 1).length > 1);
-  const chosen = table ?? used[0] ?? first;
+  const tables = having((rows) => tableIn(rows).length > 1);
+  const [meant] = tables
+    .filter(({ name }) => !FRONT_MATTER.test(name.trim()))
+    .toSorted((a, b) => Number(isFactList(heads.get(a))) - Number(isFactList(heads.get(b))));
+  const chosen = meant ?? tables[0] ?? used[0] ?? first;
   return { sheets: [chosen], others: used.filter((sheet) => sheet !== chosen).map(({ name }) => name) };
+}
+
+const tableIn = (rows: readonly string[][]): string[][] => rows.filter((row) => row.filter(Boolean).length > 1);
+
+/** A few pairs such as `Author, Al`. A table of two columns mostly has numbers or dates all the way down one of them. */
+function isFactList(rows: readonly string[][] = []): boolean {
+  const [, ...pairs] = tableIn(rows).map((row) => row.filter(Boolean));
+  if (pairs.length > MOST_FACTS || pairs.some((pair) => pair.length > 2)) return false;
+  return ![0, 1].some((at) => pairs.every((pair) => /^\P{L}+$/u.test(pair[at] as string)));
 }
 
 /** A glob leaves out the sheets that are hidden or empty. */

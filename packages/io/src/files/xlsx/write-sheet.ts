@@ -5,7 +5,7 @@ import type { FromFilesOptions } from "../options.js";
 import { readsIso } from "../values/dates.js";
 import { decimalMark } from "../values/marks.js";
 import type { Allowance } from "../zip/allowance.js";
-import { CellSpeller } from "./cell-speller.js";
+import { CellSpeller, type Hindsight } from "./cell-speller.js";
 import { CsvText } from "./csv-text.js";
 import { fillMerged } from "./fill-merged.js";
 import { Sheet } from "./sheet.js";
@@ -14,10 +14,9 @@ import { SumRows } from "./sum-rows.js";
 import type { Workbook, Worksheet } from "./workbook.js";
 
 /** What only a sheet's end tells. */
-interface Outline {
+interface Outline extends Hindsight {
   readonly width: number;
   readonly merges: readonly Merge[];
-  readonly distrustsZeros: boolean;
 }
 
 /** Most sheets take one pass. One whose end shows that its beginning was written wrongly takes a second. */
@@ -29,7 +28,7 @@ export async function writeSheet(
 ): Promise<Sheet> {
   const lookups = await workbook.lookups();
   async function pass(known?: Outline): Promise<Sheet> {
-    const speller = new CellSpeller(workbook, lookups, options, known?.distrustsZeros);
+    const speller = new CellSpeller(workbook, lookups, options, known);
     const csv = new CsvText(options.delimiter ?? ",", known?.width ?? 0, allowance);
     const merges: Merge[] = [];
     const sums = new SumRows();
@@ -37,9 +36,9 @@ export async function writeSheet(
     const rows = options.totals === "skip" ? without(all, sums.numbers) : all;
     await writeFile(path, csv.of(known && options.fillMerged ? fillMerged(rows, known.merges) : rows));
     if (speller.hasDates) requireIsoDates(workbook, options);
-    const distrustsZeros = speller.hasOnlyPlaceholders;
-    if (!known && (csv.isRagged || distrustsZeros || (options.fillMerged && merges.length > 0)))
-      return pass({ width: csv.width, merges, distrustsZeros });
+    const [distrustsZeros, serials] = [speller.hasOnlyPlaceholders, speller.serials.ranges];
+    if (!known && (csv.isRagged || distrustsZeros || serials.size > 0 || (options.fillMerged && merges.length > 0)))
+      return pass({ width: csv.width, merges, distrustsZeros, serials });
     const hint = { decimal: decimalMark(options), errors: [...speller.errors].sort() };
     return new Sheet(worksheet.name, hint, csv.jumps, merges, speller.currencies, [...sums.numbers]);
   }
