@@ -100,6 +100,14 @@ describe("query --output", () => {
     expect(readdirSync(project.path("{out}"))).toEqual(["a.csv", "b.tsv"]);
   });
 
+  test("writes the widest integers, and names a date that no file holds", async () => {
+    const wide = ["18446744073709551615", `-${"9".repeat(38)}`, "9".repeat(38)];
+    await query(`select ${wide[0]}::ubigint as a, ${wide[1]}::hugeint as b, ${wide[2]}::uhugeint as c`, "wide.csv");
+    expect(project.read("wide.csv")).toBe(`a,b,c\n${wide}\n`);
+    const { stderr } = await query("select date '-infinity' as day", "day.csv");
+    expect(stderr).toMatch(/"day": "-infinity" is not a date.*Cast that column/s);
+  });
+
   test("keeps the order of a result that is saved in parts", async () => {
     const columns = Array.from({ length: 50 }, (_, at) => `n::int as c${at}`);
     await query(`select ${columns} from range(50000) as t(n) order by n desc`, "long.csv");

@@ -102,6 +102,8 @@ async function typesOf(columns: readonly ResultColumn[], pages: () => AsyncItera
     const size = sizes[at];
     // A model would store a map as JSON, but a query gives its text.
     if (type.kind === "json" && !/json/i.test(sqlType)) return t.string();
+    // A model takes these as int64s and checks each, but a hash or a sum may well be larger.
+    if (/^(UBIGINT|U?HUGEINT)$/.test(sqlType)) return t.decimal(38, 0);
     if (!size) return { ...type, nullable: true };
     return size.whole + size.scale <= 38 ? t.decimal(38, size.scale) : t.string();
   });
@@ -130,6 +132,9 @@ async function saveParts(
       await unloadPages(part(), { schema, path, signal });
       parts.push(path);
     } while (!next.done);
+  } catch (cause) {
+    if (!PipelineError.is(cause) || cause.code !== "invalid_value") throw cause;
+    throw new PipelineError({ ...cause.toJSON(), remedy: "Cast that column to text in the query.", cause });
   } finally {
     await pages.return?.();
   }

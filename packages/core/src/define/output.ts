@@ -6,8 +6,11 @@ import type { Destination, Outgoing } from "./destination.js";
 export interface RunOutput {
   /** Such as a folder's path. The run's record and log name it. */
   readonly location: string;
-  /** What takes the rows of `real`, which it must not open. `name` is the asset's, or `asset/route-2` if that has several routes. */
-  standIn(real: Pick<Destination, "describe" | "place">, name: string): Destination;
+  /**
+   * What takes the rows of `real`, which it must not open. `name` is the asset's, or `asset/route-2` if that has several routes.
+   * `routes` has the names of them all.
+   */
+  standIn(real: Pick<Destination, "describe" | "place">, name: string, routes?: readonly string[]): Destination;
 }
 
 /** Where a query's rows go: `toSingleFile()` from `@segmentstream/io/files`. */

@@ -15,7 +15,7 @@ export class FileDelivery implements Delivery {
   readonly #claims: Claims;
   #staging: Staging | undefined;
   #writing: Promise<void> | undefined;
-  readonly #replacements: Replacement[] = [];
+  readonly #replacements: [root: string, Replacement][] = [];
   readonly places: string[] = [];
 
   constructor(
@@ -23,6 +23,8 @@ export class FileDelivery implements Delivery {
     private readonly settings: Settings,
     private readonly context: DestinationContext,
     layout: Layout = layoutOf(path, context),
+    /** For a look, which replaces an earlier one whatever its path was: the folders of the routes that have gone. */
+    private readonly formerRoots?: readonly string[],
   ) {
     this.#layout = layout;
     this.#claims = new Claims(path, context.owner);
@@ -42,17 +44,21 @@ export class FileDelivery implements Delivery {
       for (const name of names) this.places.push(join(root, name));
       for (const place of this.places) this.#claims.add(place, folded(place));
       const store = localExportStore(this.#scratchPath);
-      for (const { key, files } of partitions)
-        this.#replacements.push(await Replacement.plan({ store, layout, key, ownership: context.ownership }, files));
+      const shared = { store, ownership: context.ownership, replacesOtherPaths: this.formerRoots !== undefined };
+      for (const { key, files } of partitions) {
+        for (const at of [...(this.formerRoots ?? []), root]) {
+          const fileSet = { ...shared, layout: { ...layout, root: at }, key };
+          this.#replacements.push([at, await Replacement.plan(fileSet, at === root ? files : new Map())]);
+        }
+      }
     });
     return this.#writing;
   }
 
   commit(): Promise<void> {
     return explainingWrites(this.path, async () => {
-      const { root } = this.#layout;
-      for (const replacement of this.#replacements) requireUnchanged(root, replacement);
-      for (const replacement of this.#replacements) await replaceFiles(root, replacement);
+      for (const [root, replacement] of this.#replacements) requireUnchanged(root, replacement);
+      for (const [root, replacement] of this.#replacements) await replaceFiles(root, replacement);
       this.#release();
     });
   }

@@ -1,3 +1,4 @@
+import { existsSync, readdirSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import type { DestinationContext, RunOutput } from "@segmentstream/core";
 import { PipelineError, preview } from "@segmentstream/errors";
@@ -31,7 +32,7 @@ export function toFolder(folder: string, { format }: ToFolderOptions = {}): RunO
   const location = resolve(folder);
   return {
     location,
-    standIn: (real, name) => ({
+    standIn: (real, name, routes = [name]) => ({
       describe: () => real.describe(),
       place: join(folder, name),
       async open(context) {
@@ -41,7 +42,14 @@ export function toFolder(folder: string, { format }: ToFolderOptions = {}): RunO
         const layout = layoutOf(path, context);
         const { FileDelivery } = await import("./file-delivery.js");
         const moved: Layout = { ...layout, root };
-        return new FileDelivery(join(folder, name, ...layout.segments).replaceAll(SLOT, "*"), settings, context, moved);
+        const shown = join(folder, name, ...layout.segments).replaceAll(SLOT, "*");
+        return new FileDelivery(
+          shown,
+          settings,
+          context,
+          moved,
+          name === routes[0] ? formerRoots(location, routes) : [],
+        );
       },
     }),
   };
@@ -64,6 +72,14 @@ function jsonLinesLike(real: Real, { schema, partitioning }: DestinationContext)
   const cuts = new Set([...(partitioning ? [unitOf(partitioning)] : []), ...columns]);
   const path = join(...[...cuts].map((name) => `{${name}}`), "rows.jsonl");
   return { path, settings: checkOptions(path, {}, "toFolder").settings };
+}
+
+/** The folders in which an earlier look may have put an asset's files, when it had other routes. */
+function formerRoots(location: string, routes: readonly string[]): string[] {
+  const asset = join(location, String(routes[0]?.split("/")[0]));
+  const names = existsSync(asset) ? readdirSync(asset).filter((name) => /^route-\d+$/.test(name)) : [];
+  const present = routes.map((name) => join(location, name));
+  return [asset, ...names.map((name) => join(asset, name))].filter((root) => !present.includes(root));
 }
 
 function requireApart({ place }: Real, root: string): void {

@@ -13,9 +13,10 @@ export function divert(
 ): { routes: RoutedRows[]; ownership: Ownership } {
   // An owner of its own, so that a stand-in can never replace what was really delivered.
   const own = { pipeline: project.name, asset: `${step.asset}(output)` };
+  const names = routes.map((_, index) => (routes.length > 1 ? `${step.asset}/route-${index + 1}` : step.asset));
   return {
     routes: routes.map(({ destination, data }, index) => ({
-      destination: output.standIn(destination, routes.length > 1 ? `${step.asset}/route-${index + 1}` : step.asset),
+      destination: output.standIn(destination, names[index] as string, names),
       data,
     })),
     ownership: {

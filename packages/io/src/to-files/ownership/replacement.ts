@@ -14,6 +14,7 @@ import {
   inventoryName,
   inventoryPrefix,
   inventoryText,
+  ofOtherPartitions,
   readInventory,
   type Versions,
 } from "./inventory.js";
@@ -25,6 +26,8 @@ export interface FileSet {
   /** The partition, if the export has any. */
   readonly key: string | undefined;
   readonly ownership: Ownership;
+  /** Whether the files also take the place of those that the export wrote below this root by another path. */
+  readonly replacesOtherPaths?: boolean;
 }
 
 export interface NewFile {
@@ -81,10 +84,13 @@ export class Replacement {
 
   /** Until the export has an inventory under its present name, it may have one from before a move or a rename. */
   async #readInventories(): Promise<void> {
-    const { store, layout, key } = this.fileSet;
+    const { store, layout, key, replacesOtherPaths } = this.fileSet;
     const own = await readInventory(store, layout.root, inventoryName(this.owner, layout, key));
     if (own) return void this.#inventories.set(own.path, own);
-    const others = await store.list(store.join(layout.root, INVENTORIES), inventoryPrefix(layout, key));
+    const [folder, isForeign] = [store.join(layout.root, INVENTORIES), ofOtherPartitions(key)];
+    const others = replacesOtherPaths
+      ? (await store.list(folder, "")).filter((name) => !isForeign(name))
+      : await store.list(folder, inventoryPrefix(layout, key));
     const former = layout.slots.length > 0 ? [formerInventoryName(this.owner, layout, key)] : [];
     for (const name of [...others, ...former]) {
       const inventory = await readInventory(store, layout.root, name);

@@ -16,6 +16,8 @@ import { formatDate, formatDecimal, formatTimestamp, parseJson } from "@segments
 import { formatInterval, formatLocalTimestamp, formatTime, toBytes } from "@segmentstream/schema/internal";
 import { familyOf } from "../sql/convert-scalar.js";
 
+const INFINITE_DAYS = 2 ** 31 - 1;
+
 type Decode = (value: never) => unknown;
 
 function decoderOf(type: DuckDBType): Decode {
@@ -30,7 +32,9 @@ function presentDecoderOf(type: DuckDBType): Decode {
     case "DECIMAL":
       return ({ value, scale }: DuckDBDecimalValue) => formatDecimal(value, scale);
     case "DATE":
-      return (date: DuckDBDateValue) => (date.isFinite ? formatDate(date.days) : String(date));
+      // The driver prints an infinite date as a day of the year 5881580.
+      return ({ days }: DuckDBDateValue) =>
+        Math.abs(days) < INFINITE_DAYS ? formatDate(days) : `${days < 0 ? "-" : ""}infinity`;
     case "TIMESTAMP_TZ":
       return (time: DuckDBTimestampTZValue) => (time.isFinite ? formatTimestamp(time.micros) : String(time));
     case "TIMESTAMP":
