@@ -201,8 +201,8 @@ export async function rerun(definition: PipelineDefinition, runId: string, given
     return skippedKeys?.length ? [{ ...step, keys: skippedKeys }] : [];
   });
   if (undone.length === 0) throw refusal("left nothing undone", "Start a new run.");
-  if (undone.some(({ draft, action }) => draft || action === "swap"))
-    throw refusal("was a full refresh, whose drafts ended with it", "Run the full refresh again.");
+  if (undone.some(({ draft, rebuilds, action }) => draft || rebuilds || action === "swap"))
+    throw refusal("was a full refresh, whose new rows ended with it", "Run the full refresh again.");
 
   const options = { ...given, params: { ...params, ...given.params }, defer: defer ?? undefined };
   if (undone[0]?.action === "accept") throw refusal("accepts rows", "Accept them again.");

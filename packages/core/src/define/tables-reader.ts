@@ -38,6 +38,12 @@ export interface Batch {
   readonly tables: ReadonlyMap<string, readonly Piece[]>;
   /** True if these tables have more to come. They are stale until a later batch has them, or the reader ends. */
   readonly hasMore?: boolean;
+  /**
+   * True if the tables agree with each other after it although they have more to come, as between a database's transactions.
+   * Otherwise a check that compares them has it joined with the later batches, as a full refresh always does. Its rows are
+   * then copied, but a piece in SQL must stay readable until `committed`.
+   */
+  readonly agrees?: boolean;
   /** Called once the commit is durable. */
   committed?(): Promise<void>;
 }

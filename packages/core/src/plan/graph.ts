@@ -18,7 +18,7 @@ import {
   type TableDefinition,
   type TargetDefinition,
 } from "../define/definitions.js";
-import { findCyclicChecks, othersOf } from "./checks/cyclic-checks.js";
+import { findCyclicChecks, othersOf, outsidersOf } from "./checks/cyclic-checks.js";
 import { reachable, sortByDependency } from "./sort.js";
 import { hasPrevious } from "./tables.js";
 
@@ -51,7 +51,9 @@ export class Graph {
   readonly targets: Map<string, TargetDefinition> = new Map();
   readonly params: Map<string, ParamDefinition> = new Map();
   readonly checks: CheckDefinition[] = [];
-  /** Those that run after their table is published, each with the assets that lead from it to the tables that they read. */
+  /** Those that compare the tables of one reader, and run inside each commit that changes one of them. */
+  readonly jointChecks: readonly CheckDefinition[];
+  /** Those that have a step after their table's, joint ones too, each with the assets that lead from it to the tables that they read. */
   readonly cyclicChecks: ReadonlyMap<CheckDefinition, readonly string[]>;
   readonly hasInferringSource: boolean;
   readonly #checksOn = new Map<string, CheckDefinition[]>();
@@ -77,7 +79,12 @@ export class Graph {
       if (of) this.#members.get(of)?.push(asset.name) ?? this.#members.set(of, [asset.name]);
     }
     this.hasInferringSource = [...this.assets.values()].some(isInferringSource);
-    this.cyclicChecks = findCyclicChecks(this);
+    const cyclic = findCyclicChecks(this);
+    this.jointChecks = this.checks.filter(
+      (check) => !cyclic.has(check) && outsidersOf(this, check).length < othersOf(check).length,
+    );
+    for (const check of this.jointChecks) cyclic.set(check, []);
+    this.cyclicChecks = cyclic;
   }
 
   /** An asset that validation has found to exist. */
@@ -143,7 +150,10 @@ export class Graph {
   edgesOf(asset: AssetDefinition): readonly Edge[] {
     let edges = this.#edges.get(asset);
     if (edges) return edges;
-    const forChecks = this.stagedChecksOn(asset.name).flatMap(othersOf);
+    const forChecks = [
+      ...this.stagedChecksOn(asset.name),
+      ...this.jointChecks.filter(({ on }) => on === asset.name),
+    ].flatMap((check) => outsidersOf(this, check));
     const roles = [
       ["input", asset.inputs],
       ["check", forChecks],

@@ -14,8 +14,7 @@ export class Failures {
   }
 
   note(runId: string, step: StepOutline, result: StepResult): void {
-    for (const part of resultsByAsset(result))
-      this.#note(runId, { ...step, draft: step.draft ?? part.draft }, { ...part, id: result.id });
+    for (const part of resultsByAsset(result)) this.#note(runId, step, { ...part, id: result.id });
   }
 
   #note(runId: string, { action, each, draft }: StepOutline, result: StepResult): void {

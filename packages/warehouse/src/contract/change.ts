@@ -178,6 +178,8 @@ export interface Change extends Authorship {
   readonly scope?: Scope | undefined;
   /** Writes to the table's draft, which no reader sees until it is promoted. */
   readonly draft?: boolean | undefined;
+  /** Discards the table's rows, columns, state and dead letters, as promoting a draft of this one change would. */
+  readonly rebuilds?: Rebuild | undefined;
   /** Whether its types are or come from a source's inferred ones. Kept rows then follow a column that has become text, JSON or a float. */
   readonly followsInference?: boolean | undefined;
   /** Whether `verify` reads the rows of other scopes. Such changes to a table take turns, so that each sees the one before. */
@@ -188,6 +190,11 @@ export interface Change extends Authorship {
   readonly stage: Select | ((stage: Stage) => Promise<void>);
   /** Throws to refuse the staged rows. */
   verify?(staged: Staged): Promise<Verified | undefined>;
+}
+
+export interface Rebuild extends Pick<Promotion, "mustKeep"> {
+  /** Those of the new rows, once they are staged. */
+  deadLetters(): readonly DeadLetter[];
 }
 
 /** Lets a small change share a commit with others. Its `verify` may then be called more than once. */

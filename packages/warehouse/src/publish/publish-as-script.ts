@@ -8,6 +8,7 @@ import type { Incoming } from "./plan/exchange.js";
 import { layoutOf } from "./plan/layout.js";
 import { planRecord, type RecordPlan, type Result, summarize } from "./plan/record.js";
 import { prepareExchange } from "./prepare-exchange.js";
+import { requireRebuilt } from "./require-kept.js";
 import { ScriptCommit, type ScriptPlan } from "./script-commit.js";
 import { inSlice } from "./slice.js";
 import { gather, viewOf } from "./stage.js";
@@ -101,6 +102,7 @@ async function prepare(
   const { dialect } = script;
   const { change, relation } = target;
   const { mode, range, scope, schema } = change;
+  await requireRebuilt(engine, script, target, incoming, (columns, rows) => script.select(columns, rows));
   const anew = (await checkedPlan(script, target)) === "replace";
   const old = anew || !relation ? await script.select(schema, []) : relation.rowsAs(schema);
   const exchange = await prepareExchange(script, change, incoming, old);

@@ -4,6 +4,7 @@ import { tableKey } from "../contract/ledger.js";
 import type { Transactions } from "../contract/transaction.js";
 import { commitOptionsOf, type Engine, type Permit } from "./engine.js";
 import type { Incoming } from "./plan/exchange.js";
+import { requireRebuilt } from "./require-kept.js";
 import { gather } from "./stage.js";
 import { findTargets, receiptsOf } from "./targets.js";
 import { TransactionCommit } from "./transaction-commit.js";
@@ -40,6 +41,7 @@ export async function publishInTransaction(
         if (isApplied || change.mode.kind === "view" || commit.isInPlace(target)) continue;
         const incoming = await gather(transaction, change, signal, select);
         await requireValid(transaction, change, incoming);
+        await requireRebuilt(engine, transaction, target, incoming, select);
         gathered.set(asked, incoming);
       }
 

@@ -65,7 +65,9 @@ export class TransactionCommit {
     const isSimple =
       (mode.kind === "replace" && !change.verifiesOtherScopes) || (mode.kind === "append" && !range && !scope);
     // Slices are written side by side, so one that must alter its table takes a turn of its own.
-    const isReady = isWhole(change) || (hasShape && hasProperties(target));
+    const isReady = isWhole(change)
+      ? !change.rebuilds?.mustKeep
+      : hasShape && hasProperties(target) && !change.rebuilds;
     return isSimple && isReady && this.transaction.canWriteInPlace(change, target, target.asked.table);
   }
 

@@ -53,7 +53,7 @@ export async function checkPublished(table: TableDefinition, context: StepContex
     const batches = checkBatches(table.partition?.set, keys).map((batch) => publishedRows(context, table, batch));
     const result = await judgeBatches(project, check, batches);
     const failing = new Set(result.status !== "failed" ? [] : (result.days?.map(({ key }) => key) ?? keys));
-    if (versions) note(check, versions, failing, context);
+    if (versions) noteVerdicts(check, versions, failing, context);
     for (const key of versions ? [] : keys)
       if (!failing.has(key)) passed.set(key, [...(passed.get(key) ?? []), checkDigestOf(project, check)]);
 
@@ -72,7 +72,7 @@ export async function checkPublished(table: TableDefinition, context: StepContex
 const catchUp = (names: ReadonlySet<string>): string =>
   `The new rows have not reached ${listNames([...names])} yet: "segmentstream run --stale --select ${[...names]}" builds and checks that.`;
 
-function note(
+export function noteVerdicts(
   check: CheckDefinition,
   versions: ReadonlyMap<string, string>,
   failing: ReadonlySet<string>,

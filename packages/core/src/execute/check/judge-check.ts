@@ -2,16 +2,14 @@ import { PipelineError, plural, preview } from "@segmentstream/errors";
 import type { Staged, WarehouseHandle } from "@segmentstream/warehouse";
 import { type CheckDefinition, labelOf, type TableDefinition } from "../../define/definitions.js";
 import { inContext } from "../../errors.js";
-import { OCCURRENCES, violationsSql, withCheckInputs } from "../../plan/checks/check-sql.js";
+import { type CheckedSql, OCCURRENCES, violationsSql, withCheckInputs } from "../../plan/checks/check-sql.js";
 import { inPartitions, rangeOf } from "../../plan/partitions.js";
 import type { Project } from "../../plan/project.js";
 import { collect } from "../read-table.js";
 import type { CheckResult } from "../record/run-types.js";
 
 /** The rows to check: of these consecutive partitions, or a whole table. */
-export interface CheckedRows extends Pick<Staged, "sql" | "query"> {
-  readonly keys: readonly string[] | undefined;
-}
+export type CheckedRows = CheckedSql & Pick<Staged, "query">;
 
 const [EXAMPLES, EXAMPLE_WIDTH] = [5, 100];
 

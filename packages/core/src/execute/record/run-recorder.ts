@@ -132,7 +132,7 @@ export class RunRecorder {
   }
 
   finishStep(step: Step, { status, rows = 0, checks = [], output, tables, ...more }: StepEnding): void {
-    const { id, asset, assets, keys, draft, drafts } = step;
+    const { id, asset, assets, keys, draft } = step;
     const loaded = new Map(tables?.map((table) => [table.asset, table]));
     const started = this.#started.get(id);
     const durationMs = started ? Math.round(this.#clock() - started.at) : 0;
@@ -146,10 +146,7 @@ export class RunRecorder {
       durationMs,
       attempts: started?.attempts ?? 0,
       checks,
-      tables: assets?.map((name) => ({
-        ...(loaded.get(name) ?? { asset: name, rows: 0, checks: [] }),
-        ...(drafts?.includes(name) && { draft: true }),
-      })),
+      tables: assets?.map((name) => loaded.get(name) ?? { asset: name, rows: 0, checks: [] }),
       ...more,
     });
     this.#results.set(id, output === undefined ? result : { ...result, output });

@@ -51,7 +51,7 @@ export interface StepResult {
   readonly reason?: string;
 }
 
-export type TableResult = Pick<StepResult, "asset" | "rows" | "deadLetters" | "draft" | "checks">;
+export type TableResult = Pick<StepResult, "asset" | "rows" | "deadLetters" | "checks">;
 
 export interface RunResult {
   readonly runId: string;

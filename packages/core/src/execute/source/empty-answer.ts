@@ -1,9 +1,11 @@
 // An outage, a revoked permission and expired retention all look like an answer with no rows.
+
 import { PipelineError, plural } from "@segmentstream/errors";
 import type { Staged } from "@segmentstream/warehouse";
 import { scopeKey, WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
 import { inPartitions } from "../../plan/partitions.js";
+import { isAnew } from "../../plan/steps/step.js";
 import { writeModeOf } from "../../plan/tables.js";
 import { collect } from "../read-table.js";
 import type { StepContext } from "../step/step-context.js";
@@ -42,10 +44,10 @@ export async function guardEmptyAnswer(
     // Records that did not fit show that the origin is not empty.
     if ((isBelieved || isCleared) && (deadLetters === 0 || staged.rows > 0)) return;
     // A draft of a table that gathers rows is whole only with its last commit.
-    if (step.draft ? !isLast : kind === "append" || (kind === "merge" && !replacesAll)) return;
+    if (isAnew(step) ? !isLast : kind === "append" || (kind === "merge" && !replacesAll)) return;
     const isEmptied = (key: string) => {
       const after = staged.contents.get(key);
-      if (kind !== "history" || step.draft) return after?.rows === 0;
+      if (kind !== "history" || isAnew(step)) return after?.rows === 0;
       return staged.rows === 0 && !entriesOf(key).some(({ version }) => version === after?.version);
     };
     const emptied = keys.filter((key) => isEmptied(key) && rowsAt(key) > 0);

@@ -1,7 +1,7 @@
 // The step of a reader of several tables. Each batch that it gives is one commit.
 import { randomUUID } from "node:crypto";
 import { PipelineError } from "@segmentstream/errors";
-import { type Change, type Receipt, untilAborted } from "@segmentstream/warehouse";
+import { type Change, type Receipt, type Staged, untilAborted } from "@segmentstream/warehouse";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import * as Effect from "effect/Effect";
 import { labelOf, type SourceDefinition, type SourcesDefinition } from "../../define/definitions.js";
@@ -9,8 +9,9 @@ import type { Piece } from "../../define/reader.js";
 import type { Batch, TablesContext } from "../../define/tables-reader.js";
 import { inContext } from "../../errors.js";
 import { readerOf } from "../../plan/steps/joint-steps.js";
-import { namesOf } from "../../plan/steps/step.js";
+import { isAnew, namesOf } from "../../plan/steps/step.js";
 import { hasCheckpoints } from "../../plan/tables.js";
+import { JointChecks, jointChecksOf } from "../check/joint-checks.js";
 import type { StepError } from "../effect/failures.js";
 import { fromPromise } from "../effect/promises.js";
 import { ownershipOf } from "../ownership/ownership.js";
@@ -18,6 +19,7 @@ import { prepareChange } from "../step/publish-table.js";
 import type { StepContext } from "../step/step-context.js";
 import { callUserCode, releaseOnFailure } from "../step/user-code.js";
 import { type Reading, readingsOf } from "./cursor-windows.js";
+import { joinBatches } from "./join-batches.js";
 import { readerContextOf } from "./open-pieces.js";
 import { SourceLoad } from "./source-load.js";
 
@@ -31,11 +33,11 @@ interface Table {
 /** The context of one of a joint step's tables, as if it had a step of its own. Its log names it. */
 export function contextOfTable(context: StepContext, asset: string): StepContext {
   const { step, log } = context;
-  const { assets: _, drafts, ...own } = step;
+  const { assets: _, ...own } = step;
   const named = (write: (message: string) => void) => (message: string) => write(`${asset}: ${message}`);
   return {
     ...context,
-    step: { ...own, asset, ...(drafts?.includes(asset) && { draft: true }) },
+    step: { ...own, asset },
     log: Object.assign(named(log.info), { info: named(log.info), warn: named(log.warn) }),
     tally: { rows: 0, checks: [] },
     onQueued: undefined,
@@ -62,7 +64,12 @@ export function loadTables(context: StepContext): Effect.Effect<void, StepError>
         ]),
       ),
     };
-    const batches = yield* callUserCode(context, () => reader.open(given)[Symbol.asyncIterator]());
+    // Neither a table that is half rebuilt nor one that is ahead of those it is compared with may be published.
+    const isJoined = step.rebuilds !== undefined || jointChecksOf(context).length > 0;
+    const canStand = ({ agrees }: Batch) => agrees === true && !step.rebuilds;
+    const open = () =>
+      isJoined ? joinBatches(reader.open(given), tables.keys(), canStand, signal) : reader.open(given);
+    const batches = yield* callUserCode(context, () => open()[Symbol.asyncIterator]());
     yield* releaseOnFailure(context, () => batches.return?.());
     yield* fromPromise(() => publishAll(tables, batches, context).finally(() => count(tables, context)));
   });
@@ -75,7 +82,7 @@ async function begin(sources: readonly SourceDefinition[], context: StepContext)
     const reading = (await readingsOf(load).next()).value as Reading;
     // A table that has nothing new, and is fresh, needs no commit.
     const isFinished =
-      hasCheckpoints(source) && !load.context.step.draft && !context.needs.of(source, WHOLE_TABLE)?.build;
+      hasCheckpoints(source) && !isAnew(load.context.step) && !context.needs.of(source, WHOLE_TABLE)?.build;
     tables.set(source.member?.table.id as string, { load, reading, commits: 0, isFinished });
   }
   return tables;
@@ -102,7 +109,7 @@ async function publish(tables: Map<string, Table>, batch: Batch, context: StepCo
   try {
     for (const [id, pieces] of batch.tables) {
       const table = tables.get(id);
-      if (!table || (table.commits > 0 && !hasCheckpoints(table.load.source)))
+      if (!table || (table.commits > 0 && (!hasCheckpoints(table.load.source) || isAnew(table.load.context.step))))
         throw new Error(
           `The reader gave ${id}, which ${table ? "it has given already" : "is not among the step's tables"}.`,
         );
@@ -110,11 +117,23 @@ async function publish(tables: Map<string, Table>, batch: Batch, context: StepCo
       if (part) parts.push(part);
     }
     if (parts.length === 0) return;
-    const changes = parts.map(({ change }) => change);
+    const contextOf = (name: string) =>
+      [...tables.values()].find(({ load }) => load.source.name === name)?.load.context;
+    const names = parts.map(({ change }) => change.asset);
+    const checks = new JointChecks(context, names, (name) => contextOf(name) ?? context);
+    const changes = parts.map(({ change }) => ({
+      ...change,
+      async verify(staged: Staged) {
+        const verified = await change.verify?.(staged);
+        await checks.verify(change.asset, staged);
+        return verified;
+      },
+    }));
     const committing = context.handle.publishAll(changes, context.leaseToken, context.signal);
     await Promise.all(
       parts.map(({ follow }, index) => follow(committing.then((receipts) => receipts[index] as Receipt))),
     );
+    checks.notePassed();
   } finally {
     for (const id of batch.tables.keys()) tables.get(id)?.load.endCommit();
   }

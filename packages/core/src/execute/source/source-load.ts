@@ -8,6 +8,7 @@ import type { Piece } from "../../define/reader.js";
 import { ORIGIN_INPUT, originVersions } from "../../plan/freshness/observations.js";
 import { rangeOf } from "../../plan/partitions.js";
 import { withColumns } from "../../plan/source-schema.js";
+import { isAnew } from "../../plan/steps/step.js";
 import { mergeModeOf, ORIGIN, storedSchemaOf, tracksOrigins, writeModeOf } from "../../plan/tables.js";
 import { ownershipOf } from "../ownership/ownership.js";
 import { snapshotInputs } from "../step/provenance.js";
@@ -93,7 +94,8 @@ export class SourceLoad {
     const inference = given.infersSchema ? await SchemaInference.of(given, context) : undefined;
     const source = inference ? withColumns(given, inference.known) : given;
     const place = { scope: project.scopeOf(source, step.each), draft: step.draft };
-    const stored = source.incremental && (await handle.state(project.tableOf(source), place));
+    const hasState = source.incremental && !step.rebuilds?.includes(source.name);
+    const stored = hasState ? await handle.state(project.tableOf(source), place) : undefined;
     const guards = await Promise.all([
       guardEmptyAnswer(source, context),
       knownFields(source, context),
@@ -143,11 +145,7 @@ export class SourceLoad {
     if (!first?.replacesAll || !first.distinct || !first.checkpoint) return false;
     if (source.write?.kind !== "merge" || source.write.deleteWhen !== undefined || source.each) return false;
     // A table with no state may have rows that were taken over, which only a merge is checked against.
-    return (
-      this.checkpoints > 0 ||
-      Boolean(context.step.draft) ||
-      !(await context.handle.has(context.project.tableOf(source)))
-    );
+    return this.checkpoints > 0 || isAnew(context.step) || !(await context.handle.has(context.project.tableOf(source)));
   }
 
   /** `committed` is to be called once the commit of `parts` is made. */

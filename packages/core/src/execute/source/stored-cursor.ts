@@ -3,6 +3,7 @@ import type { Json } from "@segmentstream/schema";
 import type { Dialect } from "@segmentstream/warehouse";
 import type { SourceDefinition } from "../../define/definitions.js";
 import { typedLiteral } from "../../plan/bound-values.js";
+import { isAnew } from "../../plan/steps/step.js";
 import { collect } from "../read-table.js";
 import type { StepContext } from "../step/step-context.js";
 import { CursorPosition, type Extent } from "./cursor.js";
@@ -32,7 +33,7 @@ export async function positionOf(
   { project, handle, step, log, signal }: StepContext,
 ): Promise<CursorPosition> {
   const position = new CursorPosition(source, state);
-  if (step.draft || !position.isAhead) return position;
+  if (isAnew(step) || !position.isAhead) return position;
   const { dialect } = project;
   const scope = project.scopeOf(source, step.each);
   const own = scope ? `where ${dialect.identifier(scope.column)} = ${dialect.literal(scope.value)}` : "";

@@ -2,6 +2,7 @@ import type { Schema } from "@segmentstream/schema";
 import type { Scope } from "@segmentstream/warehouse";
 import { scopeKey } from "@segmentstream/warehouse/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
+import { isAnew } from "../../plan/steps/step.js";
 import { rolesOf } from "../../plan/tables.js";
 import { collect } from "../read-table.js";
 import type { StepContext } from "../step/step-context.js";
@@ -18,7 +19,7 @@ export async function storedRows(
 ): Promise<Row[]> {
   const { project, handle, step } = context;
   const table = project.tableOf(source);
-  if (step.draft || rolesOf(source).key.length === 0 || keys.length === 0 || !(await handle.has(table))) return [];
+  if (isAnew(step) || rolesOf(source).key.length === 0 || keys.length === 0 || !(await handle.has(table))) return [];
   const scope = project.scopeOf(source, step.each);
   const deadLetters = (await handle.deadLetters(table)).filter(
     (each) => !each.superseded && each.scope === scopeKey(scope),

@@ -2,6 +2,7 @@ import { PipelineError, preview } from "@segmentstream/errors";
 import type { Staged } from "@segmentstream/warehouse";
 import type { OwnTable } from "../../define/definitions.js";
 import { identityOf } from "../../plan/steps/full-refresh.js";
+import { isAnew, type Step } from "../../plan/steps/step.js";
 import { describeKeeping, isSameKeeping, keepingOf, ORIGIN, tracksOrigins, writeModeOf } from "../../plan/tables.js";
 import type { StepContext } from "./step-context.js";
 
@@ -17,9 +18,9 @@ export async function guardChangedMode(
     published,
     step,
     yes,
-  }: Pick<StepContext, "project" | "handle" | "published" | "yes"> & { step: { draft?: boolean } },
+  }: Pick<StepContext, "project" | "handle" | "published" | "yes"> & { step: Pick<Step, "draft" | "rebuilds"> },
 ): Promise<((staged: Staged) => Promise<void>) | undefined> {
-  if (table.partition || step.draft) return undefined;
+  if (table.partition || isAnew({ ...step, asset: table.name })) return undefined;
   const [now, mode] = [keepingOf(table), writeModeOf(table)];
   const entries = published.keysOf(table.name).flatMap((key) => published.entriesAt(table.name, key));
   const before = entries.filter(({ rows }) => rows > 0).map(({ fingerprint }) => fingerprint);

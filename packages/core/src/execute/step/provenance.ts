@@ -11,6 +11,7 @@ import { carriedOver, gathersRows, withParts } from "../../plan/fingerprint/defi
 import { type Causes, causesAfter, causesRead, causesSince } from "../../plan/freshness/causes.js";
 import { completenessOf, completeUntil, INCOMPLETE_INPUT } from "../../plan/freshness/completeness.js";
 import { type Published, WORK } from "../../plan/freshness/published.js";
+import { isAnew } from "../../plan/steps/step.js";
 import { hasPrevious } from "../../plan/tables.js";
 import type { StepContext } from "./step-context.js";
 
@@ -42,7 +43,7 @@ function fingerprintAfter(asset: AssetDefinition, context: StepContext): Fingerp
   if (!gathersRows(asset) && !project.fingerprintOf(asset).parts?.code) return project.fingerprintOf(asset);
   const entries = entriesOf(asset, context);
   const fingerprint = carriedOver(project, asset, entries[0]?.fingerprint);
-  if (step.draft || !gathersRows(asset)) return fingerprint;
+  if (isAnew(step) || !gathersRows(asset)) return fingerprint;
   // A cursor that has moved on keeps rows from being read, even where there are none.
   const kept = entries.filter(
     (entry) => entry.fingerprint.writeMode && (entry.rows > 0 || (asset.kind === "source" && asset.incremental)),
@@ -82,7 +83,7 @@ export function snapshotCauses(
       fingerprint,
       version: isUnseen ? earlier?.version : version,
       read: read.get(key) as Causes,
-      isAnew: Boolean(step.draft),
+      isAnew: isAnew(step),
       repeats: own.get(key)?.version === version ? own.get(key) : undefined,
       isInputSame: freshness.edgesOf(table).every(({ asset }) => inputs[asset] === earlier?.inputs[asset]),
     };

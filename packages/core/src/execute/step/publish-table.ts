@@ -5,6 +5,7 @@ import type { OwnTable } from "../../define/definitions.js";
 import { recordsOf } from "../../plan/checks/pending-checks.js";
 import { rangeOf } from "../../plan/partitions.js";
 import { propertiesOf } from "../../plan/properties.js";
+import { mustKeepOf } from "../../plan/steps/full-refresh.js";
 import { describeRetyping, partitioningOf, storedSchemaOf, writeModeOf } from "../../plan/tables.js";
 import { runChecks } from "../check/run-checks.js";
 import { guardChangedMode } from "./changed-mode.js";
@@ -75,6 +76,9 @@ export async function prepareChange(
     range: keys && rangeOf(table, keys),
     scope: project.scopeOf(table, step.each),
     draft: step.draft,
+    rebuilds: step.rebuilds?.includes(table.name)
+      ? { mustKeep: context.yes ? undefined : mustKeepOf(table), deadLetters: () => deadLetters?.().add ?? [] }
+      : undefined,
     verifiesOtherScopes: step.each !== undefined && project.graph.stagedChecksOn(table.name).length > 0,
     followsInference: table.infersSchema && project.graph.followsInferringSource(table),
     keepsDeadLetters: deadLetters !== undefined,

@@ -72,17 +72,21 @@ export function failingRowsSql(project: Project, check: CheckDefinition): string
   return `select _ss_row.* from ${dialect.identifier(on)} as _ss_row where ${isWrong}`;
 }
 
-/** Puts a check's tables in front of some SQL. `checked` selects the rows of its own, which are those of these keys. */
-export function withCheckInputs(
-  project: Project,
-  check: CheckDefinition,
-  checked: { readonly sql: string; readonly keys: readonly string[] | undefined },
-  sql: string,
-): string {
+export interface CheckedSql {
+  /** Selects the rows of a check's own table, which are those of `keys`. */
+  readonly sql: string;
+  readonly keys: readonly string[] | undefined;
+  /** By name, the rows of other tables that are not published yet. */
+  readonly staged?: ReadonlyMap<string, string>;
+}
+
+/** Puts a check's tables in front of some SQL. */
+export function withCheckInputs(project: Project, check: CheckDefinition, checked: CheckedSql, sql: string): string {
   const { graph, dialect } = project;
   const columns = Object.keys(graph.table(check.on).schema).map(dialect.identifier);
   const others = othersOf(check).map((name) => {
-    const edge = graph.narrowingEdgeOf(check, name);
+    const [edge, staged] = [graph.narrowingEdgeOf(check, name), checked.staged?.get(name)];
+    if (staged) return { name, sql: staged };
     return { name, sql: edge ? project.selectAlong(edge, checked.keys) : project.selectFrom(graph.table(name)) };
   });
   const own = { name: check.on, sql: `select ${columns.join(", ")} from (${checked.sql}) as _ss_staged` };

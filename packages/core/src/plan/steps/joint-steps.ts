@@ -62,7 +62,7 @@ export function withJointSteps(graph: Graph, steps: Step[]): Step[] {
 
 function jointOf(id: string, parts: readonly Step[]): Step {
   const assets = parts.map(({ asset }) => asset);
-  const drafts = parts.flatMap(({ asset, draft }) => (draft ? asset : []));
+  const rebuilds = parts.flatMap((part) => part.rebuilds ?? []);
   const infersAnew = parts.flatMap((part) => part.infersAnew ?? []);
   const follows = parts.flatMap((part) => part.follows ?? []);
   const commitsAs = parts.find((part) => part.commitsAs)?.commitsAs;
@@ -76,7 +76,7 @@ function jointOf(id: string, parts: readonly Step[]): Step {
     reason: parts.every(({ reason }) => reason === cause.reason) ? cause.reason : `"${cause.asset}": ${cause.reason}`,
     ...(follows.length > 0 && { follows }),
     ...(commitsAs && { commitsAs }),
-    ...(drafts.length > 0 && { drafts }),
+    ...(rebuilds.length > 0 && { rebuilds }),
     ...(infersAnew.length > 0 && { infersAnew }),
     ...(parts.every(({ only }) => only === "stale") && { only: "stale" }),
   };

@@ -34,13 +34,13 @@ export function makeSteps(
     const items = migration ? new Map([...planned].filter(([, { migrates }]) => migrates !== "only")) : planned;
     if (migration) migrations.set(asset.name, migration);
     const first = [asset.name, ...graph.readBy(asset)].flatMap((name) => migrations.get(name)?.id ?? []);
-    const draft = isRefreshed(asset) && isOwnTable(asset) && keepsRows(asset);
+    const refresh = isRefreshed(asset) ? refreshOf(asset) : {};
     const hasWork = asset.kind !== "external" || graph.stagedChecksOn(asset.name).length > 0;
     const steps = (hasWork ? batchesOf(project, asset, items) : []).map((step) => ({
       ...step,
       ...readsOf(graph, asset, step),
       ...linksOf(graph, asset, step, gates, first),
-      ...(draft ? { draft } : isRefreshed(asset) && isInferringSource(asset) && { infersAnew: [asset.name] }),
+      ...refresh,
     }));
     const whole = steps.length === 1 ? steps.map((step) => step.id) : [everyStepOf(asset.name)];
 
@@ -49,7 +49,7 @@ export function makeSteps(
       if (!hasWork) gates.set(asset.name, { whole: linksOf(graph, asset, {}, gates).dependsOn });
       return [];
     }
-    if (draft) {
+    if (refresh.draft) {
       const id = `${asset.name}(swap)`;
       gates.set(asset.name, { whole: [id] });
       return [...steps, { id, asset: asset.name, action: "swap", dependsOn: whole, reason: "full refresh" }];
@@ -60,6 +60,13 @@ export function makeSteps(
     return steps;
   });
   return [...migrations.values(), ...built];
+}
+
+function refreshOf(asset: AssetDefinition): Pick<Step, "draft" | "rebuilds" | "infersAnew"> {
+  const isKept = isOwnTable(asset) && keepsRows(asset);
+  // A swap of its own would come after the commit of its reader's other tables.
+  if (isKept && !(asset.kind === "source" && asset.member)) return { draft: true };
+  return { ...(isKept && { rebuilds: [asset.name] }), ...(isInferringSource(asset) && { infersAnew: [asset.name] }) };
 }
 
 function migrationOf({ name }: AssetDefinition, items: ReadonlyMap<string, WorkItem>): Step | undefined {

@@ -7,8 +7,8 @@ export interface Step {
   readonly asset: string;
   /** All that it loads, if those are the tables of one reader. `asset` is then the first. */
   readonly assets?: readonly string[];
-  /** Those of `assets` that it builds into drafts. */
-  readonly drafts?: readonly string[];
+  /** Those of `assets` that keep their rows between runs, and that a full refresh builds anew in the commit of them all. */
+  readonly rebuilds?: readonly string[];
   /**
    * `"swap"` ends a full refresh, `"replay"` loads dead letters, and `"send"` gives them to a `to` that is owed them.
    * `"migrate"` gives an outdated table today's columns, and `"accept"` keeps its rows under today's definition.
@@ -53,6 +53,10 @@ export interface Step {
 
 /** What a run's file keeps of a step. */
 export type StepOutline = Omit<Step, "dependsOn" | "follows" | "reads" | "reason">;
+
+/** Whether it builds a table that keeps rows as if that had none. */
+export const isAnew = ({ asset, draft, rebuilds }: Pick<Step, "asset" | "draft" | "rebuilds">): boolean =>
+  Boolean(draft || rebuilds?.includes(asset));
 
 export const everyStepOf = (asset: string): string => `${asset}[*]`;
 

@@ -126,6 +126,7 @@ export async function* drain(
             ...(copies?.tables ?? []),
           ]),
           hasMore: !isLast,
+          agrees: true,
           async committed() {
             if (hasAllTables) stream.acknowledge(least(tables.map(({ lsn }) => lsn)));
           },

@@ -61,8 +61,10 @@ export async function planCopies<Found extends Relation>(
     const { head } = summaries.of(table);
     requireOwned(engine, { ...copy, schema: record.schema }, relation, summaries);
     if (mustKeep && source && relation?.kind === "table") {
-      const columns = relation.columns ?? Object.keys(head?.schema ?? {});
-      await requireKept(session, { table, draft: source, present: columns, metadata }, mustKeep);
+      const present = relation.columns ?? Object.keys(head?.schema ?? {});
+      const rows = `select * from ${session.dialect.table(source)}`;
+      const deadLetters = `select scope, raw, row_key from ${metadata.sql("dead_letters")} where ${metadata.about(source)}`;
+      await requireKept(session, { table, present, metadata, rows, deadLetters }, mustKeep);
     }
     const summary = source && summaries.of(source);
     const target = {

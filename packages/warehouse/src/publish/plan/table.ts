@@ -28,7 +28,7 @@ interface Replacement {
 export const isWhole = ({ mode, range, scope }: Change): boolean => mode.kind === "replace" && !range && !scope;
 
 export function planTable(dialect: Dialect, { change, relation, head, hasShape }: Target): TablePlan {
-  if (relation?.kind !== "table" || isWhole(change)) return { action: "replace" };
+  if (relation?.kind !== "table" || isWhole(change) || change.rebuilds) return { action: "replace" };
   if (hasShape) return { action: "keep" };
   const replacing = (obstacle: string) => planReplacement(dialect, change, head, obstacle);
   if (!head) return replacing("the pipeline did not create it");
