@@ -26,6 +26,8 @@ export interface TablesContext extends Pick<ReaderContext, Shared> {
   readonly tables: ReadonlyMap<string, ReaderContext>;
   /** False if the run leaves some of its tables out. Their changes must then stay at the origin. */
   readonly hasAllTables: boolean;
+  /** The ids of the tables that it has loaded into this warehouse, and no longer lists. */
+  unlisted(): Promise<string[]>;
 }
 
 /** What one commit gives some of the tables. */

@@ -27,15 +27,20 @@ export const idOf = ({ schema, name }: QualifiedName): string => `${schema}.${na
 export const fitsTable = (table: QualifiedName, pattern: string, defaultSchema: string): boolean =>
   fitsPattern(idOf(table), pattern.includes(".") ? pattern : `${defaultSchema}.${pattern}`);
 
+export function isChosen(table: QualifiedName, choice: TableChoice, defaultSchema: string): boolean {
+  const { tables = ["*"], exclude = [] } = choice;
+  const fits = (pattern: string) => fitsTable(table, pattern, defaultSchema);
+  return tables.some(fits) && !exclude.some(fits);
+}
+
 /** Throws for an entry of `tables` that matches nothing, which is far more often a slip than meant. */
 export function chooseTables<Table extends QualifiedName>(
   all: readonly Table[],
   { tables = ["*"], exclude = [] }: TableChoice,
   defaultSchema: string,
 ): Table[] {
-  const isAmong = (table: Table, patterns: readonly string[]) =>
-    patterns.some((pattern) => fitsTable(table, pattern, defaultSchema));
-  const unmatched = tables.find((pattern) => !all.some((table) => isAmong(table, [pattern])));
+  const isMatched = (pattern: string) => all.some((table) => fitsTable(table, pattern, defaultSchema));
+  const unmatched = tables.find((pattern) => !isMatched(pattern));
   if (unmatched !== undefined) {
     const ids = all.map(idOf);
     throw new PipelineError({
@@ -46,12 +51,12 @@ export function chooseTables<Table extends QualifiedName>(
         ids.length > 0 ? `Its tables are ${listNames(ids)}.` : "Check the database's name, and what its user may read.",
     });
   }
-  const chosen = all.filter((table) => isAmong(table, tables) && !isAmong(table, exclude));
+  const chosen = all.filter((table) => isChosen(table, { tables, exclude }, defaultSchema));
   // An excluded table may be gone, or hidden from the user. So only an entry that looks like a slip is refused.
   for (const entry of exclude.filter((pattern) => !pattern.includes("*"))) {
     const spellings = chosen.map((table) => (entry.includes(".") ? idOf(table) : table.name));
     const meant = spellings.find((name) => isSlip(entry.toLowerCase(), name.toLowerCase()));
-    if (meant === undefined || all.some((table) => isAmong(table, [entry]))) continue;
+    if (meant === undefined || isMatched(entry)) continue;
     throw new PipelineError({
       code: "unknown_table",
       subject: { table: entry },

@@ -7,6 +7,7 @@ import { schemaOf } from "./column-types.js";
 import { chooseCursors } from "./cursor/choose-cursors.js";
 import { openTransactions } from "./cursor/open-transactions.js";
 import { AGAIN } from "./errors.js";
+import { requireNoneHidden } from "./hidden-tables.js";
 import { type InnodbPart, innodbParts, unlessDenied } from "./innodb.js";
 import type { FromMysqlDatabaseOptions } from "./options.js";
 import { isSameTable } from "./same-table.js";
@@ -44,6 +45,7 @@ export async function* readDatabase(
   const session = await Session.open(address, context.signal);
   let outside: Session | undefined;
   try {
+    await requireNoneHidden(session, await context.unlisted(), options);
     const tables = await readCatalog(session, options);
     const cursors = chooseCursors(tables, options, address.database);
     const reads = [...context.tables].map(([id, own]) => {

@@ -83,11 +83,16 @@ export class Session {
     const { connection } = this;
     let [page, characters, isDone] = [[] as Texts[], 0, false];
     const isFull = () => page.length >= PAGE_ROWS || characters >= PAGE_CHARACTERS;
+    /** The server's refusal of this statement alone, after which the connection can go on. */
+    let refusal: unknown;
     this.#isReading = true;
     if (!this.#failure)
       connection
         .query({ sql, rowsAsArray: true, typeCast: asText })
-        .on("error", this.#fail)
+        .on("error", (error) => {
+          if (error.fatal || !Object(error).sqlMessage) this.#fail(error);
+          else refusal = error;
+        })
         .on("result", (row: unknown) => {
           if (!Array.isArray(row)) return;
           page.push(row);
@@ -108,6 +113,7 @@ export class Session {
       [page, characters] = [[], 0];
       if (isLast) this.#isReading = false;
       else connection.resume();
+      if (refusal) throw failureOf(refusal, this.address.location);
       if (given.length > 0) yield given;
       if (isLast) return;
     }

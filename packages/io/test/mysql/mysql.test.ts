@@ -488,6 +488,22 @@ describe("a table that is not what it was", () => {
     expect(await declared.load("t")).toEqual([{ id: 1 }]);
   });
 
+  test("fails the step if it may no longer be read at all, but not if it is dropped", async ({ database }) => {
+    const { name, url, sql } = database;
+    const each = (statement: string) => ["a", "b", "salaries"].map((table) => statement.replace("?", table)).join(";");
+    await sql(`${each("create table ? (id int)")}; create user ${name}; ${each(`grant select on ? to ${name}`)}`);
+    const [on, own] = [tablesProject(), url.replace("root", name)];
+    await on(fromMysqlDatabase(own)).run();
+    await sql("drop table b");
+    await on(fromMysqlDatabase(own)).run();
+    await sql(`revoke select on salaries from ${name}; insert into a values (1)`);
+    expect(await on(fromMysqlDatabase(own)).failure()).toMatchObject({
+      code: "access_denied",
+      subject: { table: `${name}.salaries` },
+    });
+    expect(await on(fromMysqlDatabase(own, { exclude: ["salaries"] })).load("a")).toEqual([{ id: 1 }]);
+  });
+
   test("is not excluded by a misspelt name, though by one that is gone", async ({ database: { url, sql } }) => {
     await sql("create table sessions (id int); create table log_2 (id int)");
     await expect(tablesOf(fromMysqlDatabase(url, { exclude: ["sesions"] }))).rejects.toThrow(

@@ -226,6 +226,23 @@ describe("following", () => {
     await catchesUp("truncate high", "a partition was truncated");
   });
 
+  test("a partitioned table with no primary key is copied whole, so that a new partition takes updates", async ({
+    database,
+  }) => {
+    const { catchesUp } = follow(database);
+    const why = "A new partition of public.a would have no replica identity";
+    await catchesUp(`create table a (id int primary key, n int, big text) partition by range (id);
+      create table low partition of a for values from (0) to (10); insert into a values (1), (2)`);
+    await catchesUp(
+      "alter table a drop constraint a_pkey, replica identity full; alter table low replica identity full",
+      why,
+    );
+    expect(await madeIn(database)).toEqual([]);
+    await database.sql("create table high partition of a default; insert into a values (20)");
+    await database.sql("update a set n = 5; delete from a where id = 1; alter table high replica identity full");
+    await catchesUp("select", why);
+  });
+
   test("an enum's renamed label brings a new copy, at any depth, and an added one does not", async ({ database }) => {
     await database.sql(`create type mood as enum ('a'); create domain feeling as mood; create domain feelings as feeling[];
       create type pair as (n int, mood mood); create table a (id int primary key, plain mood, deep feelings, pair pair);

@@ -28,6 +28,10 @@ export interface DefinitionParts {
   readonly windows?: Readonly<Record<string, string>> | undefined;
   /** For a model, the sort of each number that it names in an input. The same value divides and prints otherwise in another. */
   readonly numbers?: Readonly<Record<string, string>> | undefined;
+  /** For a model with a key, the same for all the models that it is built from. Its keys may be spelt from those. */
+  readonly keyNumbers?: Readonly<Record<string, string>> | undefined;
+  /** For one of a reader's tables, the reader's name and its id there. */
+  readonly member?: { readonly reader: string; readonly id: string } | undefined;
   /** The names of its table's columns, if a step keeps rows that earlier ones wrote. */
   readonly columns?: readonly string[] | undefined;
   /** What a query that was decided at run time read, and whose changes cannot be seen. */

@@ -8,6 +8,7 @@ import { labelOf, type SourceDefinition, type SourcesDefinition } from "../../de
 import type { Piece } from "../../define/reader.js";
 import type { Batch, TablesContext } from "../../define/tables-reader.js";
 import { inContext } from "../../errors.js";
+import { unlistedAmong } from "../../plan/ownership/undeclared.js";
 import { readerOf } from "../../plan/steps/joint-steps.js";
 import { isAnew, namesOf } from "../../plan/steps/step.js";
 import { hasCheckpoints } from "../../plan/tables.js";
@@ -57,6 +58,7 @@ export function loadTables(context: StepContext): Effect.Effect<void, StepError>
       ownership: ownershipOf({ name: project.tableOf(first) }, context, reader.name),
       target: project.setting.target,
       hasAllTables: sources.length === project.graph.loadedWith(first.name).length,
+      unlisted: async () => unlistedAmong(project, reader, await context.handle.ledger()),
       tables: new Map(
         [...tables].map(([id, { load, reading }]) => [
           id,

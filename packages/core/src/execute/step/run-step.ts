@@ -17,6 +17,7 @@ import type { StepError } from "../effect/failures.js";
 import { fromPromise } from "../effect/promises.js";
 import { runExport } from "../export/run-export.js";
 import { buildModel } from "../model/build-model.js";
+import { requireSameKeys } from "../model/require-same-keys.js";
 import { requireNotMoved } from "../ownership/require-not-moved.js";
 import { requireOwnTable } from "../ownership/require-own-table.js";
 import { deliverDeadLetters } from "../source/deliver-dead-letters.js";
@@ -71,6 +72,7 @@ async function requireReady(asset: AssetDefinition, context: StepContext): Promi
   if (isOwnTable(asset)) await requireNotMoved(context, asset);
   await requireInputs(asset, context);
   await requireNoNulls(asset, context);
+  if (asset.kind === "model") await requireSameKeys(asset, context);
   const lacked = context.keys || asset.kind === "external" ? [] : context.freshness.lackedBy(asset);
   // A deferred table's partitions are another target's business.
   const partial = lacked.filter((each) => context.published.schemaOf(each.asset));

@@ -6,6 +6,7 @@ import { type AssetDefinition, isOwnTable } from "../../define/definitions.js";
 import type { Project } from "../project.js";
 import { isSameKeeping, keepingOf, storedSchemaOf } from "../tables.js";
 import { readingDigestOf } from "./fingerprint.js";
+import { retypedNumbers } from "./numbers-read.js";
 
 export interface DefinitionChange {
   /** Why a stale run builds it again. */
@@ -51,10 +52,7 @@ export function changeOf(project: Project, asset: AssetDefinition, stored: Finge
   const isCostly = mustRefetch || (!isOtherLogic && (asset.kind === "task" || hasManyKeys));
   let stale = isCostly ? undefined : reason;
   let outdated = (isCostly ? reason : undefined) ?? earlier?.outdated;
-  const retyped = Object.entries(earlier?.numbers ?? {}).find(
-    ([path, type]) => (parts.numbers?.[path] ?? type) !== type,
-  );
-  const retyping = retyped && `${retyped[0]} has become ${parts.numbers?.[retyped[0]]}`;
+  const retyping = retypedNumbers(earlier?.numbers, parts.numbers)[0]?.join(" has become ");
   if (mustRefetch) outdated ??= retyping;
   else stale ??= retyping;
   if (isOfParams) stale = "a parameter in its SQL changed";

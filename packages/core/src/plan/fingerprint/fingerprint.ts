@@ -19,7 +19,7 @@ import { readSql, withoutLayout } from "../sql-text.js";
 import { tableNameOf } from "../table-name.js";
 import { keepingOf, keepsRows, layoutOf } from "../tables.js";
 import { digestOfFunction } from "./function-text.js";
-import { numbersRead } from "./numbers-read.js";
+import { numbersAboveKey, numbersRead } from "./numbers-read.js";
 
 /** All that can be seen of a definition and can change its rows. */
 export function fingerprintOf(project: Project, asset: AssetDefinition): Fingerprint {
@@ -39,6 +39,8 @@ export function fingerprintOf(project: Project, asset: AssetDefinition): Fingerp
       lookback + lookahead > 0 ? [[input, `${lookback},${lookahead}`]] : [],
     );
   const numbers = asset.kind === "model" && !isView(asset) && numbersRead(project, asset);
+  const keyNumbers = asset.kind === "model" && numbersAboveKey(project, asset);
+  const member = asset.kind === "source" && asset.member;
   return {
     digest: digest(toJsonText([asset.version ?? null, ...logic])),
     ...(isOwnTable(asset) && keepingOf(asset)),
@@ -50,6 +52,8 @@ export function fingerprintOf(project: Project, asset: AssetDefinition): Fingerp
       ...(code !== undefined && { code: { [project.definition.loader]: digestOfFunction(code) } }),
       ...(windows.length > 0 && { windows: Object.fromEntries(windows) }),
       ...(numbers && { numbers }),
+      ...(keyNumbers && { keyNumbers }),
+      ...(member && { member: { reader: member.of.reader.name, id: member.table.id } }),
       ...(isOwnTable(asset) && keepsRows(asset) && { columns: Object.keys(asset.schema) }),
     },
   };

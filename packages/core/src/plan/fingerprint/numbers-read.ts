@@ -1,7 +1,9 @@
 import type { ColumnType, Schema } from "@segmentstream/schema";
 import { isTable, type ModelDefinition } from "../../define/definitions.js";
 import type { Project } from "../project.js";
+import { reachable } from "../sort.js";
 import { namesAndSymbolsOf } from "../sql-text.js";
+import { keyColumnsOf, writeModeOf } from "../tables.js";
 
 /** More whole digits change no value. */
 const sortOf = (type: ColumnType): string =>
@@ -27,3 +29,29 @@ export function numbersRead(project: Project, model: ModelDefinition): Record<st
   }
   return numbers.length > 0 ? Object.fromEntries(numbers) : undefined;
 }
+
+/** The columns by which a step finds the stored rows that its own take the place of. */
+export function matchedColumnsOf(model: ModelDefinition): readonly string[] {
+  const mode = writeModeOf(model);
+  return mode.kind === "history" ? mode.key : keyColumnsOf(mode);
+}
+
+/** `numbersRead` for a model that matches its rows by a key, together with all the models that it is built from. */
+export function numbersAboveKey(project: Project, model: ModelDefinition): Record<string, string> | undefined {
+  if (matchedColumnsOf(model).length === 0) return undefined;
+  const { graph } = project;
+  const above = reachable([model], (each) =>
+    graph.inputsOf(each).flatMap(({ asset }) => {
+      const input = graph.asset(asset);
+      return input.kind === "model" ? [input] : [];
+    }),
+  );
+  const numbers = [...above].flatMap((each) => Object.entries(numbersRead(project, each) ?? {}));
+  return numbers.length > 0 ? Object.fromEntries(numbers) : undefined;
+}
+
+/** The numbers that are now of another sort, each with that. */
+export const retypedNumbers = (
+  earlier: Readonly<Record<string, string>> = {},
+  now: Readonly<Record<string, string>> = {},
+): [path: string, sort: string][] => Object.entries(now).filter(([path, sort]) => (earlier[path] ?? sort) !== sort);

@@ -25,7 +25,7 @@ import { requireLogicalServer } from "./suitability.js";
 const REPLICATE =
   'Run "alter role NAME replication" for the user of the URL, or grant it the replication role of its host.';
 
-interface CaptureContext extends TablesContext {
+interface CaptureContext extends Omit<TablesContext, "unlisted"> {
   /** True for a source of one table, which is refused if it cannot be followed. */
   readonly isLone?: boolean;
 }
@@ -118,8 +118,7 @@ async function prepare(
   const tables: CapturedTable[] = [];
   for (const [id, own] of await withLateRowsOf(link, settings, context.tables))
     tables.push(await about(own, inspectTable(link, id, own, { decoding, isLone }).catch(unlessAltered)));
-  const [{ obstacle, context: first }] = tables as [CapturedTable];
-  if (isLone && obstacle) throw obstacle;
+  const [{ context: first }] = tables as [CapturedTable];
 
   const replication = await connections.open({ replicates: true });
   const [system] = await replication.all("IDENTIFY_SYSTEM");

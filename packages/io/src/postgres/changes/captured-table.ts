@@ -45,7 +45,10 @@ export async function inspectTable(
   );
   for (const name of table.names) if (!names.includes(name)) context.undeclared(name);
   const enums = await Enums.of(link, table, names);
-  // A source of one table asks for that table's changes by name, so it is only warned of a risk.
-  const obstacle = (isLone ? undefined : riskIn(table, facts)) ?? obstacleIn(table, facts, names, roles.key);
+  const fault = obstacleIn(table, facts, names, roles.key);
+  // A source of one table asks for its changes by name, so what it lacks today is an error.
+  if (isLone && fault) throw fault;
+  // Its author may vouch for a deferrable key, but no one can for the partitions that are yet to be made.
+  const obstacle = (isLone && !facts.isPartitioned ? undefined : riskIn(table, facts)) ?? fault;
   return { id, context, table, names, columns, facts, enums, obstacle };
 }

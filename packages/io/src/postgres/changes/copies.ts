@@ -9,7 +9,6 @@ import { layoutOf } from "./resumption.js";
 import type { Snapshot } from "./snapshot.js";
 import { firstState, UNFOLLOWED } from "./state.js";
 import { storageOf } from "./storage.js";
-import { riskIn } from "./suitability.js";
 import { requireUniqueKey } from "./unique-key.js";
 
 /** The tables that are not followed, as the open transaction sees them. */
@@ -48,8 +47,6 @@ async function firstCopy({ link, lsn }: Snapshot, capture: Capture, captured: Ca
       `No index keeps ${listNames(context.roles.key)} unique in ${table.label}. If two rows come to share a key, even within a statement, the copy loses one.`,
     );
   }
-  const risk = facts.isPartitioned && riskIn(table, facts);
-  if (risk) context.log.warn(`${risk.message} ${risk.remedy}`);
   const gone = Object.keys(context.schema).filter((name) => !names.includes(name));
   if (gone.length > 0)
     context.log.warn(`${table.label} no longer has ${listNames(gone)}, so that is null in every row.`);
