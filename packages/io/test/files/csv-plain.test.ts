@@ -1,12 +1,18 @@
 import { type ColumnType, t } from "@segmentstream/core";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { logTo } from "../../src/discover/trial.js";
+import { readFiles } from "../../src/files/read-files.js";
+import { ReadSession } from "../../src/files/read-session.js";
 import { plainText } from "../../src/files/values/plain.js";
 import { failureOf, file, folder, rowsOf } from "./support.js";
 
 it("a column of plain values gives what the rules would", async () => {
   const schema: Record<string, ColumnType> = {
     n: t.int64(),
+    n8: t.int8(),
+    n16: t.int16(),
+    n32: t.int32(),
     f: t.float64(),
     money: t.decimal(9, 2),
     part: t.decimal(38, 38),
@@ -17,8 +23,7 @@ it("a column of plain values gives what the rules would", async () => {
   const options = { timezone: "UTC" };
   const columns = Object.values(schema).map((type) => {
     const texts = fc.stringMatching(new RegExp(`^(?:${plainText(type, options)})$`));
-    const real = texts.map((text) => text.replace(/^(\d{4})-\d(\d)-\d(\d)/, (_, y, m, d) => `${y}-0${+m || 1}-1${d}`));
-    return fc.sample(real, { seed: 7, numRuns: 500 });
+    return fc.sample(texts, { seed: 7, numRuns: 500 });
   });
   const lines = columns[0]?.map((_, row) => columns.map((cells) => (row % 9 ? cells[row] : `"${cells[row]}"`)));
   const path = file("a.csv", `${Object.keys(schema)}\n${lines?.join("\n")}`);
@@ -26,6 +31,48 @@ it("a column of plain values gives what the rules would", async () => {
   expect(rows).toHaveLength(500);
   // With `nulls`, no column is plain.
   expect(rows).toEqual(await rowsOf(path, schema, { ...options, nulls: ["none"] }));
+});
+
+const isPlain = (type: ColumnType, text: string) => new RegExp(`^(?:${plainText(type, {})})$`).test(text);
+
+it("a date is plain if the calendar has it", () => {
+  const two = (number: number) => String(number).padStart(2, "0");
+  for (const year of [1900, 1996, 2000, 2008, 2023, 2024, 2100])
+    for (let month = 0; month <= 13; month++)
+      for (let day = 0; day <= 32; day++) {
+        const text = `${year}-${two(month)}-${two(day)}`;
+        expect(isPlain(t.date(), text), text).toBe(new Date(Date.UTC(year, month - 1, day)).toJSON().startsWith(text));
+      }
+});
+
+it("no integer past its type's range is plain", () => {
+  for (const bits of [8, 16, 32, 64] as const)
+    for (let past = 2n ** BigInt(bits - 1); past < 10n ** 21n; past += past / 50n)
+      expect(isPlain(t[`int${bits}`](), String(past)), String(past)).toBe(false);
+});
+
+it("bad values of any kind, in several files, are rejected with their lines before the only load", async () => {
+  const bad = ["x,2024-03-14", "300,2024-03-14", "1,2023-02-29", ",2024-03-14", '"\0\'",', "1"];
+  const text = `n,day\n${`${bad.join("\n")}\n+1,14 Mar 2024\n127,\n`.repeat(200)}`;
+  const files = ["a.csv", "b.csv"].map((name) => ({ name, path: file(name, text), size: text.length }));
+  const letters: string[] = [];
+  const session = new ReadSession(
+    {},
+    {
+      schema: { n: t.int8().notNull(), day: t.date() },
+      log: logTo(() => {}),
+      signal: new AbortController().signal,
+      reject: ({ origin, raw }) => letters.push(`${origin}: ${raw}`),
+    },
+  );
+  const loads: unknown[] = [];
+  for await (const { data } of readFiles(files, session))
+    if ("localSql" in data)
+      loads.push(await (await session.engine()).all(`select sum(n)::int as n from (${data.localSql})`));
+  await session.close();
+  expect(loads).toEqual([[{ n: 400 * 128 }]]);
+  const lines = text.split("\n").flatMap((raw, at) => (bad.includes(raw) ? `line ${at + 1}: ${raw}` : []));
+  expect(letters).toEqual(files.flatMap(({ name }) => lines.map((line) => `${name}, ${line}`)));
 });
 
 describe("one value that DuckDB's cast would misread, below many plain ones", () => {

@@ -1,5 +1,11 @@
 import { messageOf, preview } from "@segmentstream/errors";
-import { type Hint, MAX_WAITING, type RejectedRecord } from "../dead-letters/rejected-record.js";
+import {
+  type FileRecord,
+  type Hint,
+  MAX_WAITING,
+  type RecordFinder,
+  type RejectedRecord,
+} from "../dead-letters/rejected-record.js";
 import { fileError, unreadable } from "../file-error.js";
 import type { ReadSession } from "../read-session.js";
 import type { Input } from "../scan.js";
@@ -9,7 +15,7 @@ import type { SortedRow } from "./body/table-body.js";
 import { tableParts } from "./body/table-parts.js";
 import type { Header } from "./header/find-header.js";
 import { PlainCells, type SuspectBudget } from "./plain-cells.js";
-import { longRow, recordFinder, suspectFinder } from "./record-finder.js";
+import { longRow, recordFinder } from "./record-finder.js";
 import { unclosedQuote } from "./rows/read-rows.js";
 import { withoutLineEnd } from "./rows/row-cursor.js";
 import { type Flaw, flawOf, isBlank, isLoneNote, STRAY_QUOTE } from "./rows/row-kinds.js";
@@ -51,10 +57,8 @@ export async function csvInput(
     const { row } = part;
     const flaw = part.kind === "data" ? flawOf(row, header.names) : undefined;
     const record = () => ({ raw: withoutLineEnd(row), line: row.line, record: rowCount + leftOut.length });
-    if (part.kind === "data" && !flaw) {
-      rowCount++;
-      plain.add(row.cells, () => ({ record: record(), position: rowCount }));
-    } else if (!isBlank(row)) leftOut.push(rowCount + leftOut.length + 1);
+    if (part.kind === "data" && !flaw) plain.add(row.cells, ++rowCount, record);
+    else if (!isBlank(row)) leftOut.push(rowCount + leftOut.length + 1);
     if (isKept) copy.add(row.text);
     else if (part.kind === "data" && !flaw) copy.add(written(row.cells, header) + header.lineEnd);
     if (!flaw) continue;
@@ -68,7 +72,10 @@ export async function csvInput(
   }
 
   const anyRow = () => recordFinder(text, header, leftOut);
-  const finder = session.filtersBadRecords ? anyRow : () => suspectFinder(plain.suspects);
+  const suspects = (): RecordFinder => ({
+    find: async (positions) => positions.map((position) => plain.suspects.get(position)?.record as FileRecord),
+  });
+  const finder = session.filtersBadRecords ? anyRow : suspects;
   return {
     file,
     path: copy.finish(),

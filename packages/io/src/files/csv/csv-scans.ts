@@ -6,11 +6,11 @@ import type { ReadSession } from "../read-session.js";
 import { type Input, PATH, pathsSql, runsOf, type Scan, unionOf, WITH_PATH } from "../scan.js";
 import { MAX_RECORD_BYTES, Text } from "../text/read-text.js";
 import { cellValue } from "../values/json-value.js";
-import { accept, type Rule } from "../values/rule.js";
-import { areLong, columnRules } from "../values/shared-rules.js";
+import { accept } from "../values/rule.js";
+import { areLong, type Cell, columnRules } from "../values/shared-rules.js";
 import { type CsvInput, csvInput } from "./csv-input.js";
 import { findHeader } from "./header/find-header.js";
-import { oddCells, suspectBudget, suspectsOf } from "./suspects.js";
+import { suspectBudget } from "./plain-cells.js";
 
 interface Table {
   readonly delimiter: string;
@@ -24,7 +24,7 @@ interface Table {
 
 export async function csvScans(files: readonly LocalFile[], session: ReadSession): Promise<Scan[]> {
   const tables = new Map<CsvInput, Table>();
-  const budget = suspectBudget(session);
+  const budget = suspectBudget(files, session);
   for (const file of files) {
     const text = new Text(file, session);
     const header = await findHeader(text, session);
@@ -48,36 +48,44 @@ export async function csvScans(files: readonly LocalFile[], session: ReadSession
 
 function scanOf(tables: ReadonlyMap<CsvInput, Table>, delimiter: string, session: ReadSession): Scan {
   const inputs = [...tables.keys()];
-  const [plain, oddByColumn] = [
-    inputs.map((input) => input.plain.columns),
-    oddCells(inputs, Object.keys(session.schema)),
-  ];
   const hasNumberCells = inputs.every(({ file }) => file.sheet);
-  const isCast = (column: string) => plain.every((columns) => columns.has(column));
   const cells = Object.entries(session.schema).map(([column, type], index) => ({
     cell: `_ss_cell${index}`,
     target: { column, type, options: { ...session.optionsFor(column), delimiter, hasNumberCells } },
-    isPlain: isCast(column) && !oddByColumn.has(column),
+    isPlain: inputs.every(({ plain }) => plain.columns.has(column)),
+    hasSuspects: inputs.some(({ plain }) => plain.columns.get(column)?.hasSuspects),
   }));
-  const full = columnRules(cells, session.raw ? accept : cellValue, areLong(inputs, session));
-  const odd: [string, Rule][] = [];
-  const rules = cells.map(({ cell, target: { column, type } }): [string, Rule] => {
-    const rule = full.rules.get(column) as Rule;
-    if (!isCast(column)) return [column, rule];
-    // The cast still fails on a 30th of February, and then the rule's fault says so.
-    const [cast, isOdd] = [`cast(${cell} as ${sqlType(type)})`, oddByColumn.get(column)];
-    if (isOdd) odd.push([isOdd, rule]);
-    return [column, { ...rule, value: isOdd ? `case when ${isOdd} then ${rule.value} else ${cast} end` : cast }];
-  });
-  const suspects = session.mayReject && !session.filtersBadRecords ? suspectsOf(inputs, odd) : undefined;
+  const ruled = cells.filter(({ isPlain, hasSuspects }) => !isPlain || hasSuspects);
+  const { rules, prepared } = columnRules(ruled, session.raw ? accept : cellValue, areLong(inputs, session));
+  const cast = ({ cell, target }: Cell) => accept(`cast(${cell} as ${sqlType(target.type)})`);
+  const fits = ruled.flatMap(({ isPlain, target }) => (isPlain ? `${rules.get(target.column)?.fault} is null` : []));
+  const rows = suspectsSql(inputs);
   const scan: Scan = {
     inputs,
-    cells: (some) => full.prepared(unionOf(tables, cellsSql)(some)),
-    rules: new Map(rules),
-    suspects: suspects && { ...suspects, rows: suspects.rows && full.prepared(suspects.rows) },
+    cells: (some) => prepared(unionOf(tables, cellsSql)(some)),
+    rules: new Map(cells.map((each) => [each.target.column, rules.get(each.target.column) ?? cast(each)])),
+    suspects:
+      session.mayReject && !session.filtersBadRecords
+        ? { rows: rows && prepared(rows), fit: fits.join(" and ") || "true" }
+        : undefined,
     loaded: () => tellUndeclaredFields(scan, session),
   };
   return scan;
+}
+
+/** They travel as one JSON text, since DuckDB is slow to plan a long list of values. */
+function suspectsSql(inputs: readonly CsvInput[]): string | undefined {
+  const rows: unknown[] = [];
+  let before = 0;
+  for (const { plain, positions, path, rowCount } of inputs) {
+    for (const [position, { cells }] of plain.suspects)
+      rows.push([before + position, position, path, ...positions.map((at) => cells[at ?? -1])]);
+    before += rowCount;
+  }
+  if (rows.length === 0) return undefined;
+  const cells = inputs[0]?.positions.map((_, index) => `item[${index + 4}] as _ss_cell${index}`);
+  const items = `select unnest(from_json(${literal(JSON.stringify(rows))}, '[["varchar"]]')) as item`;
+  return `select item[1]::bigint as _ss_number, item[2]::bigint as _ss_position, item[3] as ${PATH}, ${cells} from (${items})`;
 }
 
 function cellsSql(inputs: readonly Input[], { delimiter, lineEnd, width, positions, whole }: Table): string {

@@ -1,4 +1,5 @@
 import type { FileRecord } from "../dead-letters/rejected-record.js";
+import type { LocalFile } from "../local-file.js";
 import type { ReadSession } from "../read-session.js";
 import { plainText } from "../values/plain.js";
 import { usualRow } from "./body/usual-rows.js";
@@ -7,35 +8,27 @@ import { placeName } from "./header/headless.js";
 import type { Cells } from "./rows/parse-rows.js";
 import { type RowPattern, suitsValuePatterns } from "./rows/row-pattern.js";
 
-/** A row with a value that is not plain in a column where the others are. */
-export interface Suspect {
-  readonly record: FileRecord;
-  /** Among the rows that DuckDB gives of its file, from 1. */
-  readonly position: number;
-  readonly cells: Cells;
-  /** The columns of those values. */
-  readonly columns: readonly string[];
-}
-
-/** How many more suspects the files of one statement may have, which lists their cells. */
+/** How many more suspects some files may have. */
 export interface SuspectBudget {
   left: number;
 }
 
-interface PlainColumn {
-  readonly column: string;
-  readonly at: number;
-  readonly pattern: string;
-  readonly whole: RegExp;
+/** About one row in a hundred. With more, a column is likely just spelt otherwise, which DuckDB reads more quickly. */
+export function suspectBudget(files: readonly LocalFile[], session: ReadSession): SuspectBudget {
+  if (!session.mayReject || session.filtersBadRecords) return { left: 0 };
+  const bytes = files.reduce((sum, { size }) => sum + size, 0);
+  return { left: Math.min(20_000 / Object.keys(session.schema).length + bytes / 5000, 100_000) };
 }
 
 /**
- * Learns which columns hold only plain values, which need a cast and no rule. If the source keeps dead letters, a few
+ * Learns which columns hold only plain values, which need a cast and no rule. If the source keeps dead letters, some
  * rows may be exceptions, and only those need to be checked. It must be shown every row that its pattern does not match.
  */
 export class PlainCells {
-  readonly suspects: Suspect[] = [];
-  #columns: PlainColumn[] = [];
+  /** The columns whose values are plain, except in the suspects. */
+  readonly columns: Map<string, { at: number; pattern: string; whole: RegExp; hasSuspects?: boolean }> = new Map();
+  /** The rows with such an exception, by their positions among those that DuckDB gives of the file. */
+  readonly suspects: Map<number, { record: FileRecord; cells: Cells }> = new Map();
   /** The places that have no header and that no column reads, while they have been empty. */
   #unnamed: number[];
   #usual: RowPattern | undefined;
@@ -47,43 +40,39 @@ export class PlainCells {
   ) {
     const read = new Set([...header.matches.values()].flat());
     this.#unnamed = session.raw ? [] : header.names.flatMap((name, at) => (name === "" && !read.has(at) ? at : []));
-    if (session.raw || session.filtersBadRecords || !suitsValuePatterns(header)) return;
-    const taken = new Set<number>();
+    if (session.raw || !suitsValuePatterns(header)) return;
     for (const [column, type] of Object.entries(session.schema)) {
       const value = plainText(type, { ...session.optionsFor(column), delimiter: header.delimiter });
       const [at] = header.matches.get(column) ?? [];
-      if (!value || at === undefined || taken.has(at)) continue;
-      taken.add(at);
+      // A place has one pattern, though two columns may read it.
+      if (!value || at === undefined || !read.delete(at)) continue;
       const pattern = `(?:${value}|"(?:${value})"${type.nullable ? "|" : ""})`;
-      this.#columns.push({ column, at, pattern, whole: new RegExp(`^(?:${value})$`) });
+      this.columns.set(column, { at, pattern, whole: new RegExp(`^(?:${value})$`) });
     }
-  }
-
-  get columns(): Set<string> {
-    return new Set(this.#columns.map(({ column }) => column));
   }
 
   readonly usual = (): RowPattern => {
     if (this.#usual) return this.#usual;
     const values: string[] = [];
-    for (const { at, pattern } of this.#columns) values[at] = pattern;
+    for (const { at, pattern } of this.columns.values()) values[at] = pattern;
     for (const at of this.#unnamed) values[at] = '(?:"")?';
     this.#usual = usualRow(this.header, values, this.session.options);
     return this.#usual;
   };
 
-  add(cells: Cells, place: () => Pick<Suspect, "record" | "position">): void {
+  add(cells: Cells, position: number, record: () => FileRecord): void {
     const filled = this.#unnamed.filter((at) => cells[at]);
     if (filled.length > 0) {
       this.session.ignoreNested(filled.map(placeName));
       [this.#unnamed, this.#usual] = [this.#unnamed.filter((at) => !cells[at]), undefined];
     }
-    const odd = this.#columns.filter(({ column, at, whole }) => {
-      const cell = cells[at] ?? null;
-      return cell === null ? !this.session.schema[column]?.nullable : !whole.test(cell);
-    });
-    if (odd.length === 0) return;
-    if (this.budget.left-- > 0) this.suspects.push({ ...place(), cells, columns: odd.map(({ column }) => column) });
-    else [this.#columns, this.#usual] = [this.#columns.filter((column) => !odd.includes(column)), undefined];
+    for (const [name, column] of this.columns) {
+      const cell = cells[column.at] ?? null;
+      if (cell === null ? this.session.schema[name]?.nullable : column.whole.test(cell)) continue;
+      column.hasSuspects = true;
+      // A copy, since a part of a string keeps all of it in memory.
+      if (this.budget.left-- > 0) this.suspects.set(position, structuredClone({ record: record(), cells }));
+      else if (this.columns.delete(name)) this.#usual = undefined;
+    }
   }
 }

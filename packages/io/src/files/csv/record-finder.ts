@@ -1,7 +1,6 @@
 import type { FileRecord, RecordFinder } from "../dead-letters/rejected-record.js";
 import { MAX_RECORD_BYTES, type Text } from "../text/read-text.js";
 import type { HeadRow } from "./header/head.js";
-import type { Suspect } from "./plain-cells.js";
 import { cursorsBelow } from "./rows/read-rows.js";
 import { type RowCursor, withoutLineEnd } from "./rows/row-cursor.js";
 import { isBlank } from "./rows/row-kinds.js";
@@ -35,11 +34,6 @@ export function recordFinder(text: Text, header: HeadRow, leftOut: readonly numb
     },
     close: () => cursors.return(undefined),
   };
-}
-
-export function suspectFinder(suspects: readonly Suspect[]): RecordFinder {
-  const records = new Map(suspects.map(({ position, record }) => [position, record]));
-  return { find: async (positions) => positions.map((position) => records.get(position) as FileRecord) };
 }
 
 /** The line of the first row that is too long for DuckDB. */

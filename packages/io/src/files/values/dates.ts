@@ -3,7 +3,9 @@ import type { FromFilesOptions } from "../options.js";
 import { inner } from "./json-text.js";
 import { accept, bind, firstOf, matches, type Refuser, type Rule } from "./rule.js";
 
-export const ISO_DATE = String.raw`[12]\d{3}-\d\d-\d\d`;
+const LEAP_YEAR = String.raw`(?:[12]\d(?:0[48]|[2468][048]|[13579][26])|2000)`;
+/** Only the days that there are. */
+export const ISO_DATE: string = String.raw`(?:[12]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)|${LEAP_YEAR}-02-29)`;
 const YEAR_FIRST = ["%Y %m %d", "%Y%m%d", "%Y %b %d"];
 const MONTH_NAMED = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"];
 

@@ -12,6 +12,13 @@ import type { Target } from "./text-value.js";
 /** How many digits always fit. */
 const INTEGER_DIGITS: Partial<Record<ColumnType["kind"], number>> = { int8: 2, int16: 4, int32: 9, int64: 18 };
 const FLOAT_DIGITS = 15;
+const PLAIN_NUMBERS: Partial<Record<ColumnType["kind"], string>> = {
+  int8: String.raw`-?(?:1[01]|\d)?\d`,
+  int16: String.raw`-?(?:[12]\d|3[01]|\d)?\d{1,3}`,
+  int32: String.raw`-?(?:1\d|20|\d)?\d{1,8}`,
+  int64: String.raw`-?[1-8]?\d{1,18}`,
+  float64: String.raw`-?\d{1,${FLOAT_DIGITS}}(?:\.\d{1,30})?(?:[eE][+-]?\d\d?)?`,
+};
 const NUMBER = String.raw`[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?`;
 /** What follows loses no digit in a float, unless it is a whole number. For JavaScript only. */
 export const IS_SHORT: string = String.raw`(?!-?(?=\d*\.)[\d.]{${FLOAT_DIGITS + 2}})`;
@@ -79,11 +86,8 @@ export function quickJsonNumber(json: string, type: ColumnType): string {
   return `case when ${fits} and not contains(${json}, 'e') then ${cast} end`;
 }
 
-/** A pattern of the JSON numbers that an integer or a float holds, or that are too large for any cast to it. */
-export function plainJsonNumber({ kind }: ColumnType): string | undefined {
-  if (kind in INTEGER_DIGITS) return String.raw`-?\d{1,${INTEGER_DIGITS.int64}}`;
-  return kind === "float64" ? String.raw`-?\d{1,${FLOAT_DIGITS}}(?:\.\d{1,30})?(?:[eE][+-]?\d\d?)?` : undefined;
-}
+/** A pattern of the JSON numbers that an integer or a float is sure to hold. */
+export const plainJsonNumber = ({ kind }: ColumnType): string | undefined => PLAIN_NUMBERS[kind];
 
 /** The same for text, and for a decimal too. Undefined where a point may not be the decimal mark. */
 export function plainNumberText(type: ColumnType, marks: Marks): string | undefined {

@@ -1,5 +1,5 @@
-// Patterns of the values that DuckDB by itself turns into a type exactly as the rules would, or fails on. A column that
-// has only such values needs no rule, which costs far more to plan and to run. DuckDB knows nothing of `nulls`.
+// Patterns of the values that DuckDB by itself turns into a type exactly as the rules would. A column that has
+// only such values needs no rule, which costs far more to plan and to run. DuckDB knows nothing of `nulls`.
 import type { ColumnType } from "@segmentstream/schema";
 import type { FromFilesOptions, ValueOptions } from "../options.js";
 import { ISO_DATE, readsIso } from "./dates.js";

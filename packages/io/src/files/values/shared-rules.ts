@@ -15,8 +15,6 @@ export interface Cell {
   /** Its name in the `SELECT` of the cells. */
   readonly cell: string;
   readonly target: Target;
-  /** Whether its rule is only run to find a fault. It then shares none with the others, which would run it for all. */
-  readonly isPlain?: boolean;
 }
 
 export interface ColumnRules {
@@ -39,8 +37,8 @@ export function columnRules(
   for (const each of cells) {
     const { kind } = each.target.type;
     // Only a scalar that does not fit is null.
-    if (kind === "array" || kind === "struct" || (isLong && !each.isPlain)) continue;
-    const key = JSON.stringify([anonymous(each.target), each.isPlain]);
+    if (kind === "array" || kind === "struct" || isLong) continue;
+    const key = JSON.stringify(anonymous(each.target));
     if (!kinds.get(key)?.push(each)) kinds.set(key, [each]);
   }
   const shared = new Map<Cell, Rule>();
