@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { Project, REPOSITORY, STACK_FRAME } from "./support/project.js";
@@ -73,6 +74,13 @@ test("a flag settles what a comment asks for, and is printed as an option", asyn
     notes: [],
     code: expect.stringContaining('fromFiles("times.csv", { timezone: "Europe/Berlin" })'),
   });
+});
+
+test("a file that is not UTF-8 is refused with the command that goes on", async () => {
+  writeFileSync(join(project.folder, "my bank.csv"), Buffer.from("name,n\nZoë,1\n", "latin1"));
+  const { stderr } = await project.run(["discover", "my bank.csv"]);
+  expect(stderr).toContain("run: npx segmentstream discover 'my bank.csv' --encoding windows-1252");
+  expect(await printed("my bank.csv", "--encoding", "windows-1252")).toContain('{ encoding: "windows-1252" }');
 });
 
 test.each([

@@ -1,5 +1,6 @@
 import { basename, dirname } from "node:path";
 import type { Discovery } from "@segmentstream/core";
+import { PipelineError } from "@segmentstream/errors";
 import type { FromFilesOptions } from "@segmentstream/io/files";
 import { t } from "@segmentstream/schema";
 import { snakeCase } from "@segmentstream/schema/internal";
@@ -103,10 +104,30 @@ async function discoverFile(path: string, given: FromFilesOptions, limit: number
     signal: context.signal,
   };
   // No flag can name a secret, so the state folder is never read.
-  const found = (await reader.discover?.({ ...about, stateDir: "." })) as Discovery;
+  const found = (await reader.discover?.({ ...about, stateDir: "." }).catch((error: unknown) => {
+    throw withNextCommand(error);
+  })) as Discovery;
   const discovery = { ...found, options: { ...given, ...found.options } as Discovery["options"] };
   const name = sourceName(path);
   return outcomeOf(name, discovery, sourceDeclaration(name, path, discovery));
+}
+
+/** An encoding is never guessed, so the refusal gives the command to run with the most common one. */
+function withNextCommand(error: unknown): unknown {
+  if (!PipelineError.is(error) || error.code !== "invalid_encoding" || !error.message.includes("not UTF-8"))
+    return error;
+  const words = process.argv
+    .slice(2)
+    .map((word) => (/^[\w./:=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`));
+  // Only UTF-16 with no byte-order mark is refused without a line.
+  const [encoding, kind] = error.subject.line
+    ? ["windows-1252", "saved on Windows in a Western language"]
+    : ["utf-16le", "saved as UTF-16"];
+  const command = `npx segmentstream ${words.join(" ")} --encoding ${encoding}`;
+  return new PipelineError({
+    ...error.toJSON(),
+    remedy: `Name its encoding, such as windows-1250, shift_jis or gbk. If it was ${kind}, run: ${command}`,
+  });
 }
 
 /** `orders` for `data/Orders*.csv` and for `orders/*.csv`. */

@@ -1,4 +1,4 @@
-import { preview } from "@segmentstream/errors";
+import { placeName } from "../files/csv/header/headless.js";
 import { loosely, plainName } from "../files/field-names.js";
 import type { FromFilesOptions } from "../files/options.js";
 import type { Note } from "./sample.js";
@@ -11,23 +11,23 @@ export interface Naming {
   readonly notes: readonly Note[];
 }
 
-/** Gives each header that can be read a name in snake case, or the one that the option `columns` has for it. */
+/** Gives each header a name in snake case, or the one that `columns` has for it. A repeated one is read by its place. */
 export function nameColumns(all: readonly string[], { columns: given = {} }: FromFilesOptions): Naming {
   const counts = new Map<string, number>();
   for (const key of all.flatMap((header) => [`=${header}`, `~${loosely(header)}`]))
     counts.set(key, (counts.get(key) ?? 0) + 1);
-  const readable = all.filter((header) => header !== "" && counts.get(`=${header}`) === 1);
-  const notes = [...new Set(all.filter((header) => !readable.includes(header)))].map((header) => ({
-    message: `${header === "" ? "A column with no header is" : `The columns headed ${preview(header)} are`} left out. Give each a header of its own.`,
-  }));
+  const unnamed = { message: "A column with no header is left out. Give each a header of its own." };
+  const notes = all.includes("") ? [unnamed] : [];
 
   const headers = new Map<string, string>();
   const columns: Record<string, string> = { ...given };
-  for (const header of readable) {
+  for (const [at, text] of all.entries()) {
+    if (text === "") continue;
+    const header = counts.get(`=${text}`) === 1 ? text : placeName(at);
     const chosen = Object.keys(given).find((name) => loosely(given[name] as string) === loosely(header));
-    const plain = plainName(header, all.indexOf(header));
+    const plain = plainName(text, at);
     let name = chosen !== undefined && !headers.has(chosen) ? chosen : plain;
-    const isAnothers = () => name !== header && name !== chosen && (all.includes(name) || Object.hasOwn(given, name));
+    const isAnothers = () => name !== text && name !== chosen && (all.includes(name) || Object.hasOwn(given, name));
     for (let count = 2; headers.has(name) || isAnothers(); count++) name = `${plain}_${count}`;
     headers.set(name, header);
     const findsItself = name === header || (loosely(name) === loosely(header) && counts.get(`~${loosely(name)}`) === 1);

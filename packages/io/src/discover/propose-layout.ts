@@ -1,6 +1,6 @@
 // The options that say which rows of a CSV file are its data.
 import { listNames, PipelineError } from "@segmentstream/errors";
-import { TOTAL_OR_DATA } from "../files/csv/body/structure-errors.js";
+import { FOR_DISCOVER } from "../files/csv/body/structure-errors.js";
 import { chosenTable, skippedTitles, tablesIn } from "../files/csv/header/find-tables.js";
 import { below, HEAD_RECORDS, type HeadRow, headRows, take } from "../files/csv/header/head.js";
 import { looksLikeData, placeName } from "../files/csv/header/headless.js";
@@ -69,7 +69,7 @@ export function proposeTable(
     options: {
       ...(delimiter !== given.delimiter && delimiter !== "," && { delimiter }),
       ...(isGuess && { header }),
-      ...(others.length > 0 && given.table === undefined && { table: 1 }),
+      ...(others.length > 0 && given.table === undefined && table.next?.verdict !== "possible" && { table: 1 }),
     },
     notes: notes.filter((note) => note !== false),
   };
@@ -89,7 +89,7 @@ export async function withLayout<Result>(
     try {
       return { result: await read({ ...given, ...options }), options, notes };
     } catch (error) {
-      if (!PipelineError.is(error) || error.remedy === TOTAL_OR_DATA) throw error;
+      if (!PipelineError.is(error) || error.remedy.includes(FOR_DISCOVER)) throw error;
       const option = error.subject.option as keyof typeof LEAVING_OUT;
       if (!Object.hasOwn(LEAVING_OUT, option) || (options[option] ?? given[option]) !== undefined) throw error;
       options = { ...options, [option]: LEAVING_OUT[option] };

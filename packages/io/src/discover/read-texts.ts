@@ -30,7 +30,7 @@ const STRAYS = [
 ] as const;
 
 const MOST_ODD_TEXTS = 3;
-const BLANK = /^([-–—]{1,3}|#?n\/a)$/i;
+const BLANK = /^([-–—.]{1,3}|#?n\/a)$/i;
 
 export const isStray = (text: string): boolean => STRAYS.some(([pattern]) => pattern.test(text));
 
@@ -64,7 +64,7 @@ export function readTexts(columns: readonly TextColumn[], stated: FromFilesOptio
 const withoutNulls = (column: TextColumn, { nulls }: FromFilesOptions): TextColumn =>
   nulls ? { ...column, texts: column.texts.filter((text) => !nulls.includes(text)) } : column;
 
-/** What a report shows where it has no figure: dashes, and among amounts or percentages also N/A. */
+/** What a report shows where it has no figure: dashes or dots, and among amounts or percentages also N/A. */
 function blanksAmongNumbers(column: TextColumn, given: FromFilesOptions): string[] {
   const blanks = column.texts.filter((text) => BLANK.test(text));
   if (blanks.length === 0 || kindOf(column, given)) return [];

@@ -88,7 +88,8 @@ export function refuseAmbiguous(
       ...place,
       column,
       what: `it could be any of ${listNames(indexes.map((index) => headers[index] as string))}.`,
-      remedy: "Name the one to read in columns, exactly as the file spells it. If they are spelt alike, rename one.",
+      remedy:
+        'Name the one to read in columns, exactly as the file spells it. If they are spelt alike, name its place, as in "column_3".',
       option: "columns",
     });
   }

@@ -136,10 +136,11 @@ describe("the header", () => {
     expect(rows).toEqual([{ name: "Smith, John" }, { name: "Lee, Ann" }]);
   });
 
-  it("gives each column a name that finds it, and says which are left out", async () => {
-    const { rows, notes } = await discoverAndLoad(csv("Amount (EUR),2024,a b,A_B,%,,x,x", "a,b,c,d,e,f,g,h"));
-    expect(rows).toEqual([{ amount_eur: "a", column_2024: "b", a_b: "c", a_b_2: "d", column_5: "e", column_6: "f" }]);
-    expect(notes).toMatch(/headed "x" are left out/);
+  it("gives each column a name that finds it", async () => {
+    const { rows } = await discoverAndLoad(csv("Amount (EUR),2024,a b,A_B,%,,x,x", "a,b,c,d,e,f,g,h"));
+    expect(rows).toEqual([
+      { amount_eur: "a", column_2024: "b", a_b: "c", a_b_2: "d", column_5: "e", column_6: "f", x: "g", x_2: "h" },
+    ]);
   });
 });
 

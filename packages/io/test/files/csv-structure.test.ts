@@ -161,6 +161,27 @@ describe("of several tables", () => {
     expect(await rowsOf(path, asText("day"), { table: "only" })).toHaveLength(4);
   });
 
+  it.each([
+    "Region,Visits\nEast,400.00\n",
+    "region,visits\neast,400\n",
+    "k,visits\neast,4.00\n",
+    "\nRegion,2024\nEast,400\n",
+    "\nRegion,2024-05-31\nEast,400\n",
+  ])("%j is refused with dead letters, and discover asks about it", async (other) => {
+    const path = csv(`k,Amount\n${many(30, () => "a,$1.50")}${other}`);
+    const subject = { line: other.startsWith("\n") ? 33 : 32, option: "table" };
+    expect((await keeping(path, asText("k")).failure()).subject).toMatchObject(subject);
+    await expect(discover(path)).rejects.toMatchObject({ subject, remedy: expect.stringContaining("--table 1") });
+    expect(await rowsOf(path, asText("k"), { table: 1 })).toHaveLength(30);
+  });
+
+  it("a bad row or a stray blank line begins none", async () => {
+    const rows = "a,1.50\nb,2.50\nc,oops\nd,3.50\nEve,Pending\nf,4.50\nGus,N/A\nh,5.50\n\ni,1800\nj,2024\nk,6\n";
+    const source = keeping(csv(`Name,Amount\n${rows}`), { name: t.string(), amount: t.decimal(9, 2) });
+    await source.run();
+    expect([(await source.rows()).length, (await source.deadLetters()).length]).toEqual([8, 3]);
+  });
+
   it("words below a header and a comment are not lost as another table's", async () => {
     const text = "k,city\n\n# Italy\nAnn,Rome\nBob,Pisa\n";
     expect((await failureOf(csv(text), asText("k"))).subject).toMatchObject({ line: 4, option: "table" });
@@ -200,6 +221,9 @@ describe("notes", () => {
   it.each<[string, FromFilesOptions]>([
     ['k,c,n\na,x,1\nb,y,2\n\n"© 2024, Acme. All rights reserved."\nDownloaded today\n', { notes: "skip" }],
     ["k,c,n\na,x,1\nb,y,2\n,,\nAll figures are provisional,,\n", { notes: "skip" }],
+    ["k,c,n\na,x,1\nb,y,2\n_____\nFootnotes:\n1,Estimated\n2,Revised\n\nsource\n", { notes: "skip" }],
+    ["k,c,n\na,x,1\nb,y,2\n,,\nCheck,the figures of last year,\n", { notes: "skip" }],
+    ["k,c,n\na,x,1\n,card ending 1234\nb,y,2\n", { notes: "skip" }],
     ["k,c,n\nPending payments\na,x,1\nPosted payments\nb,y,2\nEnd of report\n", { notes: "skip" }],
   ])("in %j are refused, and discover leaves them out", async (text, options) => {
     expect((await failureOf(csv(text), asText("k"))).subject.option).toBe(Object.keys(options)[0]);
@@ -218,6 +242,7 @@ describe("notes", () => {
   it("above more rows are no dead letter, since those rows may be another table's", async () => {
     const path = csv("k,n\na,1\nb,2\n\nBy region\nEast,400\n");
     expect(await keeping(path, asText("k")).failure()).toMatchObject({ code: "not_data", subject: { line: 5 } });
+    await expect(discover(path)).rejects.toMatchObject({ remedy: expect.stringContaining("--notes skip") });
     expect(await rowsOf(path, asText("k"), { notes: "skip" })).toHaveLength(3);
   });
 
@@ -282,6 +307,23 @@ describe("a file with no header", () => {
     const source = inferring(path, { header: true });
     await source.run();
     expect(await source.rows()).toHaveLength(2);
+  });
+});
+
+describe("a header", () => {
+  it.each([
+    [",Clicks,Clicks,Cost,Cost\nk,2023,2024,2023,2024", "k,clicks_2023,clicks_2024,cost_2023,cost_2024"],
+    ["k,Q1,,Q2,\n,In,Out,In,Out", "k,q1_in,q1_out,q2_in,q2_out"],
+    ["k,Sum,Unit,Sum,Unit", "k,sum,unit,sum_2,unit_2"],
+    [
+      "Source,Bank,\n\nUpdated,2024-01-25,\n\nk,2020,2021,2022,2023",
+      "k,column_2020,column_2021,column_2022,column_2023",
+    ],
+    ["Prices,,,,\n,,Index,Change,Weight", "column_1,column_2,index,change,weight"],
+    ["k,1,2,3,4", "k,column_1,column_2,column_3,column_4"],
+  ])("such as %j loses no column and no row", async (header, names) => {
+    const { rows } = await discoverAndLoad(csv(`${header}\na,10,20,5,6\nb,30,40,7,8\n`));
+    expect([Object.keys(rows[0] ?? {}).join(), ...valuesOf(rows)]).toEqual([names, "a,10,20,5,6", "b,30,40,7,8"]);
   });
 });
 

@@ -27,6 +27,8 @@ describe("totals that their numbers give away", () => {
     ["a no-break space", "s,k,n / on,a,1 / on,b,2 / on,c,4 / on,d,9 / Total\u00a0: compte, --,50"],
     ["balances", "k,n / Opening balance,1000.00 / a,-400.00 / b,2100.50 / c,-35.20 / d,1.00 / Closing balance,2666.30"],
     ["a balance among days", `day,k,n / ${many(4, (at) => `2024-05-1${at},${"abcd"[at]},5`)} / Kontostand,,900`],
+    ["a label and nothing else", "k,x,y,n / a,p,q,1 / b,p,q,2 / c,p,q,4 / d,p,q,9 / Sales Total,,,0.00"],
+    ["two sums", "k,n / a,400 / b,250.5 / c,74 / d,1 / Grand Total,725.5 / Monthly spend,725.5"],
     ["a firm that the total counts", "k,x,n / a,S,50 / b,B,50 / c,Total,100 / d,E,70 / Total,,270"],
   ])("%s are refused, and discover leaves them out", async (_, rows) => {
     const path = csv(rows);
@@ -64,6 +66,11 @@ describe("totals that their numbers give away", () => {
     const path = csv(`k,n / ${many(600, (at) => `g${at},${2 * at + 3} / a,${at + 1} / b,${at + 2}`)} / All,361200`);
     expect((await failureOf(path, schema)).subject.line).toBe(2);
     expect(names(await load(path, schema, { totals: "skip" }))).toBe("ab".repeat(600));
+  });
+
+  it("are found below more rows than can be held, whatever they are called", async () => {
+    const path = csv(`k,n${",".repeat(60)} / ${many(5000, () => `${"a".repeat(220)},3`)} / Toplam,15000`);
+    expect((await failureOf(path, schema)).subject).toMatchObject({ line: 5002, option: "totals" });
   });
 
   it("include one with no name that repeats the only row", async () => {

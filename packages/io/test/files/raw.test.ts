@@ -35,10 +35,9 @@ it.each([
   expect((await shaped(file("a.csv", text)).failure()).code).toBe(code),
 );
 
-it("warns where the row that it takes for the header looks like data", async () => {
-  const source = shaped(file("a.csv", "1,Ann\n2,Bob\n"));
-  await source.run();
-  expect(source.logs).toEqual([expect.stringContaining("line 1 is taken for the header, but looks like data")]);
+it("refuses a first row that looks like data, until it is said to be the header", async () => {
+  const failure = await shaped(file("a.csv", "1,Ann\n2,Bob\n")).failure();
+  expect(failure.subject).toMatchObject({ line: 1, option: "header" });
 });
 
 const RECORD = '{"id":9007199254740993,"cost":{"net":1234567890.123456789012}}';

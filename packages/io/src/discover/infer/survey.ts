@@ -1,7 +1,7 @@
 import { type ColumnType, type Schema, t } from "@segmentstream/schema";
 import { evolveSchema, tooManyColumns, UNKNOWN } from "@segmentstream/schema/internal";
 import { withPlaceNames } from "../../files/csv/header/find-header.js";
-import type { HeadRow } from "../../files/csv/header/head.js";
+import { type HeadRow, repeatedIn } from "../../files/csv/header/head.js";
 import { fileError } from "../../files/file-error.js";
 import { hasLines } from "../../files/json/filter-json.js";
 import type { LocalFile } from "../../files/local-file.js";
@@ -122,10 +122,10 @@ export class Survey {
     const { delimiter, lineEnd, names, line } = header;
     this.csvHeaders.set(text.file, header);
     this.#hasSemicolons ||= delimiter === ";";
-    const twice = names.find((name, index) => name !== "" && names.indexOf(name) !== index);
+    const [twice] = repeatedIn(names);
     if (twice !== undefined) {
       const what = `the header has ${JSON.stringify(twice)} twice.`;
-      const remedy = "Give each column a name of its own, or declare a schema that reads neither.";
+      const remedy = 'Give each column a name of its own, or declare the schema that "segmentstream discover" prints.';
       throw fileError(text.file, { code: "ambiguous_column", line, what, remedy });
     }
     const key = JSON.stringify([delimiter, lineEnd, names]);

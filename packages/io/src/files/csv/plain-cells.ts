@@ -2,6 +2,7 @@ import type { FileRecord } from "../dead-letters/rejected-record.js";
 import type { LocalFile } from "../local-file.js";
 import type { ReadSession } from "../read-session.js";
 import { plainText } from "../values/plain.js";
+import type { ColumnKinds } from "./body/column-kinds.js";
 import { usualRow } from "./body/usual-rows.js";
 import type { Header } from "./header/find-header.js";
 import { placeName } from "./header/headless.js";
@@ -51,12 +52,12 @@ export class PlainCells {
     }
   }
 
-  readonly usual = (): RowPattern => {
+  readonly usual = (kinds: ColumnKinds): RowPattern => {
     if (this.#usual) return this.#usual;
     const values: string[] = [];
     for (const { at, pattern } of this.columns.values()) values[at] = pattern;
     for (const at of this.#unnamed) values[at] = '(?:"")?';
-    this.#usual = usualRow(this.header, values, this.session.options);
+    this.#usual = usualRow(this.header, values, this.session.options, kinds);
     return this.#usual;
   };
 

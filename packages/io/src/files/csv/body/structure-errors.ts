@@ -41,15 +41,19 @@ export const rowsOfTotals = (text: Text, rows: readonly Row[]): Error =>
     'Set totals: "skip" to leave such rows out, or totals: "keep" to load them as data.',
   );
 
-/** The remedy where only the file's owner can tell, so that `discover` must not choose. */
-export const TOTAL_OR_DATA: string =
-  'Set totals: "skip" if it is a total, or totals: "keep" if it is data. For discover, that is --totals skip or --totals keep.';
+/** In the remedy where only the file's owner can tell, so that `discover` must not choose. */
+export const FOR_DISCOVER = "For discover, that is";
 
 export const doubtfulTotals = (text: Text, rows: readonly Row[]): Error =>
-  aboutTotals(text, rows, "may be a total, since it is as much as other rows together", TOTAL_OR_DATA);
+  aboutTotals(
+    text,
+    rows,
+    "may be a total, since it is as much as other rows together",
+    `Set totals: "skip" if it is a total, or totals: "keep" if it is data. ${FOR_DISCOVER} --totals skip or --totals keep.`,
+  );
 
-export const doubtAbout = ({ file }: Text, row: Row, isSkipped: boolean): string =>
-  `${file.name}, line ${file.sheet?.rowOf(row.line) ?? row.line}: ${shown(row)} may be a total or data. It is ${isSkipped ? "left out" : "loaded, since the table has other totals"}.`;
+export const doubtAbout = ({ file }: Text, row: Row): string =>
+  `${file.name}, line ${file.sheet?.rowOf(row.line) ?? row.line}: ${shown(row)} may be a total or data. It is left out.`;
 
 export const hiddenTotals = (text: Text, total: Row): Error =>
   aboutTotals(
@@ -64,7 +68,7 @@ export const titleAmongRows = ({ file }: Text, row: Row): Error =>
     code: "not_data",
     line: row.line,
     what: `${shown(row)} seems to be a title, so the rows below it may be another table's.`,
-    remedy: 'If they belong to the same table, set notes: "skip". Otherwise give them a header of their own.',
+    remedy: `If they belong to the same table, set notes: "skip". ${FOR_DISCOVER} --notes skip. Otherwise give them a header of their own.`,
     option: "notes",
   });
 
@@ -90,12 +94,14 @@ export async function repeatedHeader(text: Text, header: HeadRow, { row, isSetOf
   });
 }
 
-export async function anotherTable(text: Text, header: HeadRow, { row, follows }: TableEnd): Promise<Error> {
+export async function anotherTable(text: Text, header: HeadRow, { row, follows, verdict }: TableEnd): Promise<Error> {
+  const stop = follows === "table" ? await tableOption(text, header) : 'notes: "skip"';
+  const flags = verdict === "possible" ? ` ${FOR_DISCOVER} --${stop.replace(":", "")} or --table only.` : "";
   return fileError(text.file, {
     code: "not_data",
     line: row.line,
     what: `${shown(row)} seems to begin ${follows === "table" ? "another table" : "the notes below the table"}.`,
-    remedy: `Set ${follows === "table" ? await tableOption(text, header) : 'notes: "skip"'} to stop before it, or table: "only" if the same table goes on.`,
+    remedy: `Set ${stop} to stop before it, or table: "only" if the same table goes on.${flags}`,
     option: follows === "table" ? "table" : "notes",
   });
 }

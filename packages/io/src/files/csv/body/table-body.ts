@@ -2,10 +2,10 @@ import { loosely } from "../../match-columns.js";
 import type { FromFilesOptions } from "../../options.js";
 import type { HeadRow } from "../header/head.js";
 import type { Row } from "../rows/row-cursor.js";
-import { flawOf, isBlank, isLoneNote, isValue, looksLikeComment, usedCells } from "../rows/row-kinds.js";
+import { flawOf, isBlank, isLoneNote, isTime, isValue, looksLikeComment, usedCells } from "../rows/row-kinds.js";
 import { hasLabel } from "../totals/total-labels.js";
 import { ColumnKinds } from "./column-kinds.js";
-import { type Gap, judgeHeader } from "./next-table.js";
+import { type Gap, judgeHeader, type Verdict } from "./next-table.js";
 
 /** A row below the header. One that is `data` may still be malformed, or a total. */
 export interface SortedRow {
@@ -20,12 +20,13 @@ export interface SortedRow {
 export interface TableEnd {
   /** The first row that is not the table's. */
   readonly row: Row;
-  readonly isSure: boolean;
+  readonly verdict: Verdict;
   readonly follows: "table" | "notes";
 }
 
-/** More rows of one cell than this are not a title or a footnote. */
-const MOST_NOTES = 20;
+/** More lines than this are not a title or footnotes. */
+const MOST_NOTES = 100;
+const RULE = /^[_=-]{4,}\s*$/;
 
 /** Sorts the rows below a header into data and other rows, and finds where the table ends. */
 export class TableBody {
@@ -46,35 +47,31 @@ export class TableBody {
 
   /** Whether rows that look as usual need not be shown to it. */
   get isSteady(): boolean {
-    return this.kinds.isComplete && !this.#gap;
+    return this.kinds.isComplete && !this.#gap && !this.#nextHeader;
   }
 
   /** Gives the rows that are now settled. */
   add(row: Row): SortedRow[] {
+    const { names } = this.header;
     const isComment = this.#isComment(row);
-    if (isComment || isBlank(row)) {
+    if (isComment || isBlank(row) || (RULE.test(row.text) && flawOf(row, names))) {
       this.#gap = { ...this.#gap, [isComment ? "hasComment" : "hasBlank"]: true };
       this.#held.push({ kind: "filler", row });
       return this.#held.length === 1 ? this.#held.splice(0) : [];
     }
     if (this.#nextHeader && this.#endsAt(this.#nextHeader, row)) return [];
     if (this.#isHeader(row)) return this.#repeat(row);
-    if (this.#gap && !this.#nextHeader && this.options.table !== "only") {
-      const isNote = this.#isNote(row);
-      if (isNote || this.#judge(row, "unseen")) {
-        this.#held.push({ kind: "data", row });
-        if (!isNote) this.#nextHeader = row;
-        return [];
-      }
+    const settled = this.#nextHeader && !this.#isNote(this.#nextHeader) ? this.#goOn() : [];
+    const isNote = this.#isNote(row);
+    const mayBeHeader = !(isNote && usedCells(row.cells) === 1) && this.#judge(row, "unseen");
+    if ((isNote || mayBeHeader) && this.options.table !== "only") {
+      this.#held.push({ kind: "data", row });
+      this.#nextHeader = mayBeHeader ? row : undefined;
+      return settled;
     }
-    this.#hasLooseRows ||= this.#gap !== undefined && this.kinds.rows > 0;
-    const { names } = this.header;
-    if (this.kinds.rows > 0 && this.#held.length > 0)
-      this.#held = this.#held.map((held) =>
-        held.kind === "data" && isLoneNote(held.row, names) ? { ...held, isTitle: true } : held,
-      );
+    const rows = [...settled, ...this.#goOn(), ...this.#release({ kind: "data", row })];
     if (!this.kinds.isComplete && !flawOf(row, names) && !hasLabel(row, names)) this.kinds.add(row.cells);
-    return this.#release({ kind: "data", row });
+    return rows;
   }
 
   /** At the end of the file. */
@@ -88,8 +85,19 @@ export class TableBody {
     // A note that is malformed as a row is refused as one, or becomes a dead letter.
     if (this.options.table === undefined && notes.every((note) => flawOf(note, this.header.names)))
       return this.#release().map((held) => ({ ...held, isSetOff: true }));
-    this.end = { row, isSure: false, follows: "notes" };
+    this.end = { row, verdict: "likely", follows: "notes" };
     return [];
+  }
+
+  /** The table goes on, so the lines of one cell that have waited are titles. */
+  #goOn(): SortedRow[] {
+    if (this.kinds.rows === 0) return this.#release();
+    this.#hasLooseRows ||= this.#gap !== undefined;
+    this.#held = this.#held.map((held) => ({
+      ...held,
+      isTitle: held.kind === "data" && held.row.cells.length < Math.min(2, usedCells(this.header.names)),
+    }));
+    return this.#release();
   }
 
   #waiting(): Row[] {
@@ -100,17 +108,19 @@ export class TableBody {
     [this.#gap, this.#nextHeader] = [undefined, undefined];
     const rows = this.#held.length > 0 ? [...this.#held.splice(0), ...more] : more;
     if (this.options.notes !== "skip") return rows;
-    return rows.map((each) => (isLoneNote(each.row, this.header.names) ? { kind: "filler", row: each.row } : each));
+    return rows.map((each) =>
+      each.isTitle || isLoneNote(each.row, this.header.names) ? { kind: "filler", row: each.row } : each,
+    );
   }
 
   #judge(row: Row, next: Row | undefined | "unseen") {
     const { header, kinds } = this;
-    return judgeHeader(row, next, { header, kinds, gap: this.#gap as Gap, hasLooseRows: this.#hasLooseRows });
+    return judgeHeader(row, next, { header, kinds, gap: this.#gap, hasLooseRows: this.#hasLooseRows });
   }
 
   #endsAt(header: Row, next: Row | undefined): boolean {
     const verdict = this.#judge(header, next);
-    if (verdict) this.end = { row: this.#waiting()[0] as Row, isSure: verdict === "sure", follows: "table" };
+    if (verdict) this.end = { row: this.#waiting()[0] as Row, verdict, follows: "table" };
     return verdict !== undefined;
   }
 
@@ -120,32 +130,42 @@ export class TableBody {
     return flawOf(row, this.header.names) !== undefined || (this.header.isCommented && this.#gap !== undefined);
   }
 
-  #isNote(row: Row): boolean {
-    const isLone = usedCells(row.cells) === 1 && !isValue(row.cells[0] ?? null);
-    return isLone && this.header.names.length > 1 && this.#held.length < 2 * MOST_NOTES;
+  /** After a gap: some words, perhaps after a footnote's mark. */
+  #isNote({ cells, isBroken }: Row): boolean {
+    const used = usedCells(cells);
+    const isWords =
+      used < Math.min(3, this.header.names.length) && !isValue(cells[used - 1] ?? null) && !isTime(cells[0] ?? null);
+    return this.#gap !== undefined && isWords && !isBroken && this.#held.length < MOST_NOTES;
   }
 
   /** A spreadsheet pads a note with empty cells, and then only its words and the other rows tell it from data. */
   #isFootnote(row: Row): boolean {
     const { header, kinds } = this;
     if (flawOf(row, header.names)) return true;
-    const isProse = (row.cells[0] ?? "").split(" ").length > 3;
-    const lacksCells = header.names.some((_, at) => at > 0 && kinds.filled(at) > (isProse ? 0.5 : 0.99));
-    return this.#isNote(row) && !this.#hasLooseRows && lacksCells && (isProse || kinds.hasValues(0));
+    const isProse = row.cells.some((cell) => (cell ?? "").split(" ").length > 3);
+    const lacksCells = header.names.some(
+      (_, at) => at >= usedCells(row.cells) && kinds.filled(at) > (isProse ? 0.5 : 0.99),
+    );
+    return (
+      this.#isNote(row) &&
+      !this.#hasLooseRows &&
+      lacksCells &&
+      (isProse || (kinds.hasValues(0) && !isValue(row.cells[0] ?? null)))
+    );
   }
 
   /** In one column, a value that is the column's name tells too little. */
   #isHeader({ cells }: Row): boolean {
-    const { names, text } = this.header;
+    const { cells: names, text } = this.header;
     const { repeatedHeaders } = this.options;
     if (isValue(cells[0] ?? null) && cells[0] !== names[0]) return false;
     if (text === "" || repeatedHeaders === "keep" || usedCells(cells) !== usedCells(names)) return false;
     if (usedCells(names) === 1 && !repeatedHeaders && !this.kinds.hasValues(0)) return false;
-    return names.every((name, at) => name === (cells[at] ?? "") || this.#looseName(at) === loosely(cells[at] ?? ""));
+    return names.every((name, at) => name === cells[at] || this.#looseName(at) === loosely(cells[at] ?? ""));
   }
 
   #looseName(at: number): string {
-    this.#looseNames[at] ??= loosely(this.header.names[at] ?? "");
+    this.#looseNames[at] ??= loosely(this.header.cells[at] ?? "");
     return this.#looseNames[at];
   }
 
@@ -155,7 +175,7 @@ export class TableBody {
     const [title] = this.#waiting();
     const isSetOff = Boolean(this.#gap?.hasComment || title);
     if (this.#gap && typeof table === "number" && !repeatedHeaders) {
-      this.end = { row: title ?? row, isSure: true, follows: "table" };
+      this.end = { row: title ?? row, verdict: "sure", follows: "table" };
       return [];
     }
     const isTitle = (held: SortedRow) => flawOf(held.row, this.header.names) !== undefined;

@@ -3,12 +3,13 @@ import type { FromFilesOptions } from "../../options.js";
 import type { Text } from "../../text/read-text.js";
 import type { HeadRow } from "../header/head.js";
 import { cursorsBelow } from "../rows/read-rows.js";
-import type { Row, Run } from "../rows/row-cursor.js";
+import { type Row, RowCursor, type Run } from "../rows/row-cursor.js";
 import { flawOf } from "../rows/row-kinds.js";
 import type { RowPattern } from "../rows/row-pattern.js";
 import { findTotals } from "../totals/find-totals.js";
-import { standsOut } from "../totals/summary-rows.js";
+import { outweighs, standsOut } from "../totals/summary-rows.js";
 import { hasLabel, hintOf } from "../totals/total-labels.js";
+import type { ColumnKinds } from "./column-kinds.js";
 import {
   anotherTable,
   doubtAbout,
@@ -29,20 +30,20 @@ export type Part = SortedRow | ({ readonly kind: "run" } & Run) | { readonly kin
 export interface Walk {
   readonly options: FromFilesOptions;
   /** Of the rows that need not be parsed, at present. */
-  usual(): RowPattern | undefined;
+  usual(kinds: ColumnKinds): RowPattern | undefined;
   warn?(message: string): void;
 }
 
-/** In a larger file, a row among others that is only called Total is not worth adding all the rows up. */
+/** In a larger file, a row among others whose name only begins with Total is not worth adding all the rows up. */
 const SMALL_BYTES = 4 * 2 ** 20;
-/** With no label to go by, the rows of a tiny file are added up, and those of a report if its last one stands out. */
+/** With no label to go by, the rows of a tiny file are added up, and those of a larger one if its last row stands out. */
 const [TINY_BYTES, REPORT_BYTES] = [4096, 2 ** 20];
 const MOST_WAITING = 1000;
 
 async function* partsOf(text: Text, header: HeadRow, body: TableBody, usual: Walk["usual"]): AsyncGenerator<Part> {
   for await (const cursor of cursorsBelow(text, header)) {
     while (!body.end) {
-      const pattern = body.isSteady && usual();
+      const pattern = body.isSteady && usual(body.kinds);
       const run = pattern && cursor.skip(pattern);
       if (run) yield { kind: "run", ...run };
       const row = cursor.next();
@@ -72,6 +73,8 @@ export async function* tableParts(text: Text, header: HeadRow, { options, usual,
   let hasData = false;
   let top: Row[] = [];
   let last: Row | undefined;
+  /** The last rows that were passed over. */
+  let passed = "";
 
   async function settleTotals(waiting: Part[], isLast: boolean): Promise<void> {
     if (!hasData) settleUnits(waiting);
@@ -79,7 +82,7 @@ export async function* tableParts(text: Text, header: HeadRow, { options, usual,
     const mayHaveTotals = data.some((part, index) => {
       const hint = hintFor(part);
       if (!hint || (!hasData && index === 0) || (isLast && index === data.length - 1)) return hint;
-      const isTelling = hint.label === "plain" || hint.isHollow || hint.isMisplaced;
+      const isTelling = hint.label !== "part" || hint.lacks > 0 || hint.isMisplaced;
       return hint.label !== "none" && (isTelling || text.file.size < SMALL_BYTES);
     });
     if (!hasData) top = data.flatMap((part) => ("row" in part ? part.row : []));
@@ -90,16 +93,20 @@ export async function* tableParts(text: Text, header: HeadRow, { options, usual,
     if (evident.length > 0 && options.totals !== "skip") throw rowsOfTotals(text, evident);
     if (doubtful.length > 0 && !options.totals) throw doubtfulTotals(text, doubtful);
     if (overcounted) throw hiddenTotals(text, overcounted);
-    if (doubtful[0]) warn?.(doubtAbout(text, doubtful[0], evident.length === 0));
-    const skipped = evident.length > 0 ? evident : doubtful;
+    if (doubtful[0]) warn?.(doubtAbout(text, doubtful[0]));
+    const skipped = [...evident, ...doubtful];
     totals = new Set(skipped.map(({ line }) => line));
     const isLoneInLarge = skipped.length === 1 && text.file.size >= SMALL_BYTES;
     needsEachRow = !isLoneInLarge && skipped.some((row) => !hasLabel(row, header.names));
   }
   /** Whether to add up a table in which no label or empty name points to a total. */
   function mayHideTotals(): boolean {
-    if (options.totals || !last || text.file.size > REPORT_BYTES) return false;
-    return text.file.size < TINY_BYTES || standsOut(last, top, body.kinds);
+    if (options.totals || !last) return false;
+    if (text.file.size < REPORT_BYTES) return text.file.size < TINY_BYTES || standsOut(last, top, body.kinds);
+    // Numbers that grow, as a balance or a counter does, outweigh the first rows but not the one before.
+    const line = passed.slice(passed.lastIndexOf("\n", passed.length - 2) + 1);
+    const before = new RowCursor(line, header.delimiter).next();
+    return outweighs(last, [...top, ...Array(before ? 2 : 0).fill(before)]);
   }
   /** Called with the first rows. */
   function settleUnits(waiting: Part[]): void {
@@ -120,18 +127,20 @@ export async function* tableParts(text: Text, header: HeadRow, { options, usual,
 
   // A row that may be a total waits for the next, since it counts for more if it is the last.
   const waiting: Part[] = [];
-  for await (const part of partsOf(text, header, body, () => (needsEachRow ? undefined : usual()))) {
+  for await (const part of partsOf(text, header, body, (kinds) => (needsEachRow ? undefined : usual(kinds)))) {
     if (part.kind === "header" && options.repeatedHeaders !== "skip") throw await repeatedHeader(text, header, part);
     if (part.kind === "data" && part.isTitle && !options.notes && options.table === undefined)
       throw titleAmongRows(text, part.row);
     waiting.push(part);
     if (part.kind === "data") last = part.row;
+    if (part.kind === "run") passed = part.text;
     const isSettling = part.kind === "run" || (isRow(part) && body.kinds.isComplete && !hintFor(part));
     if (!isSettling && waiting.length < MOST_WAITING) continue;
     if (!totals && waiting.length > 1) await settleTotals(waiting, false);
     for (const each of waiting.splice(0)) yield sorted(each);
   }
-  if (body.end && !body.end.isSure && options.table === undefined) throw await anotherTable(text, header, body.end);
+  if (body.end && body.end.verdict !== "sure" && options.table === undefined)
+    throw await anotherTable(text, header, body.end);
   if (!totals) await settleTotals(waiting, true);
   yield* waiting.map(sorted);
   if (!body.end) return;

@@ -8,8 +8,8 @@ const FEWEST_ROWS = 3;
 export function isUnitsRow({ cells }: Row, below: readonly Row[]): boolean {
   const filled = [...cells.keys()].filter((at) => !isVoid(cells[at]));
   const hasValues = (at: number) => {
-    const others = below.map((row) => row.cells[at] ?? null).filter((cell) => !isVoid(cell));
-    return others.length >= FEWEST_ROWS && others.every(isValue);
+    const others = below.map((row) => row.cells[at] ?? null);
+    return others.filter(isValue).length >= FEWEST_ROWS && !others.some(isWord);
   };
   const standsOut = filled.length > 1 || (filled.length === 1 && filled[0] !== 0);
   return standsOut && filled.every((at) => isWord(cells[at]) && hasValues(at));

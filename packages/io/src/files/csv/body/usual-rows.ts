@@ -3,6 +3,9 @@ import type { HeadRow } from "../header/head.js";
 import { COMMENT_START } from "../rows/row-kinds.js";
 import { escaped, type RowPattern, rowPattern, tidyCell } from "../rows/row-pattern.js";
 import { anyCase, LABEL_CELLS, LABEL_END, LABEL_START } from "../totals/total-labels.js";
+import type { ColumnKinds } from "./column-kinds.js";
+
+const LETTER = "[A-Za-z\\u00c0-\\u1fff\\u3040-\\ud7ff]";
 
 /**
  * Of tidy rows that are surely data: no comment, header or total. `values` has a pattern for each cell that may not
@@ -12,12 +15,16 @@ export function usualRow(
   header: HeadRow,
   values: readonly (string | undefined)[],
   { totals }: FromFilesOptions,
+  kinds?: ColumnKinds,
 ): RowPattern {
   const { names, delimiter } = header;
   const [any, mark] = [tidyCell(delimiter), escaped(delimiter)];
   const unlabelled =
     totals === "keep" ? any : `(?!${LABEL_START}|" *${LABEL_START})${any}(?<!${LABEL_END}|${LABEL_END}")`;
   const cells = names.map((name, at) => values[at] ?? (at < LABEL_CELLS || name === "" ? unlabelled : any));
+  // The header of another table has a word where this one has values.
+  const valued = names.findIndex((_, at) => kinds?.hasValues(at));
+  if (valued >= 0 && !values[valued]) cells[valued] = `(?!"?${LETTER})${cells[valued]}`;
   const firstName = escaped((names.find(Boolean) ?? "").replaceAll('"', '""'));
   return rowPattern(header, cells, `\ufeff|"?${COMMENT_START}|[" ${mark}]*${anyCase(firstName)}[" ]*[${mark}\r\n]`);
 }

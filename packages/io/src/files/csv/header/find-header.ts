@@ -3,6 +3,7 @@ import { fileError } from "../../file-error.js";
 import {
   claimField,
   headerFor,
+  headersOf,
   loosely,
   type Matches,
   matchColumns,
@@ -12,8 +13,17 @@ import {
 import type { ReadSession } from "../../read-session.js";
 import { HEAD_BYTES, type Text } from "../../text/read-text.js";
 import { isBlank, looksLikeComment } from "../rows/row-kinds.js";
-import { chosenTable, skippedTitles, startOfNext } from "./find-tables.js";
-import { DELIMITERS, HEAD_RECORDS, type HeadRow, headRows, type Start, TOP, UNIT_SEPARATOR } from "./head.js";
+import { chosenTable, skippedTitles } from "./find-tables.js";
+import {
+  DELIMITERS,
+  HEAD_RECORDS,
+  type HeadRow,
+  headRows,
+  repeatedIn,
+  type Start,
+  TOP,
+  UNIT_SEPARATOR,
+} from "./head.js";
 import { looksLikeData, NO_HEADER, placeName, standInHeader } from "./headless.js";
 
 const MOST_SUBTITLES = 3;
@@ -43,21 +53,17 @@ export async function findHeader(text: Text, session: ReadSession): Promise<Head
       remedy: "Check that the file was saved whole, and that its header closes every quote that it opens.",
     });
   }
-  const mayBeData = () => session.options.header === undefined && looksLikeData(head, best);
-  if (session.raw) {
-    if (mayBeData())
-      session.warn(
-        `${text.file.name}, line ${best.line} is taken for the header, but looks like data. If it is, set header: false.`,
-      );
-    return best;
-  }
-  if (best.score < 2 && mayBeData()) throw noHeader(text, best);
-  return withColumns(best, text, session);
+  if (best.score < 2 && session.options.header === undefined && looksLikeData(head, best)) throw noHeader(text, best);
+  return session.raw ? best : withColumns(best, text, session);
 }
 
-/** A column with no header is known by its place. */
-export const withPlaceNames = (names: readonly string[]): string[] =>
-  names.map((name, index) => name || placeName(index));
+/** A column with no header is known by its place. So is one that shares its header, if it is `wanted` that way. */
+export function withPlaceNames(names: readonly string[], wanted: readonly string[] = []): string[] {
+  const repeated = repeatedIn(names);
+  return names.map((name, at) =>
+    !name || (repeated.has(name) && wanted.includes(placeName(at))) ? placeName(at) : name,
+  );
+}
 
 export function headerOfHeadless(head: string, text: Text, session: ReadSession): HeadRow {
   const table = chosenTable(head, text, session.options);
@@ -67,7 +73,7 @@ export function headerOfHeadless(head: string, text: Text, session: ReadSession)
 }
 
 function withColumns(row: HeadRow, { file }: Text, session: ReadSession): Header {
-  const matches = matchColumns(withPlaceNames(row.names), session);
+  const matches = matchColumns(withPlaceNames(row.names, headersOf(session)), session);
   refuseMissing(file, row.names, matches, session, { line: row.line });
   refuseAmbiguous(file, row.names, matches, { line: row.line });
   for (const [column, [at]] of matches)
@@ -79,8 +85,8 @@ const noHeader = ({ file }: Text, { line, names }: Header): Error =>
   fileError(file, {
     code: "missing_column",
     line,
-    what: `it seems to have no header: no row has a declared name, and the first holds ${listNames(names.map((name) => name.slice(0, 60)))}.`,
-    remedy: `${NO_HEADER} The declared columns are then its cells, in order. Otherwise say which header to read for each in columns.`,
+    what: `it seems to have no header: its first row holds ${listNames(names.map((name) => name.slice(0, 60)))}.`,
+    remedy: `${NO_HEADER} The declared columns are then its cells, in order. If that row is one, set header: true.`,
     option: "header",
   });
 
@@ -91,9 +97,7 @@ const isLaterTable = ({ options: { table } }: ReadSession): boolean => typeof ta
 
 function bestMatchInTable(head: string, text: Text, session: ReadSession): Scored | undefined {
   const table = isLaterTable(session) ? chosenTable(head, text, session.options) : undefined;
-  return table
-    ? bestMatch(head.slice(0, startOfNext(head, table.row)?.offset), session, table.start)
-    : bestMatch(head, session);
+  return table ? bestMatch(head.slice(0, table.next?.offset), session, table.start) : bestMatch(head, session);
 }
 
 export function bestMatch(head: string, session: ReadSession, from: Start = TOP): Scored | undefined {

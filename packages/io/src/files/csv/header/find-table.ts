@@ -1,5 +1,14 @@
-import { isBlank, isLoneNote, isValue, isWordy, looksLikeComment, usedCells } from "../rows/row-kinds.js";
-import { DELIMITERS, HEAD_RECORDS, type HeadRow, headRows, type Start, take, UNIT_SEPARATOR } from "./head.js";
+import { hasNames, isBlank, isLoneNote, isValue, isWordy, looksLikeComment, usedCells } from "../rows/row-kinds.js";
+import {
+  DELIMITERS,
+  HEAD_RECORDS,
+  type HeadRow,
+  headRows,
+  repeatedIn,
+  type Start,
+  take,
+  UNIT_SEPARATOR,
+} from "./head.js";
 
 const MOST_TITLES = 50;
 
@@ -112,24 +121,29 @@ function sectionOf(header: Candidate, below: readonly Candidate[]): readonly Can
 /** A spreadsheet pads a title with empty cells. The header then comes soon, and is longer. */
 function isTitle(row: Candidate, below: readonly Candidate[]): boolean {
   const longer = below.slice(0, MOST_TITLES).find(({ used }) => used > row.used);
-  return longer !== undefined && isWordy(longer) && (row.used === 1 || below.indexOf(longer) < 5) && isFull(longer);
+  if (!longer || !hasNames(longer)) return false;
+  // The columns that name the rows may have no header.
+  const named = row.used === 1 ? Math.min(longer.names.findIndex(Boolean), longer.used - 2) : 0;
+  return (row.used === 1 || below.indexOf(longer) < 5) && isFull(longer, named);
 }
 
-/** Notes, or the names of groups of columns, leave gaps. The header below them has none, and the values begin after it. */
+/** Notes, or the names of groups of columns, leave gaps or repeat. The header below them does not, and the values begin after it. */
 function isAboveHeader(row: Candidate, below: readonly Candidate[]): boolean {
-  const at = below.findIndex((each) => !isWordy(each)) - 1;
+  const at = below.findIndex((each) => !hasNames(each)) - 1;
   const [header, body] = [below[at], below.slice(at + 1)];
   if (!header || at >= 5 || !isFull(header) || header.used < Math.max(row.used, 3)) return false;
-  const hasGaps = (each: Candidate) => !isFull(each) || each.used === 1;
-  return [row, ...below.slice(0, at)].every(hasGaps) && 2 * body.filter(isWordy).length < body.length;
+  const hasGaps = (each: Candidate) => !isFull(each) || each.used === 1 || repeatedIn(each.names).size > 0;
+  return [row, ...below.slice(0, at)].every(hasGaps) && 2 * body.filter(hasNames).length < body.length;
 }
 
-const isFull = ({ names, used }: Candidate): boolean => !names.slice(1, used).includes("");
+const isFull = ({ names, used }: Candidate, from = 1): boolean => !names.slice(from || 1, used).includes("");
 
 /** `Smith, John` below `name` is a column's first value, unless something sets it apart as a header. */
 function standsOut(header: Candidate, titles: readonly Candidate[], body: readonly Candidate[]): boolean {
   const last = titles.at(-1) as Candidate;
-  const isSetOff = header.line > last.line + 1 || titles.some(({ cells }) => cells.length > 1);
+  const isSetOff =
+    header.line > last.line + 1 || titles.some(({ cells, gap }, at) => cells.length > 1 || (gap && at > 0));
   const isProse = /\s/.test(last.cells[0] ?? "") && header.used > 2;
-  return isWordy(header) && (isSetOff || isProse || !body.every(isWordy));
+  if (isValue(header.cells[0] ?? null)) return false;
+  return isSetOff || (hasNames(header) && (isProse || !body.every(isWordy)));
 }

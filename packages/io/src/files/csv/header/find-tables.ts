@@ -2,6 +2,7 @@ import { plural } from "@segmentstream/errors";
 import { fileError } from "../../file-error.js";
 import type { FromFilesOptions } from "../../options.js";
 import { HEAD_BYTES, type Text } from "../../text/read-text.js";
+import type { Verdict } from "../body/next-table.js";
 import { TableBody } from "../body/table-body.js";
 import { findTable, type Table } from "./find-table.js";
 import { below, type HeadRow, headRows, type Start, TOP } from "./head.js";
@@ -9,6 +10,12 @@ import { below, type HeadRow, headRows, type Start, TOP } from "./head.js";
 export interface PlacedTable extends Table {
   /** Where its titles begin. */
   readonly start: Start;
+  /** The table after it. */
+  readonly next: NextTable | undefined;
+}
+
+interface NextTable extends Start {
+  readonly verdict: Verdict;
 }
 
 /** The tables that begin in a file's head. */
@@ -16,13 +23,14 @@ export function* tablesIn(head: string, delimiter: string | undefined, hasHeader
   for (let start: Start | undefined = TOP; start; ) {
     const table = findTable(head, delimiter, start, hasHeader);
     if (!table) return;
-    yield { ...table, start };
-    start = startOfNext(head, table.row);
+    const next = startOfNext(head, table.row);
+    yield { ...table, start, next };
+    start = next;
   }
 }
 
 /** Comments belong to the table below them. */
-export function startOfNext(head: string, header: HeadRow): Start | undefined {
+function startOfNext(head: string, header: HeadRow): NextTable | undefined {
   const body = new TableBody(header, { table: 1 });
   let start = below(header);
   for (const row of headRows(head, header.delimiter, start)) {
@@ -30,7 +38,7 @@ export function startOfNext(head: string, header: HeadRow): Start | undefined {
     if (body.end) break;
   }
   if (!body.end) body.finish();
-  return body.end?.follows === "table" ? start : undefined;
+  return body.end?.follows === "table" ? { ...start, verdict: body.end.verdict } : undefined;
 }
 
 /** The table that the option `table` names, or else the first. Undefined if the file has no rows. */

@@ -1,6 +1,6 @@
 import { countLines } from "../../text/bytes.js";
 import { type Row, RowCursor } from "../rows/row-cursor.js";
-import { looksLikeComment } from "../rows/row-kinds.js";
+import { hasNames, looksLikeComment } from "../rows/row-kinds.js";
 
 export const DELIMITERS: readonly string[] = [",", "\t", ";", "|"];
 /** Stands in where a file has one column, so that `Smith, John` stays whole. */
@@ -24,13 +24,34 @@ export interface HeadRow extends Row, Start {
   readonly isCommented: boolean;
 }
 
+/** The names that a header has more than once. */
+export function repeatedIn(names: readonly string[]): Set<string> {
+  const seen = new Set<string>();
+  return new Set(names.filter((name) => name !== "" && (seen.has(name) || !seen.add(name))));
+}
+
+/** In a header of two rows, a name that is repeated takes that of its group: `2023` below `Clicks` is `Clicks 2023`. */
+function namesOf(row: Row, above: Row | undefined): string[] {
+  const names = row.cells.map((cell) => cell ?? "");
+  if (!above || !hasNames(row) || !above.cells.slice(1).some(Boolean)) return names;
+  const repeated = repeatedIn(names);
+  let group = "";
+  const joined = names.map((name, at) => {
+    // A merged cell has its text in its first place only.
+    group = above.cells[at] ?? group;
+    return repeated.has(name) ? `${group} ${name}`.trim() : name || (above.cells[at] ?? "");
+  });
+  return repeated.size > 0 && repeatedIn(joined).size === 0 ? joined : names;
+}
+
 /** The rows of a file's beginning, each parsed only once it is asked for. */
 export function* headRows(head: string, delimiter: string, from: Start = TOP): Generator<HeadRow, undefined> {
   const cursor = new RowCursor(head.slice(from.offset), delimiter, from.line);
   let [offset, isCommented] = [from.offset, false];
-  for (let row = cursor.next(); row; row = cursor.next()) {
+  let above: Row | undefined;
+  for (let row = cursor.next(); row; [above, row] = [row, cursor.next()]) {
     const lineEnd = row.text.endsWith("\r\n") ? "\r\n" : "\n";
-    yield { ...row, delimiter, lineEnd, names: row.cells.map((cell) => cell ?? ""), offset, isCommented };
+    yield { ...row, delimiter, lineEnd, names: namesOf(row, above), offset, isCommented };
     offset += row.text.length;
     isCommented ||= looksLikeComment(row);
   }

@@ -13,6 +13,14 @@ export const isTime = (cell: string | null): boolean =>
 
 export const isWordy = ({ cells }: ParsedRow): boolean => !cells.some(isValue);
 
+export const isYear = (cell: string | null): boolean => /^(19|20)\d\d$/.test(cell ?? "");
+
+/** Whether its cells may be the names of columns: words, or several years. */
+export function hasNames({ cells }: ParsedRow): boolean {
+  const values = cells.filter(isValue);
+  return values.length !== 1 && values.every(isYear);
+}
+
 /** The number of cells up to the last that is not empty. */
 export const usedCells = (cells: Cells): number => cells.findLastIndex(Boolean) + 1;
 
@@ -22,9 +30,9 @@ export const isBlank = ({ cells, isBroken }: ParsedRow): boolean => !isBroken &&
 export const looksLikeComment = ({ text, cells }: ParsedRow): boolean =>
   COMMENT.test(text) || (cells[0] === "#" && usedCells(cells) === 1);
 
-/** Some words on a line of their own, with no separator, in a table of several columns. */
+/** Some words on a line of their own, with no separator after them, in a table of several columns. */
 export const isLoneNote = ({ cells }: ParsedRow, names: readonly string[]): boolean =>
-  cells.length === 1 && usedCells(names) > 1 && /\p{L}.* .*\p{L}/su.test(cells[0] ?? "");
+  cells.length < usedCells(names) && !cells.slice(0, -1).some(Boolean) && /\p{L}.* .*\p{L}/su.test(cells.at(-1) ?? "");
 
 export interface Flaw {
   readonly what: string;

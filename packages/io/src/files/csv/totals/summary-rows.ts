@@ -14,12 +14,13 @@ const nameOf = ({ cells }: Row): string => cells[keyOf(cells)] ?? "";
 /** The `Łącznie` of `Łącznie: konto`, and the `Итого` of `Итого (аккаунт)`. */
 const stemOf = (row: Row): string | undefined => /^(\p{L}+(?: \p{L}+)?)\s?(?:[:：(（]| [-–—] )/u.exec(nameOf(row))?.[1];
 
+export const outweighs = (last: Row, others: readonly Row[]): boolean =>
+  isWord(nameOf(last)) && isMostlyMore(Sums.of(others).compare(last.cells, 0));
+
 /** Whether the last row is unlike the first ones, as a total would be. That is quick to tell. */
-export function standsOut(last: Row, top: readonly Row[], kinds: ColumnKinds): boolean {
-  if (!isWord(nameOf(last))) return false;
-  const isHollow = last.cells.some((cell, at) => isVoid(cell) && kinds.filled(at) > 0.5);
-  return isHollow || isMostlyMore(Sums.of(top).compare(last.cells, 0));
-}
+export const standsOut = (last: Row, top: readonly Row[], kinds: ColumnKinds): boolean =>
+  outweighs(last, top) ||
+  (isWord(nameOf(last)) && last.cells.some((cell, at) => isVoid(cell) && kinds.filled(at) > 0.5));
 
 /** The last rows, if they begin alike, have a label or lack a cell that all the others have, and one outweighs those. */
 function closingBlock(data: readonly Row[], isLabelled: boolean): Row[] {

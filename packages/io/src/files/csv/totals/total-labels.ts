@@ -13,7 +13,7 @@ export const anyCase = (source: string): string =>
 
 /** Every label starts or ends in one of these ways, which are quick to look for. */
 export const LABEL_START: string = `(?:${anyCase("tota|su(?:mm?(?:a|e)?(?![^ -@\t\r\n|])|b.?tot)|grand.?t|gesamt|insges|zwischens|итого|всего|[合总總][計计]")})`;
-export const LABEL_END: string = anyCase(" total");
+export const LABEL_END: string = `(?:${anyCase(" total")}|[合总總][計计])`;
 
 const WORD = "totals?|totale|totales|totaal|totalt|sum|summe|summa|suma|gesamt|insgesamt|итого|всего|[合总總][計计]";
 /** No firm is called so. */
@@ -36,8 +36,8 @@ export interface Hint {
   readonly at: number;
   /** Whether nothing comes before it. */
   readonly isLeading: boolean;
-  /** Whether a cell is empty that other rows always fill. */
-  readonly isHollow: boolean;
+  /** How many cells are empty that other rows always fill. */
+  readonly lacks: number;
   /** Whether the label stands where no row of data could have it. */
   readonly isMisplaced: boolean;
 }
@@ -67,11 +67,11 @@ export function hintOf(row: ParsedRow, names: readonly string[], kinds: ColumnKi
   const found = labelIn(row, usedCells(names));
   const at = found?.at ?? keyOf(cells);
   if (!found && (at < 0 || !isVoid(cells[at]) || kinds.filled(at) < 0.5 || flawOf(row, names))) return undefined;
-  if (row.isBroken || !cells.some(isAmount)) return undefined;
-  if (!found) return { label: "none", at, isLeading: false, isHollow: true, isMisplaced: false };
-  const isHollow = names.some((_, place) => isVoid(cells[place]) && kinds.filled(place) === 1);
-  const isOutside = at >= usedCells(names) && kinds.filled(at) === 0 && (isHollow || isVoid(cells[0]));
+  if (row.isBroken || !(cells.some(isAmount) || (found?.label === "plain" && kinds.hasValues(at)))) return undefined;
+  if (!found) return { label: "none", at, isLeading: false, lacks: 1, isMisplaced: false };
+  const lacks = names.filter((_, place) => isVoid(cells[place]) && kinds.filled(place) === 1).length;
+  const isOutside = at >= usedCells(names) && kinds.filled(at) === 0 && (lacks > 0 || isVoid(cells[0]));
   const isShort = cells.length < usedCells(names);
   const isMisplaced = isOutside || (found.isLeading && found.label !== "part" && (isShort || kinds.hasValues(at)));
-  return { ...found, isHollow, isMisplaced };
+  return { ...found, lacks, isMisplaced };
 }
