@@ -1,6 +1,5 @@
 import { type ColumnType, parseJson, type Schema, t } from "@segmentstream/schema";
 import {
-  deletedKey,
   isTextless,
   SeenValues,
   schemaOfSeen,
@@ -49,7 +48,7 @@ export class TableRows {
 
   add(given: Row): void {
     const row = this.#told ? this.#ownOf(given, this.#told) : given;
-    if (this.context.evolve) this.#seen.addFields((deletedKey(row) ?? row) as Row);
+    if (this.context.evolve) this.#seen.addRow(row);
     if (this.#seen.hasTooManyFields) throw tooManyColumns();
     if (!this.#spool) {
       this.#spool = new RowSpool();

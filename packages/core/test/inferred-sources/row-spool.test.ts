@@ -1,3 +1,4 @@
+import { SeenValues, schemaOfSeen } from "@segmentstream/schema/internal";
 import { deletedKey } from "@segmentstream/warehouse/internal";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
@@ -9,7 +10,7 @@ describe.each([
   ["in a file", 0],
 ])("a spool %s", (_, mostHeldBytes) => {
   function through(rows: readonly unknown[]): object[] {
-    const spool = new RowSpool(mostHeldBytes);
+    const spool = new RowSpool(undefined, mostHeldBytes);
     for (const row of rows) spool.add(row);
     const [once, again] = [[...spool].flat(), [...spool].flat()];
     spool.close();
@@ -29,6 +30,20 @@ describe.each([
     expect(through(repeated)).toEqual(repeated);
   });
 
+  it("packs and sees the usual rows as it does any other", () => {
+    const usual = (id: number) => ({ id, ["__proto__"]: `n${id}`, '"}; ': id % 2 > 0 });
+    const odd = [{ id: 0.5, ["__proto__"]: null, '"}; ': [new Date(0)] }, { id: 1 }, { ...usual(1), more: 1 }, 7];
+    const rows = [...Array.from({ length: 5000 }, (_, id) => usual(id)), ...odd];
+    expect(through(rows)).toEqual(rows);
+    const [packed, plain] = [0, 1].map(() => new SeenValues("", undefined, -1, undefined)) as [SeenValues, SeenValues];
+    const spool = new RowSpool(packed, mostHeldBytes);
+    for (const row of rows) spool.add(row);
+    for (const row of rows) plain.addRow(row);
+    spool.close();
+    expect(schemaOfSeen(packed)).toEqual(schemaOfSeen(plain));
+    expect(schemaOfSeen(packed)['"}; ']?.kind).toBe("json");
+  });
+
   it("keeps half a character, bytes, deletions and what only a class can tell", () => {
     class Money {
       toString(): string {
@@ -45,7 +60,7 @@ describe.each([
     class Packet {
       id = 0;
     }
-    const [spool, row] = [new RowSpool(mostHeldBytes), new Packet()];
+    const [spool, row] = [new RowSpool(undefined, mostHeldBytes), new Packet()];
     for (; row.id < 2; row.id++) spool.add(row);
     expect([...spool].flat()).toEqual([{ id: 0 }, { id: 1 }]);
     spool.close();

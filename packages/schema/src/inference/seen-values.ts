@@ -4,6 +4,7 @@ import { isCodeName, isIdName, isMoneyName } from "../discovery/column-names.js"
 import { digitsNeeded, WRITTEN_PLACES } from "../discovery/number-type.js";
 import { MAX_DEPTH, MAX_FIELDS } from "../discovery/propose-type.js";
 import { INTEGER_DIGITS } from "../evolution.js";
+import { deletedKey } from "../values/deletion.js";
 import { misfitOf } from "../values/exact-value.js";
 import { isRecord } from "../values/json.js";
 import { MAX_COLUMNS, MAX_SCALE } from "./limits.js";
@@ -94,6 +95,12 @@ export class SeenValues {
       default:
         this.#addObject(value);
     }
+  }
+
+  /** Anything but a record or a deletion is refused when it is loaded. */
+  addRow(row: unknown): void {
+    const record = deletedKey(row) ?? row;
+    if (isRecord(record)) this.addFields(record);
   }
 
   addFields(record: Record<string, unknown>): void {

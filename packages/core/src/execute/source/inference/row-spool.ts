@@ -1,6 +1,7 @@
 import { appendFileSync, closeSync, openSync, readSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
+import type { SeenValues } from "@segmentstream/schema/internal";
 import { makeTemporaryFolder } from "@segmentstream/warehouse/internal";
 import { type PackedRows, RowPacker, RowUnpacker } from "./packed-rows.js";
 
@@ -15,12 +16,18 @@ type Page = PackedRows | { readonly at: number; readonly bytes: number };
 /** Keeps rows, in order, until their table can take them. It copies each, since a source may reuse its objects. */
 export class RowSpool implements Iterable<object[]> {
   readonly #pages: Page[] = [];
-  readonly #open = new RowPacker();
+  readonly #open: RowPacker;
   #folder: string | undefined;
   #heldBytes = 0;
   #fileBytes = 0;
 
-  constructor(private readonly mostHeldBytes: number = MOST_HELD_BYTES) {}
+  /** `seen` is shown each row that is added. */
+  constructor(
+    seen?: SeenValues,
+    private readonly mostHeldBytes: number = MOST_HELD_BYTES,
+  ) {
+    this.#open = new RowPacker(seen);
+  }
 
   add(row: unknown): void {
     this.#open.add(row);

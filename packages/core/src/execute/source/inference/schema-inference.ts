@@ -3,7 +3,6 @@ import { PipelineError, preview } from "@segmentstream/errors";
 import { type ColumnType, type Schema, t, typeName } from "@segmentstream/schema";
 import {
   evolveSchema,
-  isRecord,
   isTextless,
   SeenValues,
   schemaOfSeen,
@@ -11,7 +10,6 @@ import {
   tooManyColumns,
 } from "@segmentstream/schema/internal";
 import type { Data, RowStream } from "@segmentstream/warehouse";
-import { deletedKey } from "@segmentstream/warehouse/internal";
 import type { SourceDefinition } from "../../../define/definitions.js";
 import type { Piece } from "../../../define/reader.js";
 import { knownColumnsOf, roleColumnsOf, storableColumnsOf } from "../../../plan/source-schema.js";
@@ -77,12 +75,15 @@ export class SchemaInference {
       const message = "Its reader gives SQL and does not tell its columns, so they cannot be inferred.";
       throw new PipelineError({ code: "unsupported", message, remedy: "Declare its schema." });
     }
+    const { nulls } = this.source;
+    this.#seen ??= new SeenValues("", t.struct(this.known), -1, nulls && new Set(nulls));
+    const seen = this.#seen;
     // An array can be read twice, unless a reader fills it again for its next piece.
     const isKept = Array.isArray(data.rows) && ("rows" in this.source.body || this.source.member !== undefined);
-    const spool = isKept || data.rows instanceof RowSpool ? undefined : new RowSpool();
+    const spool = isKept || data.rows instanceof RowSpool ? undefined : new RowSpool(seen);
     if (spool) this.#spools.push(spool);
     try {
-      await this.#see(data.rows, spool);
+      await this.#see(data.rows, seen, spool);
     } catch (error) {
       throw (!this.context.signal.aborted && (await explain?.(error))) || error;
     }
@@ -142,16 +143,12 @@ export class SchemaInference {
     return { ...Object.fromEntries(Object.keys(places).map((name) => [name, schema[name]])), ...schema } as Schema;
   }
 
-  async #see(rows: RowStream, spool: RowSpool | undefined): Promise<void> {
-    const { source, context } = this;
-    this.#seen ??= new SeenValues("", t.struct(this.known), -1, source.nulls && new Set(source.nulls));
-    const seen = this.#seen;
+  async #see(rows: RowStream, seen: SeenValues, spool: RowSpool | undefined): Promise<void> {
+    const { context } = this;
     let left = ROWS_BETWEEN_TURNS;
     function add(row: unknown): void {
-      // Anything but a record is refused when it is loaded.
-      const record = deletedKey(row) ?? row;
-      if (isRecord(record)) seen.addFields(record);
-      spool?.add(row);
+      if (spool) spool.add(row);
+      else seen.addRow(row);
       left--;
     }
     function addItem(item: unknown): void {
