@@ -283,7 +283,7 @@ describe("a column that widens", () => {
   it("makes outdated the rows that a model has gathered from it", async () => {
     const place = inMemory();
     const built = (rows: object[]) =>
-      merging(rows).model("labels", (m) => m.mergeOn("label").sql("select cast(n as varchar) as label from things"));
+      merging(rows).model("labels", (m) => m.mergeOn("id").sql("select id, cast(n as varchar) as label from things"));
     await built([{ id: 1, n: 42 }]).run(place);
     await built([{ id: 2, n: 42.5 }]).run(place);
     expect(await states(built([]), place)).toEqual({ things: "fresh", labels: "outdated" });
