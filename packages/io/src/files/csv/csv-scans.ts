@@ -24,7 +24,7 @@ interface Table {
 
 export async function csvScans(files: readonly LocalFile[], session: ReadSession): Promise<Scan[]> {
   const tables = new Map<CsvInput, Table>();
-  const budget = suspectBudget(files, session);
+  const budget = suspectBudget(session);
   for (const file of files) {
     const text = new Text(file, session);
     const header = await findHeader(text, session);

@@ -1,5 +1,4 @@
 import type { FileRecord } from "../dead-letters/rejected-record.js";
-import type { LocalFile } from "../local-file.js";
 import type { ReadSession } from "../read-session.js";
 import { plainText } from "../values/plain.js";
 import type { ColumnKinds } from "./body/column-kinds.js";
@@ -9,17 +8,16 @@ import { placeName } from "./header/headless.js";
 import type { Cells } from "./rows/parse-rows.js";
 import { type RowPattern, suitsValuePatterns } from "./rows/row-pattern.js";
 
-/** How many more suspects some files may have. */
+/** How many more suspects some files may have between them, beyond one in a hundred rows of each. */
 export interface SuspectBudget {
   left: number;
 }
 
-/** About one row in a hundred. With more, a column is likely just spelt otherwise, which DuckDB reads more quickly. */
-export function suspectBudget(files: readonly LocalFile[], session: ReadSession): SuspectBudget {
-  if (!session.mayReject || session.filtersBadRecords) return { left: 0 };
-  const bytes = files.reduce((sum, { size }) => sum + size, 0);
-  return { left: Math.min(20_000 / Object.keys(session.schema).length + bytes / 5000, 100_000) };
-}
+export const suspectBudget = ({ schema }: ReadSession): SuspectBudget => ({
+  left: Math.min(1000, 20_000 / Object.keys(schema).length),
+});
+
+const MOST_SUSPECTS = 100_000;
 
 /**
  * Learns which columns hold only plain values, which need a cast and no rule. If the source keeps dead letters, some
@@ -72,8 +70,14 @@ export class PlainCells {
       if (cell === null ? this.session.schema[name]?.nullable : column.whole.test(cell)) continue;
       column.hasSuspects = true;
       // A copy, since a part of a string keeps all of it in memory.
-      if (this.budget.left-- > 0) this.suspects.set(position, structuredClone({ record: record(), cells }));
+      if (this.#hasRoom(position)) this.suspects.set(position, structuredClone({ record: record(), cells }));
       else if (this.columns.delete(name)) this.#usual = undefined;
     }
+  }
+
+  /** A column with more exceptions is likely just spelt otherwise, and DuckDB reads those more quickly. */
+  #hasRoom(rows: number): boolean {
+    if (!this.session.mayReject || this.session.filtersBadRecords) return false;
+    return this.suspects.size < Math.min(rows / 100, MOST_SUSPECTS) || this.budget.left-- > 0;
   }
 }

@@ -84,7 +84,7 @@ function misfitsSql({ rules, cells, inputs, suspects }: Scan): string {
   const numbered =
     suspects?.rows ??
     `select row_number() over () as _ss_number, ${position} as _ss_position, * from (${cells(inputs)})`;
-  const filter = suspects ? "" : `where _ss_position = 1 or ${firstFault([...rules.values()])} is not null`;
+  const filter = `where _ss_position = 1 or ${firstFault([...rules.values()])} is not null`;
   const found = `select *, [${faults.join(", ")}] as _ss_faults from (${numbered}) ${filter}`;
   const values = [...rules].map(
     ([name, { value }], index) => `case when _ss_faults[${index + 1}] is null then ${value} end as ${identifier(name)}`,
