@@ -52,14 +52,15 @@ it("no integer past its type's range is plain", () => {
 });
 
 it("bad values of any kind, in several files, are rejected with their lines before the only load", async () => {
-  const bad = ["x,2024-03-14", "300,2024-03-14", "1,2023-02-29", ",2024-03-14", '"\0\'",', "1"];
-  const text = `n,day\n${`${bad.join("\n")}\n+1,14 Mar 2024\n127,\n`.repeat(200)}`;
+  const bad = ["x,,a", "300,,a", "1,2023-02-29,a", ",,a", "1,,", '"\0\'",,a', "1"];
+  const plain = "0,2024-02-29,a\n".repeat(3);
+  const text = `n,day,s\n${`${bad.join(`\n${plain}`)}\n+1,14 Mar 2024,""\n127,,b\n`.repeat(50)}`;
   const files = ["a.csv", "b.csv"].map((name) => ({ name, path: file(name, text), size: text.length }));
   const letters: string[] = [];
   const session = new ReadSession(
     {},
     {
-      schema: { n: t.int8().notNull(), day: t.date() },
+      schema: { n: t.int8().notNull(), day: t.date(), s: t.string().notNull() },
       log: logTo(() => {}),
       signal: new AbortController().signal,
       reject: ({ origin, raw }) => letters.push(`${origin}: ${raw}`),
@@ -70,7 +71,7 @@ it("bad values of any kind, in several files, are rejected with their lines befo
     if ("localSql" in data)
       loads.push(await (await session.engine()).all(`select sum(n)::int as n from (${data.localSql})`));
   await session.close();
-  expect(loads).toEqual([[{ n: 400 * 128 }]]);
+  expect(loads).toEqual([[{ n: 100 * 128 }]]);
   const lines = text.split("\n").flatMap((raw, at) => (bad.includes(raw) ? `line ${at + 1}: ${raw}` : []));
   expect(letters).toEqual(files.flatMap(({ name }) => lines.map((line) => `${name}, ${line}`)));
 });

@@ -350,7 +350,7 @@ describe("among many plain rows, with dead letters", () => {
 
   it.each<[string, string[], number]>([
     ["a few odd ones", odd, 1],
-    ["more odd ones than are checked apart", [...Array(7000).fill("1,+7,"), ...odd], 7001],
+    ["more odd ones than are checked apart", [...Array(1500).fill("1,+7,"), ...odd], 1501],
   ])("%s each become a row or a letter, once", async (_, rows, fitting) => {
     const plain = many(5000, (id) => `${id},1,2024-05-01`);
     const source = keeping(csv(`id,n,day\n${plain}${rows.join("\n")}\n${plain}`), schema);

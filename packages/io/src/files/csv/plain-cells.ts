@@ -2,7 +2,7 @@ import type { FileRecord } from "../dead-letters/rejected-record.js";
 import type { ReadSession } from "../read-session.js";
 import { plainText } from "../values/plain.js";
 import type { ColumnKinds } from "./body/column-kinds.js";
-import { usualRow } from "./body/usual-rows.js";
+import { FILLED, usualRow } from "./body/usual-rows.js";
 import type { Header } from "./header/find-header.js";
 import { placeName } from "./header/headless.js";
 import type { Cells } from "./rows/parse-rows.js";
@@ -45,7 +45,7 @@ export class PlainCells {
       const [at] = header.matches.get(column) ?? [];
       // A place has one pattern, though two columns may read it.
       if (!value || at === undefined || !read.delete(at)) continue;
-      const pattern = `(?:${value}|"(?:${value})"${type.nullable ? "|" : ""})`;
+      const pattern = type.kind === "string" ? FILLED : `(?:${value}|"(?:${value})"${type.nullable ? "|" : ""})`;
       this.columns.set(column, { at, pattern, whole: new RegExp(`^(?:${value})$`) });
     }
   }

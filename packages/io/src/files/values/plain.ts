@@ -7,9 +7,10 @@ import { isNumeric, plainJsonNumber, plainNumberText } from "./numbers.js";
 import { CODE_START } from "./text-value.js";
 import { isoTimestamp } from "./timestamps.js";
 
-/** For a CSV cell. Undefined for a string, whose rule costs nothing. */
+/** For a CSV cell. Undefined for a string that may be null, which nothing can be wrong with. */
 export function plainText(type: ColumnType, options: ValueOptions): string | undefined {
   if (options.nulls?.length) return undefined;
+  if (type.kind === "string") return type.nullable ? undefined : "[^]*";
   if (type.kind === "boolean") return "true|false|TRUE|FALSE|True|False|[01]";
   if (!isNumeric(type)) return plainTime(type, options);
   if (options.isPercent) return undefined;

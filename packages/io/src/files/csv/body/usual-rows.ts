@@ -6,10 +6,12 @@ import { anyCase, LABEL_CELLS, LABEL_END, LABEL_START } from "../totals/total-la
 import type { ColumnKinds } from "./column-kinds.js";
 
 const LETTER = "[A-Za-z\\u00c0-\\u1fff\\u3040-\\ud7ff]";
+/** Stands for any text, in a cell that must have one. */
+export const FILLED = "filled";
 
 /**
  * Of tidy rows that are surely data: no comment, header or total. `values` has a pattern for each cell that may not
- * hold just anything.
+ * hold just anything, or `FILLED`.
  */
 export function usualRow(
   header: HeadRow,
@@ -21,10 +23,12 @@ export function usualRow(
   const [any, mark] = [tidyCell(delimiter), escaped(delimiter)];
   const unlabelled =
     totals === "keep" ? any : `(?!${LABEL_START}|" *${LABEL_START})${any}(?<!${LABEL_END}|${LABEL_END}")`;
-  const cells = names.map((name, at) => values[at] ?? (at < LABEL_CELLS || name === "" ? unlabelled : any));
   // The header of another table has a word where this one has values.
   const valued = names.findIndex((_, at) => kinds?.hasValues(at));
-  if (valued >= 0 && !values[valued]) cells[valued] = `(?!"?${LETTER})${cells[valued]}`;
+  const cells = names.map((name, at) => {
+    const text = (at === valued ? `(?!"?${LETTER})` : "") + (at < LABEL_CELLS || name === "" ? unlabelled : any);
+    return values[at] === FILLED ? `(?![${mark}\r\n])${text}` : (values[at] ?? text);
+  });
   const firstName = escaped((names.find(Boolean) ?? "").replaceAll('"', '""'));
   return rowPattern(header, cells, `\ufeff|"?${COMMENT_START}|[" ${mark}]*${anyCase(firstName)}[" ]*[${mark}\r\n]`);
 }
