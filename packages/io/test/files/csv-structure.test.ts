@@ -193,6 +193,14 @@ describe("of several tables", () => {
     expect(valuesOf(rows)).toEqual(["a,1,2", "b,3,5"]);
   });
 
+  it("a comma between tabs is no separator", async () => {
+    const facts = "Summary\nStart\t1/7/22, 10:02\nEnd\t1/7/22, 10:17\n";
+    const { rows } = await discoverAndLoad(
+      csv(`${facts}\nPeople\nk\tjoined\tn\na\t1/7/22, 10:03\t5\nb\t1/7/22, 10:04\t6\n`),
+    );
+    expect(rows.map(({ k }) => k)).toEqual(["a", "b"]);
+  });
+
   it("discover asks whether a section with the same header is more of the data", async () => {
     const path = csv("k,n\na,1\nb,2\n\nCard ending 1234\nk,n\nc,4\n");
     await expect(discover(path)).rejects.toMatchObject({ subject: { line: 6, option: "repeatedHeaders" } });
@@ -320,6 +328,7 @@ describe("a header", () => {
       "k,column_2020,column_2021,column_2022,column_2023",
     ],
     ["Prices,,,,\n,,Index,Change,Weight", "column_1,column_2,index,change,weight"],
+    ["Rank by day\nk,Volume,2024-05-01,2024-05-02,Up", "k,volume,2024_05_01,2024_05_02,up"],
     ["k,1,2,3,4", "k,column_1,column_2,column_3,column_4"],
   ])("such as %j loses no column and no row", async (header, names) => {
     const { rows } = await discoverAndLoad(csv(`${header}\na,10,20,5,6\nb,30,40,7,8\n`));

@@ -34,6 +34,8 @@ export function findTable(head: string, stated: string | undefined, from: Start,
   const all = delimiters.map((delimiter) => candidatesIn(head, delimiter, from));
   const [best] = all
     .flatMap((rows) => tableIn(rows, stated !== undefined, hasHeader) ?? [])
+    // A line that has tabs between its cells may have a comma in one.
+    .filter(({ row }) => stated !== undefined || !row.names.some((name) => /\S\t\S/.test(name)))
     .sort(
       (a, b) =>
         b.fit - a.fit ||
@@ -145,5 +147,5 @@ function standsOut(header: Candidate, titles: readonly Candidate[], body: readon
     header.line > last.line + 1 || titles.some(({ cells, gap }, at) => cells.length > 1 || (gap && at > 0));
   const isProse = /\s/.test(last.cells[0] ?? "") && header.used > 2;
   if (isValue(header.cells[0] ?? null)) return false;
-  return isSetOff || (hasNames(header) && (isProse || !body.every(isWordy)));
+  return isSetOff || isProse || (hasNames(header) && !body.every(isWordy));
 }

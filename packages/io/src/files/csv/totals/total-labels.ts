@@ -21,7 +21,7 @@ const PLAIN = new RegExp(
   `^(?:(?:grand|sub)[ -]?totals?:?|gesamt(?:summe|ergebnis)|zwischensumme|total g[eé](?:n[eé])?ral)$|^(?:${WORD})\\s?[:：]`,
   "i",
 );
-const BARE = new RegExp(`^(?:${WORD})(?:$| [-–—] | (?:of|for) | \\()`, "i");
+const BARE = new RegExp(`^(?:${WORD})(?:$| [-–—] | (?:of|for) | \\()|^[合总總][計计]`, "i");
 const PART = new RegExp(`^(?:${WORD}|(?:grand|sub)[ -]?totals?) `, "i");
 const OF_GROUP = new RegExp(`${LABEL_END}$`);
 const MAY_HAVE_LABEL = new RegExp(`${LABEL_START}|${LABEL_END}`);
