@@ -42,10 +42,14 @@ export async function findFirst(
 
 /** Why a scan's rows could not be loaded, with the file and line. Undefined if the files are not to blame. */
 export async function explain(scan: Scan, session: ReadSession): Promise<Error | undefined> {
-  // The misfits of a filtered scan were left out.
-  if (session.signal.aborted || scan.inputs[0]?.filtered) return undefined;
+  if (session.signal.aborted) return undefined;
   try {
-    const hit = await findFirst(scan, firstFault([...scan.rules.values()]), session);
+    // The misfits of a filtered scan were left out, but its files may not parse.
+    const hit = await findFirst(
+      scan,
+      scan.inputs[0]?.filtered ? "null" : firstFault([...scan.rules.values()]),
+      session,
+    );
     if (!hit) return undefined;
     return fileError(hit.input.file, {
       code: "invalid_value",

@@ -1,6 +1,6 @@
 import type { Piece } from "@segmentstream/core";
 import { isPackaging, readableFormat, SCANS, storedFormat } from "./formats.js";
-import { SMALL_JSON_BYTES } from "./json/json-input.js";
+import { HEAD_START_BYTES } from "./json/json-profile.js";
 import { type LocalFile, listedFileOf } from "./local-file.js";
 import type { ReadSession } from "./read-session.js";
 import { runsOf } from "./scan.js";
@@ -43,9 +43,9 @@ export async function* readFiles(
   // A shape that takes the whole run cannot start over.
   if (!session.raw) {
     session.isOptimistic = suitsOptimisticLoad(files, session);
-    const isLoaded = session.isOptimistic && (yield* tentatively(pieces(false)));
+    const isLoaded = (session.isOptimistic || session.mayReject) && (yield* tentatively(pieces(false)));
     session.isOptimistic = false;
-    if (isLoaded || (session.mayReject && (yield* tentatively(pieces(false))))) return;
+    if (isLoaded) return;
   }
   yield* pieces(session.mayReject);
 }
@@ -89,9 +89,9 @@ async function* packedPieces(
 }
 
 /** Only for a lone file, since starting over would read any others again too. */
-function suitsOptimisticLoad([file, ...others]: readonly LocalFile[], { options }: ReadSession): boolean {
-  if (!file || others.length > 0 || options.records !== undefined) return false;
-  return file.size > SMALL_JSON_BYTES && storedFormat(file, options).startsWith("json");
+function suitsOptimisticLoad([file, ...others]: readonly LocalFile[], { options, mayReject }: ReadSession): boolean {
+  if (!file || others.length > 0 || mayReject || options.records !== undefined) return false;
+  return file.size > HEAD_START_BYTES && storedFormat(file, options).startsWith("json");
 }
 
 /** Gives the pieces, and whether they all loaded. If not, everything since the last checkpoint has been discarded. */

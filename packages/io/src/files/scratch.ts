@@ -14,10 +14,10 @@ export class Scratch {
     return join(this.#folder, String(this.#count++));
   }
 
-  /** Writes blocks, or strings with a byte in each character, and gives their path. */
+  /** Writes blocks of bytes or text, and gives their path. */
   async write(blocks: AsyncIterable<Buffer | string> | Iterable<Buffer | string>): Promise<string> {
     const path = this.newPath();
-    await writeFile(path, blocks, "latin1");
+    await writeFile(path, blocks);
     return path;
   }
 

@@ -1,6 +1,5 @@
 import { t } from "@segmentstream/core";
 import { describe, expect, it } from "vitest";
-import { KeyScan } from "../../src/files/json/key-scan.js";
 import { failureOf, file, folder, load, rowsOf } from "./support.js";
 
 const schema = { order_id: t.int64() };
@@ -107,21 +106,6 @@ describe("records that spell a field differently", () => {
     expect(await failureOf(path, schema)).toMatchObject({ code: "ambiguous_column", subject: { option: "columns" } });
     expect(await ids(path, { columns: { order_id: "order_id" } })).toEqual([1, null]);
     expect((await failureOf(jsonl('{"orderId":1,"OrderID":2}'), schema)).code).toBe("ambiguous_column");
-  });
-
-  it("are found wherever a block ends, and never inside a string", () => {
-    const start = '{"id":"ID","s":"\\\\","t":"\\"Id\\":","a":["iD" ,"é"]}';
-    for (const [text, expected] of [
-      [`${start}{"id":2}`, false],
-      [`${start}{"I_d" :2}`, true],
-    ] as const) {
-      const bytes = Buffer.from(text);
-      for (let at = 0; at < bytes.length; at++) {
-        const keys = new KeyScan(["id"], false);
-        for (const block of [bytes.subarray(0, at), bytes.subarray(at)]) keys.add(block);
-        expect(keys.hasSeveralSpellings("id")).toBe(expected);
-      }
-    }
   });
 });
 

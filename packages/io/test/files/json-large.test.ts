@@ -1,15 +1,12 @@
 import { t } from "@segmentstream/core";
-import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { KeyScan } from "../../src/files/json/key-scan.js";
-import { plainJson } from "../../src/files/values/plain.js";
 import type { FromFilesOptions } from "../../src/files.js";
 import { failureOf, file, load, rowsOf } from "./support.js";
 
 /** Makes a file large with few records, so that what follows is checked only while it is loaded. */
 const padded = (fields: string) => `{${fields},"pad":"${"x".repeat(2000)}"}\n`.repeat(1000);
 
-describe("a large file gives what a small one would", () => {
+describe("a large file gives what the rules would", () => {
   const schema = {
     n: t.int64().notNull(),
     small: t.int8(),
@@ -41,11 +38,14 @@ describe("a large file gives what a small one would", () => {
     ["other spellings", ['"n":"12","small":1e1,"b":"yes","d":"14 Mar 2024"']],
     ["a long number for a string", ['"n":1,"s":1.00000000000000000001']],
   ])("with %s at its end", async (_, records, options) => {
-    const rowsAfter = async (start: string) => {
+    const rowsAfter = async (start: string, more?: FromFilesOptions) => {
       const text = options?.dateFormat ? start.replaceAll("2024-03-14", "2024-03-03") : start;
-      return (await rowsOf(file("a.jsonl", text + lines(records)), schema, options)).slice(-records.length - 1);
+      return (await rowsOf(file("a.jsonl", text + lines(records)), schema, { ...more, ...options })).slice(
+        -records.length - 1,
+      );
     };
-    expect(await rowsAfter(large)).toEqual(await rowsAfter(small));
+    // Under `nulls`, every value goes through its column's rule.
+    expect(await rowsAfter(large)).toEqual(await rowsAfter(small, { nulls: ["none"] }));
   });
 
   it.each([
@@ -63,47 +63,6 @@ describe("a large file gives what a small one would", () => {
     const error = await failureOf(file("a.jsonl", large + lines([fields])), schema);
     expect(error).toMatchObject({ code: "invalid_value", subject: { column, line: 1001 } });
   });
-});
-
-it("a key is known to be plain, or not, wherever a block ends", () => {
-  const patterns = new Map([
-    ["id", plainJson(t.int32(), {}) as string],
-    ["s", plainJson(t.string(), {}) as string],
-  ]);
-  for (const [last, expected] of [
-    ['{"id" : 23 ,"s": null}', ["id", "s"]],
-    ['{"s":"id","id":23.5}', ["s"]],
-    ['{"id":2,"s":1}', ["id"]],
-  ] as const) {
-    const bytes = Buffer.from(`{"id":1,"s":"\\"id\\":x,"}\n${last}`);
-    for (let at = 0; at < bytes.length; at++) {
-      const keys = new KeyScan(["id", "s"], false, patterns);
-      for (const block of [bytes.subarray(0, at), bytes.subarray(at)]) keys.add(block);
-      expect([...keys.plainKeys()]).toEqual(expected);
-    }
-  }
-});
-
-it("a key is known to be plain, or not, whatever the order, spacing and neighbours of the keys", () => {
-  const patterns = new Map([
-    ["id", plainJson(t.int32(), {}) as string],
-    ["s", plainJson(t.string(), {}) as string],
-  ]);
-  const values = ["1", "null", "1.5", '"id"', '"x"', '"\\"s\\":1,"', '["s"]'];
-  const fits = { id: /^(1|null)$/, s: /^("|null)/ };
-  const field = fc.tuple(fc.constantFrom("id", "s", "x"), fc.constantFrom(":", ": ", " :"), fc.constantFrom(...values));
-  const record = fc.array(field, { maxLength: 3 });
-  const property = fc.property(fc.array(record, { maxLength: 5 }), (records) => {
-    const keys = new KeyScan(["id", "s"], false, patterns);
-    keys.add(Buffer.from('{"id":1,"x":1,"s":"a"}\n'));
-    for (const fields of records)
-      keys.add(Buffer.from(`{${fields.map(([key, colon, value]) => `"${key}"${colon}${value}`)}}\n`));
-    const plain = Object.entries(fits).filter(([name, pattern]) =>
-      records.flat().every(([key, , value]) => key !== name || pattern.test(value)),
-    );
-    expect([...keys.plainKeys()]).toEqual(plain.map(([name]) => name));
-  });
-  fc.assert(property, { seed: 7, numRuns: 500 });
 });
 
 describe("a large file that is loaded while it is checked", () => {

@@ -47,7 +47,24 @@ describe("reads", () => {
     expect(logs).toEqual(['Ignored the undeclared field "user.age".']);
   });
 
-  it("a field that first appears after the sample", async () => {
+  it("keys that are not ASCII, and a string of millions of escapes", async () => {
+    const records = [...Array(9).fill({ größe: "é😀" }), { größe: "\n".repeat(7e6) }];
+    const rows = await rowsOf(jsonl(records.map((record) => JSON.stringify(record)).join("\n")), { größe: t.string() });
+    expect(rows.map(({ größe }) => (größe as string).length)).toEqual(records.map(({ größe }) => größe.length));
+  });
+
+  it.each([
+    [t.int16(), 12],
+    [t.int32(), 12],
+    [t.int64(), 12],
+    [t.timestamp(), "2024-03-14T10:00:00.000Z"],
+  ])("a record of many columns that is unusual only at its end (%#)", async (type, value) => {
+    const columns = <Value>(each: Value) => Object.fromEntries(Array.from({ length: 50 }, (_, at) => [`c${at}`, each]));
+    const records = [...Array(9).fill(columns(value)), { ...columns(value), late: 1 }];
+    expect(await rowsOf(jsonl(records.map((each) => JSON.stringify(each)).join("\n")), columns(type))).toHaveLength(10);
+  });
+
+  it("a field that first appears late", async () => {
     const path = jsonl(`${`{"pad":"${"a".repeat(400)}"}\n`.repeat(3000)}{"ID":7}\n`);
     expect((await rowsOf(path, schema)).at(-1)).toEqual({ id: 7 });
   });

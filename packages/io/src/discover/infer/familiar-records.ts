@@ -10,7 +10,7 @@ export interface RecordsPattern {
 }
 
 /** Where the matches of a sticky pattern end, one after another. One match of them all would overflow the stack. */
-export function endOfRun(pattern: RegExp, text: string, from: number): number {
+function endOfRun(pattern: RegExp, text: string, from: number): number {
   for (let end = from; ; end = pattern.lastIndex) {
     pattern.lastIndex = end;
     pattern.test(text);

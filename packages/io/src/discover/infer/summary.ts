@@ -1,6 +1,7 @@
 // All the values at one place of a load's records. Its size does not grow with their number, nor depend on their order.
 import type { ColumnType } from "@segmentstream/schema";
 import { isExactNumber, isRecord, MAX_DEPTH, MAX_FIELDS, Numeral, type Seen } from "@segmentstream/schema/internal";
+import { NAN_STAND_IN } from "../../files/json/parse-record.js";
 import type { FromFilesOptions } from "../../files/options.js";
 import { KeyOrders } from "./key-orders.js";
 import { NumberForms } from "./number-forms.js";
@@ -12,9 +13,6 @@ export interface Progress {
   /** Rises whenever one of them learns something. */
   changes: number;
 }
-
-/** Takes the place of NaN and Infinity, which a parser of JSON refuses. */
-export const NAN_STAND_IN = "-0e-000";
 
 export class Summary implements Seen {
   readonly others: Set<"boolean"> = new Set();

@@ -3,7 +3,7 @@ import { evolveSchema, tooManyColumns, UNKNOWN } from "@segmentstream/schema/int
 import { withPlaceNames } from "../../files/csv/header/find-header.js";
 import { type HeadRow, repeatedIn } from "../../files/csv/header/head.js";
 import { fileError } from "../../files/file-error.js";
-import { hasLines } from "../../files/json/filter-json.js";
+import { routeOf } from "../../files/json/json-records.js";
 import type { LocalFile } from "../../files/local-file.js";
 import { headerFor, loosely } from "../../files/match-columns.js";
 import type { FileFormat } from "../../files/options.js";
@@ -57,9 +57,9 @@ export class Survey {
     if (format === "parquet") return this.#readParquet(file);
     const text = new Text(file, this.session);
     if (format === "csv") return this.#readCsv(text, header ?? (await this.#headers.find(text)));
-    this.#hasDocuments ||= format === "json" && /^\s*\{/.test(await text.head());
-    const lines = format === "jsonl" && (await hasLines(text, "newline_delimited"));
-    await this.#json.read(text, lines, this.session.options.records);
+    const head = await text.head();
+    this.#hasDocuments ||= format === "json" && /^\s*\{/.test(head);
+    await this.#json.read(text, routeOf(head, format === "jsonl", this.session.options.records));
     if (this.#json.hasTooManyFields) throw tooManyColumns();
   }
 

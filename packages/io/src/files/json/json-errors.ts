@@ -1,9 +1,12 @@
 import { messageOf, preview } from "@segmentstream/errors";
+import type { FileRecord } from "../dead-letters/rejected-record.js";
 import { fileError, unreadable } from "../file-error.js";
 import { JSON_CHARACTERS } from "../text/bytes.js";
 import { recordTooLong, type Text } from "../text/read-text.js";
 import type { JsonInput } from "./json-input.js";
+import { NOT_JSON, TOO_DEEP } from "./record-screen.js";
 
+const AS_OBJECT = "Write each record as an object, with each field once.";
 const STRINGS = new RegExp(`"${JSON_CHARACTERS}"`, "g");
 /** What people and chat tools put in JSON files. */
 const INTRUDERS = [
@@ -34,9 +37,9 @@ export async function parseError(cause: unknown, text: Text, { file, framing, pl
     const twice = /has duplicate key "(.*)"$/.exec(detail)?.[1];
     const what =
       twice === undefined ? "the record is not an object." : `the record has the field ${preview(twice)} twice.`;
-    return fileError(file, { ...problem, what, remedy: "Write each record as an object, with each field once." });
+    return fileError(file, { ...problem, what, remedy: AS_OBJECT });
   }
-  if (framing === "array" && detail.startsWith("input length is 0")) {
+  if (framing === "array" && malformed === "at byte 1 " && /^(input length is 0|unexpected character)/.test(detail)) {
     return fileError(file, {
       ...problem,
       record: record - 1 || undefined,
@@ -44,15 +47,27 @@ export async function parseError(cause: unknown, text: Text, { file, framing, pl
       remedy: "Remove the comma.",
     });
   }
-  const remedy =
-    framing === "newline_delimited"
-      ? 'Correct the line, or set format: "json" if a record spans several lines.'
-      : "Correct the record.";
-  return (
-    (await intruderIn(text, problem.line)) ??
-    fileError(file, { ...problem, what: `it is not valid JSON: ${detail.split(". ")[0]}.`, remedy })
-  );
+  const what = `it is not valid JSON: ${detail.split(". ")[0]}.`;
+  const remedy = correction(framing === "newline_delimited");
+  return (await intruderIn(text, problem.line)) ?? fileError(file, { ...problem, what, remedy });
 }
+
+/** The error for a record that a `RecordScreen` has found a flaw in. */
+export async function malformedRecord(flaw: string, found: FileRecord, text: Text, hasLines: boolean): Promise<Error> {
+  const { raw, line = 1, record } = found;
+  const problem = { code: "invalid_file", ...(hasLines ? { line } : { record }), what: flaw };
+  if (flaw === TOO_DEEP) {
+    const remedy = "Flatten the record, or write its deep part as a string.";
+    return fileError(text.file, { ...problem, code: "limit_exceeded", remedy });
+  }
+  if (flaw !== NOT_JSON) return fileError(text.file, { ...problem, remedy: AS_OBJECT });
+  const what = `it is not valid JSON: ${preview(raw)}.`;
+  const intruder = await intruderIn(text, hasLines ? line : undefined);
+  return intruder ?? fileError(text.file, { ...problem, what, remedy: correction(hasLines) });
+}
+
+const correction = (hasLines: boolean): string =>
+  hasLines ? 'Correct the line, or set format: "json" if a record spans several lines.' : "Correct the record.";
 
 export const isTooLong = (cause: unknown): boolean =>
   /"maximum_object_size" of \d+ bytes exceeded/.test(messageOf(cause));

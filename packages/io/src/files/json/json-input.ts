@@ -1,15 +1,14 @@
-import { fileError, type Place } from "../file-error.js";
-import type { LocalFile } from "../local-file.js";
-import { headerFor, headersOf } from "../match-columns.js";
+import type { FileRecord, RecordFinder } from "../dead-letters/rejected-record.js";
+import type { Place } from "../file-error.js";
 import type { ReadSession } from "../read-session.js";
 import type { Input } from "../scan.js";
 import { MAX_RECORD_BYTES, Text } from "../text/read-text.js";
-import { mustKeepDigits } from "../values/numbers.js";
-import { plainJson } from "../values/plain.js";
-import { intruderIn, parseError } from "./json-errors.js";
-import { JsonProfile } from "./json-profile.js";
-import { KeyScan } from "./key-scan.js";
-import { markLongNumbers } from "./long-numbers.js";
+import { blankRecords } from "./blank-records.js";
+import { parseError } from "./json-errors.js";
+import type { JsonProfile } from "./json-profile.js";
+import { jsonRecords } from "./json-records.js";
+import { markLongNumbers, mayHaveLongNumber } from "./long-numbers.js";
+import { unwrap } from "./unwrap.js";
 
 /** DuckDB's names for an array of records, a record a line, and records one after another. */
 export type Framing = "array" | "newline_delimited" | "unstructured";
@@ -18,96 +17,72 @@ export interface JsonInput extends Input {
   readonly framing: Framing;
   /** Whether it may hold marked numbers. */
   readonly marked: boolean;
-  /** The keys of a file that is too large to infer its shape from every record. */
-  readonly keys: KeyScan | undefined;
   /** The keys whose values need no rule, since DuckDB reads them exactly as their columns' types. */
   readonly plainKeys: ReadonlySet<string>;
-  /** One for all its records, if they have been screened. */
-  readonly shape: unknown;
-  /** An optimistic load takes what is known of it from the start of the file. This says whether the rest agreed. */
-  readonly isAsItBegan: Promise<boolean> | undefined;
+  /** See `RecordScreen`. */
+  readonly shape: Record<string, unknown> | undefined;
 }
-
-/** Learning a record's fields costs more than loading it, so a larger file is sampled. */
-export const SMALL_JSON_BYTES = 2 ** 20;
 
 export const jsonSettings = (framing: Framing, recordBytes = MAX_RECORD_BYTES): string =>
   `format = '${framing}', compression = 'uncompressed', maximum_object_size = ${recordBytes}`;
 
-/**
- * Readies a JSON file for DuckDB. Unless it is an array, it has the framing `usual`, as our own copy always does. A copy
- * of which all is `known` is not read.
- */
-export async function jsonInput(
-  file: LocalFile,
-  usual: Framing,
-  session: ReadSession,
-  { isCopy = false, known }: { isCopy?: boolean; known?: Pick<JsonInput, "shape" | "plainKeys"> } = {},
-): Promise<JsonInput> {
-  const text = new Text(file, session, isCopy ? "utf-8" : session.options.encoding);
-  const names = headersOf(session);
-  const keys =
-    file.size > SMALL_JSON_BYTES && !session.raw && !known
-      ? new KeyScan(names, session.options.flatten ?? false, plainPatterns(session))
-      : undefined;
-  const profile = new JsonProfile(text, keys);
-  const isUsual = () => profile.isPlain && !names.some((name) => keys?.hasSeveralSpellings(name));
-  const mayPause = () => session.isOptimistic && profile.bytes > SMALL_JSON_BYTES && profile.first === "{" && isUsual();
-  const isWhole = known !== undefined || (await profile.read(mayPause));
-  const { first, last, hasLongNumber: marked, hasLoneReturn, isPlain } = profile;
-  const plainKeys = known?.plainKeys ?? ((!marked && keys?.plainKeys()) || new Set<string>());
-  async function checkRest(): Promise<boolean> {
-    profile.seeksLongNumbers = plainKeys.size < names.length || hasInferredFloat(session);
-    if (!(await profile.read(() => !session.isOptimistic).finally(() => profile.close()))) return false;
-    const stillPlain = keys?.plainKeys();
-    return isUsual() && [...plainKeys].every((key) => stillPlain?.has(key));
-  }
-  const isAsItBegan = isWhole ? undefined : checkRest().catch(() => false);
-  const framing = first === "[" && !isCopy ? "array" : usual;
-  // DuckDB accepts an array that is cut off after a comma.
-  if (framing === "array" ? last !== "]" : framing === "unstructured" && first === undefined) {
-    const what = first === undefined ? "it is empty." : "its array does not end with a closing bracket.";
-    const remedy = "Check that the file was saved whole.";
-    throw (await intruderIn(text)) ?? fileError(file, { code: "invalid_file", what, remedy });
-  }
+export function plainKeysOf({ screen, suspects }: JsonProfile): Set<string> {
+  const odd = new Set(suspects.flatMap(({ oddKeys }) => oddKeys));
+  return new Set(screen.plainKeys.filter((key) => !odd.has(key)));
+}
 
-  async function* tidied(): AsyncGenerator<Buffer | string> {
-    for await (const block of marked ? markLongNumbers(text.blocks()) : text.blocks()) {
-      yield hasLoneReturn ? block.toString("latin1").replace(/\r\n?/g, "\n") : block;
-    }
+/** Readies a JSON file for DuckDB, without the records that have been rejected. */
+export async function jsonInput(profile: JsonProfile, session: ReadSession): Promise<JsonInput> {
+  const { file, text, framing, route, hint, leftOut, rejected } = profile;
+  const marked = profile.hasLongNumber || profile.suspects.some(({ raw }) => mayHaveLongNumber(raw));
+  const kept = leftOut.length > 0 ? new Text({ ...file, path: await profile.copy() }, session, "utf-8") : text;
+  if (leftOut.length > 0) blankRecords(kept.file.path, leftOut, route?.at(-1) === null);
+
+  async function* tidied(): AsyncGenerator<string> {
+    for await (const slice of marked ? markLongNumbers(kept.strings()) : kept.strings())
+      yield profile.hasLoneReturn ? slice.replace(/\r\n?/g, "\n") : slice;
     yield "\n";
   }
   async function placeOf(record: number): Promise<Place> {
     let seen = 0;
     return framing === "newline_delimited"
-      ? { line: await text.findLine((line) => /[^ \t]/.test(line) && ++seen === record) }
+      ? { line: await kept.findLine((line) => /[^ \t]/.test(line) && ++seen === record) }
       : { record };
   }
-  const path = isPlain ? session.scratch.literalPath(file) : await session.scratch.write(tidied());
+  const isFiltered = session.mayReject || session.filtersBadRecords;
   const input: JsonInput = {
     file,
-    path,
+    path: profile.isTidy && !marked ? session.scratch.literalPath(kept.file) : await session.scratch.write(tidied()),
     framing,
     marked,
-    keys,
-    plainKeys,
-    shape: known?.shape,
-    isAsItBegan,
+    plainKeys: plainKeysOf(profile),
+    shape: profile.screen.shape,
+    filtered: isFiltered ? { hint, malformed: rejected, finder: () => recordFinder(profile, session) } : undefined,
     placeOf,
     parseError: (error) => parseError(error, text, input),
   };
-  return input;
+  const { records } = session.options;
+  return records === undefined ? input : unwrap(input, records, session);
 }
 
-/** Only for an optimistic load. DuckDB's own errors name no line or column, so the load starts over to find them. */
-function plainPatterns(session: ReadSession): Map<string, string> {
-  const patterns = new Map<string, string>();
-  for (const [column, type] of Object.entries(session.isOptimistic ? session.schema : {})) {
-    const pattern = plainJson(type, session.options);
-    if (pattern) patterns.set(headerFor(column, session), pattern);
-  }
-  return patterns;
+function recordFinder({ file, route, leftOut }: JsonProfile, session: ReadSession): RecordFinder {
+  const pages = jsonRecords(new Text(file, session), route);
+  let [page, before] = [[] as FileRecord[], 0];
+  const gone = new Set(leftOut.map(({ record }) => record));
+  return {
+    async find(positions) {
+      const found: FileRecord[] = [];
+      for (const position of positions) {
+        while (position > before + page.length) {
+          const next = await pages.next();
+          if (next.done) throw new Error("A file became shorter while it was read.");
+          [page, before] = [[...next.value].filter(({ record }) => !gone.has(record)), before + page.length];
+        }
+        const { raw, line, record } = page[position - before - 1] as FileRecord;
+        found.push({ raw, line, record });
+      }
+      return found;
+    },
+    close: () => pages.return(undefined),
+  };
 }
-
-const hasInferredFloat = (session: ReadSession): boolean =>
-  Object.entries(session.schema).some(([column, type]) => mustKeepDigits(type, session.optionsFor(column)));

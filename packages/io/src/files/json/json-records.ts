@@ -1,67 +1,107 @@
 import type { FileRecord } from "../dead-letters/rejected-record.js";
-import { countLines, fromBytes, JSON_CHARACTERS } from "../text/bytes.js";
+import { countLines, JSON_CHARACTERS } from "../text/bytes.js";
 import { MAX_RECORD_BYTES, recordTooLong, type Text } from "../text/read-text.js";
+import { parseLax } from "./parse-record.js";
 
-// Each gives a file's records as they are written, with a byte in each character.
-
-export async function* jsonLines(text: Text): AsyncGenerator<FileRecord[]> {
-  let [rest, line, record] = ["", 0, 0];
-  for await (const block of ended(text)) {
-    const lines = block.split(/\r\n?|\n/);
-    lines[0] = rest + lines[0];
-    rest = lines.pop() as string;
-    const records: FileRecord[] = [];
-    for (const raw of lines) {
-      line++;
-      if (/[^ \t\f\v]/.test(raw)) records.push({ raw, line, record: ++record });
-    }
-    if (rest.length > MAX_RECORD_BYTES) throw recordTooLong(text.file, line + 1);
-    yield records;
-  }
+export interface JsonRecord extends FileRecord {
+  /** Where it starts in the text, in bytes. */
+  readonly offset: number;
 }
 
-type Blocks = Pick<Text, "blocks">;
+/** The way from the top of a file to its records: a key, or null for any item of an array. A record a line has none. */
+export type Route = readonly (string | null)[] | undefined;
 
-/** The way from the top of a file to its records: a key, or null for any item of an array. */
-export type Route = readonly (string | null)[];
+/** Gives where the record at `at` ends, with what parts it from the next, if it need not be given. Otherwise gives `at`. */
+export type Skip = (text: string, at: number) => number;
+
+/** `head` is the start of the file, and `records` the option of that name. */
+export function routeOf(head: string, hasLines: boolean, records: string | undefined): Route {
+  const start = head.trimStart();
+  const array = start.startsWith("[") ? [null] : [];
+  if (records !== undefined) return [...array, ...records.split("."), null];
+  // A file that is said to have a record a line may be one array instead, or have an array for its first record.
+  return hasLines && (array.length === 0 || /^.*\][ \t]*[\r\n]\s*[^\s,\]}]/.test(start)) ? undefined : array;
+}
 
 const STRING = `"${JSON_CHARACTERS}"`;
 const TOKEN = new RegExp(String.raw`\s*(${STRING}|[[\]{},:]|[^\s"[\]{},:]+(?=[\s"[\]{},:]))`, "y");
 const UNTIL_BRACKET = new RegExp(String.raw`(?:[^"[\]{}]+|${STRING}){0,1024}`, "y");
+const LINE = /([^\r\n]*)(?:\r\n?|\n)/y;
 
-/** The values at the end of a route. It only finds where they start and end, so the text must be known to be JSON. */
-export async function* jsonItems(text: Blocks, route: Route): AsyncGenerator<FileRecord[]> {
+/**
+ * A file's records as they are written, in pages that must each be read to the end. It only finds where they start and
+ * end, so whether the text around them is JSON is for DuckDB to say.
+ */
+export async function* jsonRecords(
+  text: Pick<Text, "file" | "strings">,
+  route: Route,
+  skip: Skip = (_, at) => at,
+): AsyncGenerator<Iterable<JsonRecord>> {
   const place: (string | null)[] = [];
-  let [rest, line, record, last, wanted] = ["", 1, 0, "", 0];
-  for await (const block of ended(text)) {
-    rest += block;
-    // Waiting until a long record's text has doubled keeps the work linear.
-    if (rest.length < wanted && block !== "\n") continue;
-    const records: FileRecord[] = [];
-    let [at, counted] = [0, 0];
+  let [rest, last, wanted] = ["", "", 0];
+  // `line` and `offset` are those of the position `counted` in `rest`.
+  let [at, counted, line, offset, record] = [0, 0, 1, 0, 0];
+
+  function countTo(end: number): void {
+    const passed = rest.slice(counted, end);
+    [counted, offset] = [end, offset + Buffer.byteLength(passed)];
+    if (route) line += countLines(passed);
+  }
+  function recordAt(start: number, raw: string): JsonRecord {
+    countTo(start);
+    return { raw, line, record: ++record, offset };
+  }
+  function skipAll(): number {
+    let count = 0;
+    for (let end = skip(rest, at); end > at; end = skip(rest, at)) [at, count] = [end, count + 1];
+    record += count;
+    return count;
+  }
+
+  function* lines(): Generator<JsonRecord> {
+    for (; ; line++) {
+      line += skipAll();
+      const start = at;
+      LINE.lastIndex = start;
+      const raw = LINE.exec(rest)?.[1];
+      if (raw === undefined) return;
+      at = LINE.lastIndex;
+      if (/[^ \t\f\v]/.test(raw)) yield recordAt(start, raw);
+    }
+  }
+
+  function* items(steps: NonNullable<Route>): Generator<JsonRecord> {
     for (;;) {
+      const isThere = place.length === steps.length && place.every((step, depth) => step === steps[depth]);
+      if (isThere) skipAll();
       TOKEN.lastIndex = at;
       const token = TOKEN.exec(rest)?.[1];
-      if (token === undefined) break;
+      if (token === undefined) return;
       let end: number | undefined = TOKEN.lastIndex;
-      const isValue = !",:]}".includes(token) && (typeof place.at(-1) !== "string" || last === ":");
-      if (isValue && place.length === route.length && place.every((step, depth) => step === route[depth])) {
+      if (isThere && !",:]}".includes(token)) {
         const start = end - token.length;
         if (token === "{" || token === "[") end = endOfContainer(rest, end);
-        if (end === undefined) break;
-        line += countLines(rest.slice(counted, start));
-        counted = start;
-        records.push({ raw: rest.slice(start, end), line, record: ++record });
+        if (end === undefined) return;
+        yield recordAt(start, rest.slice(start, end));
       } else if (token === "{" || token === "[") place.push(token === "{" ? "" : null);
       else if (token === "}" || token === "]") place.pop();
-      else if (token === ":") place[place.length - 1] = JSON.parse(fromBytes(last));
+      else if (token === ":") place[place.length - 1] = String(parseLax(last));
       [at, last] = [end, token];
     }
-    line += countLines(rest.slice(counted, at));
-    rest = rest.slice(at);
-    wanted = 2 * rest.length;
-    yield records;
   }
+
+  for await (const slice of text.strings()) {
+    rest += slice;
+    // Waiting until a long record's text has doubled keeps the work linear.
+    if (rest.length < wanted) continue;
+    yield route ? items(route) : lines();
+    countTo(at);
+    [rest, at, counted] = [rest.slice(at), 0, 0];
+    wanted = 2 * rest.length;
+    if (rest.length > (route ? 4 : 1) * MAX_RECORD_BYTES) throw recordTooLong(text.file, line);
+  }
+  rest += "\n";
+  yield route ? items(route) : lines();
 }
 
 /** Undefined if the text ends first. */
@@ -76,9 +116,4 @@ function endOfContainer(text: string, from: number): number | undefined {
     [depth, at] = [depth + step, end + Math.abs(step)];
   }
   return at;
-}
-
-async function* ended(text: Blocks): AsyncGenerator<string> {
-  for await (const block of text.blocks()) yield block.toString("latin1");
-  yield "\n";
 }

@@ -1,4 +1,5 @@
 import { identifier, literal, sqlType } from "@segmentstream/warehouse/local";
+import { candidateFields } from "../fields.js";
 import type { LocalFile } from "../local-file.js";
 import { headersOf } from "../match-columns.js";
 import type { ReadSession } from "../read-session.js";
@@ -7,14 +8,11 @@ import { jsonValue, nestedText } from "../values/json-value.js";
 import { accept, firstOf, type Rule } from "../values/rule.js";
 import { areLong, columnRules } from "../values/shared-rules.js";
 import { missing } from "../values/text-value.js";
-import { filterJson } from "./filter-json.js";
-import { inferShapes } from "./infer-shapes.js";
-import { type Framing, type JsonInput, jsonInput, jsonSettings, SMALL_JSON_BYTES } from "./json-input.js";
-import { tellLateFields } from "./late-fields.js";
-import { locate, type Paths } from "./locate.js";
+import { checkSuspects } from "./check-suspects.js";
+import { type Framing, jsonInput, jsonSettings } from "./json-input.js";
+import { JsonProfile } from "./json-profile.js";
+import { type Located, locate, type Paths, tellUndeclared } from "./locate.js";
 import { sampleRows } from "./sample-rows.js";
-import { siftLines } from "./sift-lines.js";
-import { unwrap } from "./unwrap.js";
 
 interface Layout {
   readonly framing: Framing;
@@ -24,42 +22,45 @@ interface Layout {
 }
 
 export async function jsonScans(files: readonly LocalFile[], usual: Framing, session: ReadSession): Promise<Scan[]> {
-  const [first] = files as [LocalFile];
-  const sifted =
-    suitsSifting(files, usual, session) && (await siftLines(first, session, (one) => scanOf([one], session)));
-  if (sifted) {
-    // Its copy has none of the records that were rejected.
-    const suspects = sifted.filtered && { rows: undefined, fit: "true" };
-    return [{ ...(await scanOf([sifted], session)), suspects }];
+  const profiles: JsonProfile[] = [];
+  for (const file of files) profiles.push(await JsonProfile.of(file, usual, session));
+  await checkSuspects(profiles, session, (inputs) => scanOf(inputs, session));
+  const located: Located[] = [];
+  for (const profile of profiles) {
+    const input = await jsonInput(profile, session);
+    const isEmpty = session.raw || !input.shape;
+    located.push({ input, paths: isEmpty ? headersOf(session).map((name) => [[name]]) : await locate(input, session) });
   }
-  const inputs: JsonInput[] = [];
-  for (const file of files)
-    inputs.push(await (session.filtersBadRecords ? filterJson : plainInput)(file, usual, session));
-  return [await scanOf(inputs, session)];
+  const hasRecords = (some: readonly Input[]) => located.filter(({ input }) => input.shape && some.includes(input));
+  async function loaded(): Promise<void> {
+    for (const { file, screen, isAsItBegan } of profiles) {
+      if (!isAsItBegan) continue;
+      if (!(await isAsItBegan)) throw new Error(`${file.name} must be checked whole, and read again.`);
+      tellUndeclared(file, screen.shape, candidateFields(screen.shape, session), session);
+    }
+  }
+  // The suspects that do not fit are no longer in the files.
+  const suspects = session.mayReject && !session.filtersBadRecords ? { rows: undefined, fit: "true" } : undefined;
+  const sample: Scan["sample"] = (some, isWanted) => sampleRows(session.raw ? [] : hasRecords(some), session, isWanted);
+  return [{ ...scanOf(located, session), suspects, sample, loaded }];
 }
 
-function suitsSifting([file, ...others]: readonly LocalFile[], usual: Framing, session: ReadSession): boolean {
-  const { mayReject, filtersBadRecords, raw, options } = session;
-  if (!mayReject || filtersBadRecords || raw || options.records !== undefined) return false;
-  return usual === "newline_delimited" && others.length === 0 && (file?.size ?? 0) > SMALL_JSON_BYTES;
-}
-
-async function scanOf(inputs: readonly JsonInput[], session: ReadSession): Promise<Scan> {
-  const { schema } = session;
-  const shapes = new Map<Input, unknown>();
-  const layouts = session.raw ? undefined : await layoutsOf(inputs, shapes, session);
-  const cells = layouts
-    ? unionOf(layouts, cellsSql)
-    : unionOf(new Map(inputs.map((input) => [input, input.framing])), wholeSql);
+function scanOf(located: readonly Located[], session: ReadSession): Scan {
+  const inputs = located.map(({ input }) => input);
   const marked = inputs.some((input) => input.marked);
-  // Only a file that is read alone has any.
-  const types = layouts?.get(inputs[0] as Input)?.types;
-  const columns = Object.entries(schema).map(([column, type], index) => ({
+  const columns = Object.entries(session.schema).map(([column, type], index) => ({
     cell: `_ss_cell${index}`,
     target: { column, type, options: session.optionsFor(column) },
   }));
+  const types = columns.map(({ target }, index) =>
+    !marked && !session.raw && located.every((each) => isPlain(each, index)) ? sqlType(target.type) : undefined,
+  );
+  const layouts = new Map(
+    located.map(({ input, paths }) => [input as Input, { framing: input.framing, paths, types }]),
+  );
+  const cells = unionOf(layouts, session.raw ? wholeSql : cellsSql);
   const written = columnRules(
-    columns.filter((_, index) => !types?.[index]),
+    columns.filter((_, index) => !types[index]),
     (cell, target) => jsonValue(cell, target, marked),
     areLong(inputs, session),
   );
@@ -68,57 +69,15 @@ async function scanOf(inputs: readonly JsonInput[], session: ReadSession): Promi
     written.rules.get(target.column) ??
       firstOf([!target.type.nullable && [`${cell} is null`, missing(target)]], accept(cell)),
   ]);
-  const sample: Scan["sample"] = (some, isWanted) =>
-    sampleRows(
-      some.flatMap((input) =>
-        shapes.has(input)
-          ? { input: input as JsonInput, shape: shapes.get(input), paths: layouts?.get(input)?.paths as Paths }
-          : [],
-      ),
-      session,
-      isWanted,
-    );
-  async function loaded(): Promise<void> {
-    for (const { isAsItBegan, file } of inputs)
-      if ((await isAsItBegan) === false) throw new Error(`${file.name} must be checked whole, and read again.`);
-    for (const input of session.raw ? [] : inputs) await tellLateFields(input, shapes.get(input), session);
-  }
-  return { inputs, cells: (some) => written.prepared(cells(some)), rules: new Map(rules), loaded, sample };
+  return { inputs, cells: (some) => written.prepared(cells(some)), rules: new Map(rules) };
 }
 
-async function plainInput(file: LocalFile, usual: Framing, session: ReadSession): Promise<JsonInput> {
-  const input = await jsonInput(file, usual, session);
-  const { records } = session.options;
-  return records === undefined ? input : unwrap(input, records, session);
+function isPlain({ input, paths }: Located, column: number): boolean {
+  const [key, ...others] = paths[column]?.flat() ?? [];
+  return others.length === 0 && input.plainKeys.has(key as string);
 }
 
-/** It puts the shape of each input that has records in `shapes`. */
-async function layoutsOf(
-  inputs: readonly JsonInput[],
-  shapes: Map<Input, unknown>,
-  session: ReadSession,
-): Promise<Map<Input, Layout>> {
-  const declared = headersOf(session).map((name) => [[name]]);
-  const layouts = new Map<Input, Layout>();
-  for (const framing of new Set(inputs.map((input) => input.framing))) {
-    const alike = inputs.filter((input) => input.framing === framing);
-    for (const entry of await inferShapes(alike, framing, session)) shapes.set(...entry);
-    for (const input of alike) {
-      const paths = shapes.has(input) ? await locate(input, shapes.get(input), session) : declared;
-      layouts.set(input, { framing, paths, types: plainTypes(input, paths, session) });
-    }
-  }
-  return layouts;
-}
-
-function plainTypes({ plainKeys }: JsonInput, paths: Paths, { schema }: ReadSession): Layout["types"] {
-  return Object.values(schema).map((type, index) => {
-    const [key, ...others] = paths[index]?.flat() ?? [];
-    return others.length === 0 && plainKeys.has(key as string) ? sqlType(type) : undefined;
-  });
-}
-
-const wholeSql = (inputs: readonly Input[], framing: Framing): string =>
+const wholeSql = (inputs: readonly Input[], { framing }: Layout): string =>
   `select cast(json as varchar) as _ss_cell0, ${PATH} from read_json_objects(${pathsSql(inputs)}, ${jsonSettings(framing)}, ${WITH_PATH})`;
 
 function cellsSql(inputs: readonly Input[], { framing, paths, types }: Layout): string {

@@ -1,5 +1,4 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { fromBytes } from "../text/bytes.js";
 import type { JsonInput } from "./json-input.js";
 
 /** The objects that lie wholly in the last `bytes` of a file of valid JSON records, the last first. */
@@ -11,7 +10,7 @@ export function* lastRecords({ path }: JsonInput, bytes: number): Generator<unkn
     if (character === '"' && !isEscaped(text, at)) isInString = !isInString;
     else if (isInString) continue;
     else if (character === "}" && depth++ === 0) end = at + 1;
-    else if (character === "{" && --depth === 0) yield JSON.parse(fromBytes(text.slice(at, end)));
+    else if (character === "{" && --depth === 0) yield JSON.parse(text.slice(at, end));
   }
 }
 
@@ -26,7 +25,7 @@ function tailOf(path: string, bytes: number): string {
   try {
     const { size } = fstatSync(file);
     const tail = Buffer.allocUnsafe(Math.min(size, bytes));
-    return tail.toString("latin1", 0, readSync(file, tail, 0, tail.length, size - tail.length));
+    return tail.toString("utf8", 0, readSync(file, tail, 0, tail.length, size - tail.length));
   } finally {
     closeSync(file);
   }

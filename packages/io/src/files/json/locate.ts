@@ -12,15 +12,19 @@ import { spellingsOf } from "./spellings.js";
 /** For each declared column, in the schema's order, the places in a record where it may be. */
 export type Paths = readonly (readonly Field["path"][])[];
 
-/** Finds the declared columns in a file whose records have this shape, and tells what else it has. */
-export async function locate(input: JsonInput, shape: unknown, session: ReadSession): Promise<Paths> {
+export interface Located {
+  readonly input: JsonInput;
+  readonly paths: Paths;
+}
+
+/** Finds the declared columns in a file that has records, and tells what else it has. */
+export async function locate(input: JsonInput, session: ReadSession): Promise<Paths> {
+  const { shape } = input;
   const found = new Map<string, readonly Field[]>();
   for (const [column, candidates] of candidateFields(shape, session))
     found.set(column, await spellingsOf(column, candidates, input, session));
   const read = [...found.values()].flat();
-  // An empty object's shape is "JSON". Loading refuses records of other shapes, and names the first.
-  const hasObjects = isRecord(shape) || shape === "JSON" || shape === "NULL";
-  if (read.length === 0 && hasObjects) throw noDeclaredField(input.file, shape, session);
+  if (read.length === 0) throw noDeclaredField(input.file, shape, session);
 
   for (const [column, fields] of found) for (const { name } of fields) claimField(input.file, column, name, session);
   tellUndeclared(input.file, shape, found, session);

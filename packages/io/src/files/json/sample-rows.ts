@@ -1,21 +1,15 @@
 import { isRecord } from "@segmentstream/schema/internal";
 import type { ReadSession } from "../read-session.js";
+import { Text } from "../text/read-text.js";
 import type { JsonInput } from "./json-input.js";
+import { jsonRecords } from "./json-records.js";
 import { lastRecords } from "./last-records.js";
-import type { Paths } from "./locate.js";
-import { firstRecords } from "./sample-shape.js";
+import type { Located, Paths } from "./locate.js";
 
 const SAMPLE_ROWS = 256;
 const TAIL_BYTES = 2 ** 20;
 
 type Row = Record<string, unknown>;
-
-export interface Located {
-  readonly input: JsonInput;
-  /** It has every declared field that any of the file's records has. */
-  readonly shape: unknown;
-  readonly paths: Paths;
-}
 
 /** See `Piece.sample`. A file's shape stands for those of its columns that its first records all lack. */
 export async function sampleRows(
@@ -28,21 +22,20 @@ export async function sampleRows(
   const seen = new Set<string>();
   // Each file whose shape lacks a column is looked into, up to a limit for a source whose files all do.
   let suspect = 0;
-  for (const { input, shape, paths } of files) {
+  for (const { input, paths } of files) {
     const asRow = rowMaker(columns, paths);
-    const whole = isRecord(shape) ? asRow(shape) : {};
+    const whole = asRow(input.shape ?? {});
     const had = columns.filter((name) => name in whole);
     const isSuspect = had.length < columns.length && suspect < 8 * SAMPLE_ROWS;
     const count = isSuspect ? SAMPLE_ROWS : isWanted ? SAMPLE_ROWS - rows.length : 0;
     const before = rows.length;
     try {
-      for await (const page of count > 0 ? firstRecords(input, count, session) : []) {
-        for (const row of page.filter(isRecord).map(asRow)) {
-          rows.push(row);
-          for (const name in row) seen.add(name);
-        }
-        if (isSuspect) suspect += page.length;
+      const records = count > 0 ? await firstRecords(input, count, session) : [];
+      for (const row of records.filter(isRecord).map(asRow)) {
+        rows.push(row);
+        for (const name in row) seen.add(name);
       }
+      if (isSuspect) suspect += records.length;
       // A rename in an earlier file shows in the shapes of those after it.
       if (input === files.at(-1)?.input && rows.length - before >= count) rows.push(...lastRows(input, asRow, had));
     } catch (error) {
@@ -54,6 +47,15 @@ export async function sampleRows(
     for (const name of had) seen.add(name);
   }
   return rows;
+}
+
+async function firstRecords(input: JsonInput, count: number, session: ReadSession): Promise<unknown[]> {
+  const text = new Text({ ...input.file, path: input.path }, session, "utf-8");
+  const route = { array: [null], unstructured: [], newline_delimited: undefined }[input.framing];
+  const records: unknown[] = [];
+  for await (const page of jsonRecords(text, route))
+    for (const { raw } of page) if (records.push(JSON.parse(raw)) === count) return records;
+  return records;
 }
 
 /** A file's last records, if the very last lacks a column that the file has, as after a rename in its middle. */

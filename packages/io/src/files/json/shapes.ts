@@ -1,19 +1,10 @@
 import type { ColumnType } from "@segmentstream/schema";
-import { isRecord, MAX_JSON_DEPTH } from "@segmentstream/schema/internal";
+import { isRecord } from "@segmentstream/schema/internal";
 import { isTooDeep } from "../values/json-text.js";
 
 /** The shape of JSON text: the same objects and arrays, with a type's name for each value. Null if it is too deep. */
 export const structureSql = (json: string): string =>
   `case when not ${isTooDeep(json)} then json_structure(${json}) end`;
-
-/** The shape of a parsed value. It throws a `SyntaxError` if that is too deep. */
-export function shapeOf(value: unknown, depth = 1): unknown {
-  if (!Array.isArray(value) && !isRecord(value)) return "JSON";
-  if (depth > MAX_JSON_DEPTH) throw new SyntaxError("It is nested too deeply.");
-  if (Array.isArray(value))
-    return [value.reduce((known, item) => mergeShapes(known, shapeOf(item, depth + 1)), "JSON")];
-  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, shapeOf(inner, depth + 1)]));
-}
 
 export const hasFields = (type: ColumnType): boolean =>
   type.kind === "struct" || (type.kind === "array" && hasFields(type.element));
@@ -27,19 +18,6 @@ export function* undeclaredIn(shape: unknown, type: ColumnType, path: string): G
       yield* undeclaredIn(inner, type.fields[name] as ColumnType, `${path}.${name}`);
     else yield `${path}.${name}`;
   }
-}
-
-/**
- * One shape with the fields of both. It may change `known`, which must be an earlier result: those have no prototypes, so
- * a field may be named `__proto__`.
- */
-export function mergeShapes(known: unknown, shape: unknown): unknown {
-  if (Array.isArray(shape) && !isRecord(known))
-    return [mergeShapes(Array.isArray(known) ? known[0] : undefined, shape[0])];
-  if (!isRecord(shape)) return typeof known === "object" ? known : shape;
-  const merged = isRecord(known) ? known : Object.create(null);
-  for (const [name, inner] of Object.entries(shape)) merged[name] = mergeShapes(merged[name], inner);
-  return merged;
 }
 
 /** A value for the option `records`: the path of the nearest array of objects. */

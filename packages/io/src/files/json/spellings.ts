@@ -33,9 +33,8 @@ export async function spellingsOf(
 
   const pointers = literal(candidates.map(({ path }) => pointerTo(path)));
   const records = `read_json_objects(${pathsSql([input])}, ${jsonSettings(input.framing)})`;
-  const rows = await (await session.engine()).all(
-    `select distinct json_exists(json, ${pointers}) as has from ${records} order by has`,
-  );
+  const sql = `select distinct json_exists(json, ${pointers}) as has from ${records} order by has`;
+  const rows = await (await session.engine()).all(sql).catch(session.failing(input.parseError));
   const together = rows.map(({ has }) => candidates.filter((_, index) => (has as boolean[])[index]));
   const matches = together.flatMap((fields) => {
     const exact = fields.filter(({ name }) => name === headerFor(column, session));

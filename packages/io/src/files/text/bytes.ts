@@ -1,5 +1,3 @@
-// JSON is searched as strings with a byte in each character, which cost far less to make than decoded ones.
-
 /** Short enough for its string to be cheap to allocate and collect. */
 const SLICE_BYTES = 32 * 1024;
 const LINE_FEED = 10;
@@ -11,12 +9,6 @@ export function* endsOfSlices(block: Buffer): Generator<[start: number, end: num
     yield [at, end];
   }
 }
-
-export function* slicesOf(block: Buffer): Generator<string> {
-  for (const [start, end] of endsOfSlices(block)) yield block.toString("latin1", start, end);
-}
-
-export const fromBytes = (bytes: string): string => Buffer.from(bytes, "latin1").toString();
 
 export function countLines(text: string): number {
   let count = 0;

@@ -8,7 +8,7 @@ import { PipelineError } from "@segmentstream/errors";
 import { fileError, unreadable } from "../file-error.js";
 import type { LocalFile } from "../local-file.js";
 import type { ReadSession } from "../read-session.js";
-import { byteSet, endsOfSlices } from "./bytes.js";
+import { byteSet, countLines, endsOfSlices } from "./bytes.js";
 
 const CHUNK_BYTES = 256 * 1024;
 export const HEAD_BYTES = 200_000;
@@ -80,7 +80,7 @@ export class Text {
   async findLine(test: (start: string) => boolean): Promise<number | undefined> {
     let [line, start] = [1, ""];
     for await (const block of this.#uncheckedBlocks()) {
-      const parts = block.toString("latin1").split(/\r\n?|\n/);
+      const parts = block.toString().split(/\r\n?|\n/);
       const unfinished = parts.pop() as string;
       for (const part of parts) {
         if (test(start + part)) return line;
@@ -91,8 +91,15 @@ export class Text {
     return test(start) ? line : undefined;
   }
 
-  #firstUndecodableLine(): Promise<number | undefined> {
-    return this.findLine((line) => /[\x80-\xff]/.test(line) && !isUtf8(Buffer.from(line, "latin1")));
+  async #firstUndecodableLine(): Promise<number> {
+    let line = 1;
+    for await (const block of this.#uncheckedBlocks()) {
+      // Decoding replaces what is not UTF-8, so the bytes differ from there on.
+      const end = isUtf8(block) ? undefined : Buffer.from(block.toString()).findIndex((byte, at) => byte !== block[at]);
+      line += countLines(block.toString("utf8", 0, end));
+      if (end !== undefined) break;
+    }
+    return line;
   }
 
   async *#uncheckedBlocks(): AsyncGenerator<Buffer> {

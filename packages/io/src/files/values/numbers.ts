@@ -12,11 +12,12 @@ import type { Target } from "./text-value.js";
 /** How many digits always fit. */
 const INTEGER_DIGITS: Partial<Record<ColumnType["kind"], number>> = { int8: 2, int16: 4, int32: 9, int64: 18 };
 const FLOAT_DIGITS = 15;
+/** No text matches in two ways, or a mismatch late in a row would try every combination of them. */
 const PLAIN_NUMBERS: Partial<Record<ColumnType["kind"], string>> = {
   int8: String.raw`-?(?:1[01]|\d)?\d`,
-  int16: String.raw`-?(?:[12]\d|3[01]|\d)?\d{1,3}`,
-  int32: String.raw`-?(?:1\d|20|\d)?\d{1,8}`,
-  int64: String.raw`-?[1-8]?\d{1,18}`,
+  int16: String.raw`-?(?:\d{1,4}|(?:[12]\d|3[01])\d{3})`,
+  int32: String.raw`-?(?:\d{1,9}|(?:1\d|20)\d{8})`,
+  int64: String.raw`-?(?:\d{1,18}|[1-8]\d{18})`,
   float64: String.raw`-?\d{1,${FLOAT_DIGITS}}(?:\.\d{1,30})?(?:[eE][+-]?\d\d?)?`,
 };
 const NUMBER = String.raw`[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?`;

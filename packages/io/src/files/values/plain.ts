@@ -18,15 +18,7 @@ export function plainText(type: ColumnType, options: ValueOptions): string | und
   return number && options.isInferred ? `(?!${CODE_START})${number}` : number;
 }
 
-/** For a JSON value, up to the mark that ends it. Undefined for a decimal, which DuckDB reads through a float. */
-export function plainJson(type: ColumnType, options: FromFilesOptions): string | undefined {
-  if (options.nulls?.length) return undefined;
-  if (type.kind === "string") return '(?="|null)';
-  const value = plainJsonValue(type, options);
-  return value && String.raw`(?:${value}|null)\s*[,}]`;
-}
-
-/** For a JSON value alone, other than null or a string column's. */
+/** For a JSON value, other than null or a string column's. Undefined for a decimal, which DuckDB reads through a float. */
 export function plainJsonValue(type: ColumnType, options: FromFilesOptions): string | undefined {
   if (options.nulls?.length) return undefined;
   const time = plainTime(type, options);

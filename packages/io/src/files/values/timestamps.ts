@@ -4,7 +4,7 @@ import { castMatching, ISO_DATE, readsIso, strictStrptime, writtenDay } from "./
 import { accept, bind, type Case, firstOf, matches, type Refuser, type Rule } from "./rule.js";
 
 // DuckDB's cast cuts nanoseconds and takes 24:00, +99:99 and a missing offset, so the text is checked first.
-export const ISO_TIME: string = String.raw`(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6}0*)?`;
+export const ISO_TIME: string = String.raw`(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.(?:\d{1,5}|\d{6}0*))?`;
 const ISO_LOCAL = `${ISO_DATE}[T ]${ISO_TIME}`;
 const OFFSET = String.raw`[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?`;
 const CLOCK = String.raw`([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?[ \x{202f}]?([AP]M)?`;
