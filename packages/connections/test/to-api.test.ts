@@ -151,6 +151,16 @@ test("a 207 is no success unless its results are read", async () => {
   await build(people(1), { ...MEMBERS, results: () => [{ accepted: true }] }).run(place);
 });
 
+test("nor is a 200 whose body reports a failure, unlike one that reports none or echoes the rows", async () => {
+  let json: unknown;
+  const { build, place } = await setUp(() => ({ json }));
+  for (json of [{ ok: false }, { status: "ERROR" }, { errors: [{}] }, { failed: 1 }, [{ success: false }]])
+    expect((await stepError(build(people(1), MEMBERS).run(place))).message).toContain("reports a failure");
+  const fine = { success: true, error: null, errors: [], failed: 0, error_code: "0", data: { error: "x" } };
+  for (json of [fine, [{ status: "error", error: "x" }]])
+    await build(people(Array.isArray(json) ? 2 : 1), MEMBERS).run(place);
+});
+
 test("an answer may judge each row", async () => {
   const { api, build, place } = await setUp((request) => ({
     json: idsIn(request).map((id) => (id === 2 ? "Unknown" : null)),

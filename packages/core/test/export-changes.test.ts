@@ -16,7 +16,7 @@ import {
 } from "../src/index.js";
 import { Audience } from "./batches.js";
 import { onEveryWarehouse } from "./every-warehouse.js";
-import { inMemory, scratchFolder, states, stepError } from "./support.js";
+import { inMemory, onDisk, scratchFolder, states, stepError } from "./support.js";
 
 const PERSON = { id: t.int32().notNull(), email: t.string() };
 const person = (id: number, email: string | null = `${id}@example.com`) => ({ id, email });
@@ -208,23 +208,6 @@ onEveryWarehouse((test) => {
     expect([audience.calls[0], audience.take()]).toEqual([lost, ["added 3,4", "added 5,6"]]);
     expect((await stepError(build(6).run({ stateDir, select: ["sync"] }))).code).toBe("sent_elsewhere");
   });
-
-  test("a renamed export is stopped until it names its past, or that is pruned", async ({ place }) => {
-    const audience = new Audience();
-    await crm(people(2), audience.destination()).run(place);
-    expect((await crm(people(2), audience.destination()).status(place)).undeclared).toEqual([]);
-    audience.take();
-    const renamed = (changes?: ChangesOptions) => crm(people(3), audience.destination(), { name: "other", changes });
-    expect(await stepError(renamed().run(place))).toMatchObject({
-      code: "export_renamed",
-      remedy: expect.stringContaining('changes({ name: "sync" })'),
-    });
-    await renamed({ name: "sync" }).run(place);
-    expect(audience.take()).toEqual(["added 3"]);
-    expect((await renamed().prune({ ...place, select: ["sync"], yes: true })).tables).toHaveLength(2);
-    await renamed().run(place);
-    expect(audience.take()).toEqual(["added 1,2", "added 3"]);
-  });
 });
 
 describe("what counts as delivered", () => {
@@ -401,20 +384,37 @@ describe("another warehouse", () => {
 });
 
 test("a reader that has spooled its query gives the same rows, and has let the query go", async () => {
-  const rows = Array.from({ length: 9 }, (_, id) => ({ id: BigInt(id), blob: new Uint8Array([id]), json: { id } }));
+  const rows = Array.from({ length: 12 }, (_, id) => ({ id: BigInt(id), blob: new Uint8Array([id]), json: { id } }));
   let isOpen = true;
   async function* pages() {
-    for (let at = 0; at < 9; at += 3) yield rows.slice(at, at + 3);
+    for (let at = 0; at < 12; at += 3) yield rows.slice(at, at + 3);
     isOpen = false;
   }
   const reader = new RowReader(pages(), 1);
   const first = await reader.take(2);
   await expect.poll(() => isOpen).toBe(false);
-  expect([...first, ...(await reader.take(5)), ...(await reader.take(2))]).toEqual(rows);
+  expect([...first, ...(await reader.take(5)), ...(await reader.take(5))]).toEqual(rows);
   await reader.close();
 });
 
 describe("edits", () => {
+  test("a renamed export is stopped until it names its past, or that is pruned", async () => {
+    const [audience, place] = [new Audience(), onDisk().place];
+    await crm(people(2), audience.destination()).run(place);
+    expect((await crm(people(2), audience.destination()).status(place)).undeclared).toEqual([]);
+    audience.take();
+    const renamed = (changes?: ChangesOptions) => crm(people(3), audience.destination(), { name: "other", changes });
+    expect(await stepError(renamed().run(place))).toMatchObject({
+      code: "export_renamed",
+      remedy: expect.stringContaining('changes({ name: "sync" })'),
+    });
+    await renamed({ name: "sync" }).run(place);
+    expect(audience.take()).toEqual(["added 3"]);
+    expect((await renamed().prune({ ...place, select: ["sync"], yes: true })).tables).toHaveLength(2);
+    await renamed().run(place);
+    expect(audience.take()).toEqual(["added 1,2", "added 3"]);
+  });
+
   test("a route is missed if its first delivery may have arrived, and not if none did", async () => {
     const [audience, place] = [new Audience(), inMemory()];
     const [vip, rest] = [audience.destination({ id: "vip" }), audience.destination()];

@@ -16,7 +16,7 @@ export { nullTextReplacer, nullTextTest } from "./text/null-texts.js";
 export { PRINTED_INTERVAL } from "./text/read-interval.js";
 export { SHORTENED } from "./text/read-number.js";
 export { schemaFaults } from "./validate-schema.js";
-export { bytesAsText, formatBytes, toBytes, withBytesAsText } from "./values/bytes.js";
+export { bytesAsText, formatBytes, mapLeaves, toBytes, withBytesAsText } from "./values/bytes.js";
 export { type Deletion, deletedKey, deletion } from "./values/deletion.js";
 export {
   fieldOf,
@@ -31,7 +31,7 @@ export {
 export { AMBIGUOUS_FLOAT, FLOAT_NOISE, noiseBounds } from "./values/float-noise.js";
 export { formatInterval, INTERVAL_TOO_LONG, MAX_INTERVAL, toIntervalParts } from "./values/intervals.js";
 export { isRecord, MAX_JSON_DEPTH, memberText, parseJsonOfFloats, WrittenJson } from "./values/json.js";
-export { formatLocalTimestamp, formatTime, toDayMicros, toLocalMicros } from "./values/local-times.js";
+export { formatLocalTimestamp, toDayMicros, toLocalMicros } from "./values/local-times.js";
 export { misfitAt } from "./values/misfit.js";
 export { INTEGER_BITS, toFloat64, toInt64, tooManyPlaces, toSmallInteger } from "./values/numbers.js";
-export { DAY_MS, MAX_TIME_MS, quickEpochMicros } from "./values/times.js";
+export { DAY_MS, formatTime, MAX_TIME_MS, quickEpochMicros } from "./values/times.js";

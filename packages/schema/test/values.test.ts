@@ -4,6 +4,7 @@ import {
   type ColumnType,
   exactRow,
   exactValue,
+  formatTimestamp,
   Misfit,
   parseJson,
   t,
@@ -140,4 +141,15 @@ it("reads a timestamp the quick way only where the careful way gives the same", 
   });
   fc.assert(agrees, { seed: 3, numRuns: 3000 });
   expect(quick).toBeGreaterThan(500);
+});
+
+it("spells an instant as Date does, on either side of 1970 and of the years of four digits", () => {
+  const instants = fc.tuple(fc.integer({ min: -7e13, max: 3e14 }), fc.integer({ min: 0, max: 999 }));
+  fc.assert(
+    fc.property(instants, ([ms, micros]) => {
+      const expected = new Date(ms).toISOString().replace("Z", `${String(micros).padStart(3, "0")}Z`);
+      expect(formatTimestamp(BigInt(ms) * 1000n + BigInt(micros))).toBe(expected);
+    }),
+    { seed: 1, examples: [[[-1, 999]], [[-86_400_000, 0]], [[-4e13, 1]], [[2.6e14, 0]]] },
+  );
 });

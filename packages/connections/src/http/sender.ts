@@ -6,6 +6,7 @@ import type { ConnectOptions } from "../define/builder-types.js";
 import { DEFAULTS, type Definition, type OutgoingRequest } from "../define/definition.js";
 import type { Session } from "../session.js";
 import { type BatchWrites, batchWrites } from "../to-api/batch-writes.js";
+import { signOfRefusal } from "../to-api/sign-of-refusal.js";
 import { baseOf, isSafeToSend, pathBelow } from "./address.js";
 import type { HttpResponse, RequestOptions } from "./client-types.js";
 import { misuse } from "./errors.js";
@@ -225,7 +226,6 @@ export class Sender {
         maxBytes: definition.maxResponseBytes ?? DEFAULTS.maxResponseBytes,
         signal,
       });
-      if (batch && answer.status === 207) batch.isMultiStatus = true;
       const outcome = readAnswer(answer, {
         key: definition.key,
         // An answer from outside the APIs follows none of their conventions.
@@ -237,6 +237,7 @@ export class Sender {
       if ("kind" in outcome && mayPass(outcome))
         coolMs = outcome.waitMs ?? (outcome.kind === "throttled" ? waits.backoffMs : 0);
       if (batch && "kind" in outcome && isTurnedAway(outcome)) batch.mayHaveArrived--;
+      if (batch && !("kind" in outcome)) batch.signOfRefusal ??= signOfRefusal(outcome);
       return { outcome, token };
     } catch (error) {
       if (batch && error instanceof Fault && isTurnedAway(error)) batch.mayHaveArrived--;

@@ -13,8 +13,8 @@ export class BatchWrites {
   count = 0;
   /** How many tries have left, and have not been turned away. */
   mayHaveArrived = 0;
-  /** Whether any was answered with HTTP 207. */
-  isMultiStatus = false;
+  /** Present if an answer was a success that may not be one for every row. */
+  signOfRefusal: string | undefined;
   readonly #countByRequest = new Map<string, number>();
 
   constructor(private readonly batchKey: string) {}

@@ -1,5 +1,5 @@
 import { messageOf, PipelineError, preview } from "@segmentstream/errors";
-import { withBytesAsText } from "@segmentstream/schema/internal";
+import { bytesAsText, mapLeaves } from "@segmentstream/schema/internal";
 import { escaped } from "../http/address.js";
 import type { HttpClient } from "../http/client-types.js";
 import type { ApiRequest, ApiSend } from "./to-api-types.js";
@@ -11,6 +11,13 @@ export const placeholdersIn = (path: unknown): string[] =>
 
 /** A batch could not be made into a body, so nothing of it was sent. */
 export class BodyError extends Error {}
+
+/** A body with no bigint is written several times faster, and most have the same digits as a number. */
+function forJson(leaf: unknown): unknown {
+  if (typeof leaf !== "bigint") return bytesAsText(leaf);
+  const number = Number(leaf);
+  return Number.isSafeInteger(number) ? number : leaf;
+}
 
 function filled(path: string, params: Readonly<Record<string, unknown>>): string {
   return path.replace(PLACEHOLDER, (_, name: string) => {
@@ -33,7 +40,7 @@ export function sendingBy<Row>(request: ApiRequest<Row>, idempotent: boolean | u
     const address = filled(path, context.params);
     let json: unknown;
     try {
-      json = withBytesAsText(await body(rows, context));
+      json = mapLeaves(await body(rows, context), forJson);
     } catch (cause) {
       // No row is to blame for a parameter that is not listed.
       if (PipelineError.is(cause) && cause.code === "invalid_option") throw cause;

@@ -46,7 +46,7 @@ export function toApi<Client extends HttpClient, Row = Record<string, unknown>>(
       const writes = new BatchWrites(context.idempotencyKey);
       try {
         const given = await writes.during(() => sending(rows, { ...context, client: connections[key] as Client }));
-        if (given == null && writes.isMultiStatus) throw unreadResults();
+        if (given == null && writes.signOfRefusal) throw unreadResults(writes.signOfRefusal);
         if (given == null) return undefined;
         // Anything else may say that a row was refused, so it must never pass for a success.
         const results = [given].flat() as ApiRowResult[];
@@ -59,10 +59,10 @@ export function toApi<Client extends HttpClient, Row = Record<string, unknown>>(
   };
 }
 
-const unreadResults = (): PipelineError =>
+const unreadResults = (sign: string): PipelineError =>
   new PipelineError({
     code: "invalid_response",
-    message: "The answer to a batch is HTTP 207, so some of its rows may have been refused.",
+    message: `The answer to a batch ${sign}, so some of its rows may have been refused.`,
     remedy: "Give { accepted, message } for each row, from a results function or from send.",
   });
 

@@ -313,6 +313,14 @@ describe("sheets", () => {
     for (const [sheets, sheet] of books) expect((await discover(await book(sheets))).options.sheet).toBe(sheet);
   });
 
+  test("a source with no schema reads the only table beside a cover, and does not choose among several", async () => {
+    const inferring = (path: string) => project()((s) => s.load(fromFiles(path)));
+    const covered = inferring(await book({ Info: february, Jan: january }));
+    await covered.run();
+    expect(pairs(await covered.rows())).toEqual(["1 1.50"]);
+    await expect(inferring(await book({ Jan: january, Feb: february })).run()).rejects.toThrow("all have a table");
+  });
+
   test("columns are inferred from the cells that are no errors", async () => {
     const rows = [
       ["Sales"],

@@ -1,6 +1,6 @@
-import { formatLocalTimestamp, formatTime, toDayMicros, toLocalMicros } from "../values/local-times.js";
+import { formatLocalTimestamp, toDayMicros, toLocalMicros } from "../values/local-times.js";
 import { Misfit } from "../values/misfit.js";
-import { formatTimestamp, toEpochDays, toEpochMicros } from "../values/times.js";
+import { formatTime, formatTimestamp, toEpochDays, toEpochMicros } from "../values/times.js";
 
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 const MIDNIGHT = /[T ]00?:00(:00(\.0+)?)?$/;

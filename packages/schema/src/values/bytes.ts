@@ -18,10 +18,14 @@ export const formatBytes = (bytes: Uint8Array): string =>
 export const bytesAsText = (value: unknown): unknown => (value instanceof Uint8Array ? formatBytes(value) : value);
 
 /** The same inside arrays and objects. */
-export function withBytesAsText(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withBytesAsText);
-  if (!isRecord(value) || typeof value.toJSON === "function") return bytesAsText(value);
+export const withBytesAsText = (value: unknown): unknown => mapLeaves(value, bytesAsText);
+
+/** A copy of arrays and objects, in which `convert` has replaced whatever else they hold. */
+export function mapLeaves(value: unknown, convert: (leaf: unknown) => unknown): unknown {
+  if (typeof value !== "object") return convert(value);
+  if (Array.isArray(value)) return value.map((item) => mapLeaves(item, convert));
+  if (!isRecord(value) || typeof value.toJSON === "function") return convert(value);
   const copy = { ...value };
-  for (const name of Object.keys(copy)) if (typeof copy[name] === "object") copy[name] = withBytesAsText(copy[name]);
+  for (const name of Object.keys(copy)) copy[name] = mapLeaves(copy[name], convert);
   return copy;
 }

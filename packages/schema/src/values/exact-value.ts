@@ -3,10 +3,10 @@ import { fromText } from "../text/from-text.js";
 import { toBytes } from "./bytes.js";
 import { formatInterval, toIntervalParts } from "./intervals.js";
 import { isRecord, parseJson, toJsonText } from "./json.js";
-import { formatLocalTimestamp, formatTime, toDayMicros, toLocalMicros } from "./local-times.js";
+import { formatLocalTimestamp, toDayMicros, toLocalMicros } from "./local-times.js";
 import { Misfit, misfitAt } from "./misfit.js";
 import { formatDecimal, toFloat64, toInt64, toSmallInteger, toUnscaled } from "./numbers.js";
-import { formatDate, formatTimestamp, toEpochDays, toEpochMicros } from "./times.js";
+import { formatDate, formatTime, formatTimestamp, toEpochDays, toEpochMicros } from "./times.js";
 
 export function toText(value: unknown): string {
   if (typeof value !== "string") throw new Misfit(value, "is not a string");

@@ -30,9 +30,3 @@ export function toDayMicros(value: unknown): number {
     throw new Misfit(value, "is not a time of day before 24:00", "Declare the column as t.interval().");
   return ((Number(hour) * 60 + Number(minute)) * 60 + Number(second)) * 1e6 + fractionMicros(value, fraction);
 }
-
-/** The time that is so many microseconds after midnight, as `HH:MM:SS.ffffff`. */
-export function formatTime(dayMicros: number): string {
-  const part = (unit: number, count: number) => String(Math.floor(dayMicros / unit) % count).padStart(2, "0");
-  return `${part(3.6e9, 100)}:${part(6e7, 60)}:${part(1e6, 60)}.${String(dayMicros % 1e6).padStart(6, "0")}`;
-}

@@ -5,6 +5,10 @@ export const DAY_MS = 86_400_000;
 const MIN_TIME_MS = -62_135_596_800_000;
 export const MAX_TIME_MS = 253_402_300_799_999;
 
+const DAY_MICROS = 86_400_000_000n;
+const TWO_DIGITS = Array.from({ length: 100 }, (_, number) => String(number).padStart(2, "0"));
+const pad = (number: number): string => TWO_DIGITS[number] ?? String(number);
+
 const DATE = /^(\d{4})-(\d\d)-(\d\d)$/;
 const TIMESTAMP = /^(\d{4})-(\d\d)-(\d\d)[Tt ](\d\d):(\d\d):(\d\d)(?:\.(\d+))?([Zz]|[+-]\d\d:\d\d)?$/;
 const MONTH_DAYS = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
@@ -29,8 +33,11 @@ export function toEpochDays(value: unknown): number {
 
 /** The date that is so many days after 1970-01-01, as `YYYY-MM-DD`. */
 export function formatDate(epochDays: number): string {
-  const text = new Date(epochDays * DAY_MS).toISOString();
-  return text.slice(0, text.indexOf("T"));
+  const date = new Date(epochDays * DAY_MS);
+  const year = date.getUTCFullYear();
+  // `toISOString` takes several times as long.
+  if (year >= 1000 && year <= 9999) return `${year}-${pad(date.getUTCMonth() + 1)}-${pad(date.getUTCDate())}`;
+  return date.toISOString().slice(0, -"T00:00:00.000Z".length);
 }
 
 /** The microseconds from 1970-01-01T00:00:00Z to a `Date`, or to a timestamp with an offset. Throws a `Misfit` otherwise. */
@@ -79,7 +86,15 @@ function micros(value: unknown, milliseconds: number, extraMicros: number): bigi
 
 /** The instant that is so many microseconds after 1970-01-01T00:00:00Z, in UTC with six fractional digits. */
 export function formatTimestamp(epochMicros: bigint): string {
-  const rest = ((epochMicros % 1000n) + 1000n) % 1000n;
-  const text = new Date(Number((epochMicros - rest) / 1000n)).toISOString();
-  return `${text.slice(0, -1)}${String(rest).padStart(3, "0")}Z`;
+  const [days, rest] = [Number(epochMicros / DAY_MICROS), Number(epochMicros % DAY_MICROS)];
+  return rest < 0
+    ? `${formatDate(days - 1)}T${formatTime(rest + DAY_MS * 1000)}Z`
+    : `${formatDate(days)}T${formatTime(rest)}Z`;
+}
+
+/** The time that is so many microseconds after midnight, as `HH:MM:SS.ffffff`. */
+export function formatTime(dayMicros: number): string {
+  const seconds = Math.floor(dayMicros / 1e6);
+  const fraction = String(dayMicros - seconds * 1e6).padStart(6, "0");
+  return `${pad(Math.floor(seconds / 3600))}:${pad(Math.floor(seconds / 60) % 60)}:${pad(seconds % 60)}.${fraction}`;
 }

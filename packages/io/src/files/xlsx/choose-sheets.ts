@@ -31,22 +31,24 @@ export async function chooseSheets(workbook: Workbook, session: ReadSession): Pr
   const having = (test: (rows: string[][]) => boolean) => visible.filter((sheet) => test(heads.get(sheet) ?? []));
   const declared = having((rows) => rows.some((row) => hasDeclaredNames(row, session)));
   if (declared.length === 1) return { sheets: declared, others: [] };
-  if (declared.length > 1) {
-    throw fileError(workbook.archive.file, {
-      code: "ambiguous_file",
-      what: `the sheets ${listNames(declared.map(({ name }) => name))} all have the declared columns.`,
-      remedy: `Name one, as in sheet: ${preview(declared[0]?.name)}, or several with a glob, as in sheet: "*".`,
-      option: "sheet",
-    });
-  }
+  if (declared.length > 1) throw ambiguous(workbook, declared, "the declared columns");
   const used = having((rows) => rows.length > 0);
   const tables = having((rows) => tableIn(rows).length > 1);
-  const [meant] = tables
-    .filter(({ name }) => !FRONT_MATTER.test(name.trim()))
-    .toSorted((a, b) => Number(isFactList(heads.get(a))) - Number(isFactList(heads.get(b))));
-  const chosen = meant ?? tables[0] ?? used[0] ?? first;
+  const named = tables.filter(({ name }) => !FRONT_MATTER.test(name.trim()));
+  const meant = named.filter((sheet) => !isFactList(heads.get(sheet)));
+  // `discover` proposes the first. A source with no header to go by would leave the others' rows out.
+  if (meant.length > 1 && (session.raw || session.declared)) throw ambiguous(workbook, meant, "a table");
+  const chosen = meant[0] ?? named[0] ?? tables[0] ?? used[0] ?? first;
   return { sheets: [chosen], others: used.filter((sheet) => sheet !== chosen).map(({ name }) => name) };
 }
+
+const ambiguous = ({ archive }: Workbook, sheets: readonly Worksheet[], what: string): Error =>
+  fileError(archive.file, {
+    code: "ambiguous_file",
+    what: `the sheets ${listNames(sheets.map(({ name }) => name))} all have ${what}.`,
+    remedy: `Name one, as in sheet: ${preview(sheets[0]?.name)}, or several with a glob, as in sheet: "*".`,
+    option: "sheet",
+  });
 
 const tableIn = (rows: readonly string[][]): string[][] => rows.filter((row) => row.filter(Boolean).length > 1);
 

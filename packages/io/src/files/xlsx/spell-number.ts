@@ -1,3 +1,5 @@
+import { formatDate } from "@segmentstream/schema";
+import { formatTime } from "@segmentstream/schema/internal";
 import type { NumberFormat } from "./number-formats.js";
 
 /** Excel keeps and shows 15 digits, and saves the float's 17. */
@@ -59,15 +61,13 @@ function spellTime(days: number, { kind, isUtc }: NumberFormat, { is1904, dropsM
   if (!is1904 && (day === 0 || day === LEAP_DAY)) return undefined;
   const instant = milliseconds + (is1904 ? EPOCH_1904 : EPOCH_1900 + (day > 0 && day < LEAP_DAY ? DAY_MS : 0));
   if (instant >= END || days < -690_000) return undefined;
-  const date = new Date(instant).toISOString().slice(0, 10);
+  const date = formatDate(Math.floor(instant / DAY_MS));
   const clock = milliseconds - day * DAY_MS;
   if (clock === 0 && !isUtc && (kind === "date" || dropsMidnight)) return date;
   return `${date} ${spellClock(clock)}${isUtc ? "Z" : ""}`;
 }
 
 function spellClock(milliseconds: number): string {
-  const size = Math.abs(milliseconds);
-  const hours = String(Math.floor(size / 3_600_000)).padStart(2, "0");
-  const rest = new Date(size % 3_600_000).toISOString().slice(13, size % 1000 === 0 ? 19 : 23);
-  return `${milliseconds < 0 ? "-" : ""}${hours}${rest}`;
+  const clock = formatTime(Math.abs(milliseconds) * 1000).slice(0, milliseconds % 1000 === 0 ? -7 : -3);
+  return milliseconds < 0 ? `-${clock}` : clock;
 }

@@ -1,10 +1,13 @@
-import { crc32 } from "node:zlib";
+import { pipeline } from "node:stream";
+import { crc32, createInflateRaw } from "node:zlib";
 import { plural } from "@segmentstream/errors";
 import { type Entry, getFileNameLowLevel, openPromise, type ZipFile } from "yauzl";
 import { fileError, unreadable } from "../file-error.js";
 import type { LocalFile } from "../local-file.js";
 
 const MOST_ENTRIES = 100_000;
+/** The library inflates 16 KiB at a time, and each is a trip to another thread. */
+const CHUNK_BYTES = 2 ** 18;
 const UTF8_NAME = 0x800;
 
 export interface Member {
@@ -60,10 +63,16 @@ export class Archive {
         remedy: "Unpack the archive and read its files, or pack them again with Deflate and no password.",
       });
     }
-    let checksum = 0;
+    let [checksum, size] = [0, 0];
     try {
-      for await (const chunk of await this.zip.openReadStreamPromise(entry)) {
+      const stored = await this.zip.openReadStreamPromise(entry, { decodeFileData: false });
+      const content = entry.isCompressed()
+        ? pipeline(stored, createInflateRaw({ chunkSize: CHUNK_BYTES }), () => {})
+        : stored;
+      for await (const chunk of content) {
         this.signal.throwIfAborted();
+        size += chunk.length;
+        if (size > entry.uncompressedSize) throw new Error("it has too many bytes for the size that it states");
         checksum = crc32(chunk, checksum);
         yield chunk;
       }

@@ -17,6 +17,11 @@ import { formatInterval, formatLocalTimestamp, formatTime, toBytes } from "@segm
 import { familyOf } from "../sql/convert-scalar.js";
 
 const INFINITE_DAYS = 2 ** 31 - 1;
+const INFINITE_MICROS = 2n ** 63n - 1n;
+
+/** The driver's `isFinite` is a native call. */
+const isInstant = ({ micros }: { readonly micros: bigint }): boolean =>
+  micros < INFINITE_MICROS && micros > -INFINITE_MICROS;
 
 type Decode = (value: never) => unknown;
 
@@ -36,9 +41,9 @@ function presentDecoderOf(type: DuckDBType): Decode {
       return ({ days }: DuckDBDateValue) =>
         Math.abs(days) < INFINITE_DAYS ? formatDate(days) : `${days < 0 ? "-" : ""}infinity`;
     case "TIMESTAMP_TZ":
-      return (time: DuckDBTimestampTZValue) => (time.isFinite ? formatTimestamp(time.micros) : String(time));
+      return (time: DuckDBTimestampTZValue) => (isInstant(time) ? formatTimestamp(time.micros) : String(time));
     case "TIMESTAMP":
-      return (time: DuckDBTimestampValue) => (time.isFinite ? formatLocalTimestamp(time.micros) : String(time));
+      return (time: DuckDBTimestampValue) => (isInstant(time) ? formatLocalTimestamp(time.micros) : String(time));
     case "TIME":
       return ({ micros }: DuckDBTimeValue) => formatTime(Number(micros));
     case "INTERVAL":

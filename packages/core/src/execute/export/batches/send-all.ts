@@ -68,8 +68,11 @@ async function sendRoute(
   /** Sends the `end` rows for which a condition is true. */
   async function send(where: string, end: number, batch: number, isProven = false): Promise<void> {
     const sender = new BatchSender(exported, destination, about, context, { isProven });
-    const select = `select ${columns.join(", ")} from (${numbered(sql, order)}) as _ss_numbered where ${where} order by ${NUMBER}`;
-    const rows = new RowReader(handle.query(select, read));
+    const from =
+      where === ALL
+        ? `(${sql}) as _ss_row order by ${order.join(", ")}`
+        : `(${numbered(sql, order)}) as _ss_numbered where ${where} order by ${NUMBER}`;
+    const rows = new RowReader(handle.query(`select ${columns.join(", ")} from ${from}`, read));
     const unstored: DeadLetter[] = [];
     try {
       for (const span of partsOf({ start: 0, end }, batch)) {
@@ -109,11 +112,18 @@ async function sendRoute(
 }
 
 /** The table may change between two attempts, and other rows must not go under a key that has been used. */
-const digestOf = (rows: readonly Row[]): string =>
-  hash(
-    "sha256",
-    JSON.stringify(rows.map(Object.values), (_, value) => (typeof value === "bigint" ? String(value) : value)),
-  );
+function digestOf(rows: readonly Row[]): string {
+  let text = "";
+  for (const row of rows) {
+    for (const value of Object.values(row)) {
+      if (typeof value === "string") text += `${value.length}"${value}`;
+      else text += `${value && typeof value === "object" ? JSON.stringify(value, withBigints) : value},`;
+    }
+  }
+  return hash("sha256", text);
+}
+
+const withBigints = (_: string, value: unknown): unknown => (typeof value === "bigint" ? String(value) : value);
 
 /** A retry would begin again with the first row, and the destination would then have some twice. */
 function notToBeRetried(cause: unknown, rows: number): PipelineError {
