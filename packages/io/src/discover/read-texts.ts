@@ -104,7 +104,8 @@ export function notesOfOddTexts(column: TextColumn, given: FromFilesOptions): No
 function kindOf(column: TextColumn, given: FromFilesOptions): BareColumn | "id" | "time" | "boolean" | undefined {
   const { name, texts, isQuoted } = column;
   if (texts.length === 0 || isCodeName(name)) return undefined;
-  if (isIdName(name))
+  // A pivot table has amounts below `Yes` and `No`.
+  if (isIdName(name) && !texts.some((text) => /\p{Sc}/u.test(text)))
     return !isQuoted && areIntegers(texts) && texts.every((text) => PLAIN_NUMBER.test(text)) ? "id" : undefined;
   if (areTimes(texts, given)) return "time";
   const bare = bareColumn(column, given);

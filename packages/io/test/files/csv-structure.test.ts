@@ -229,7 +229,7 @@ describe("notes", () => {
   it.each<[string, FromFilesOptions]>([
     ['k,c,n\na,x,1\nb,y,2\n\n"© 2024, Acme. All rights reserved."\nDownloaded today\n', { notes: "skip" }],
     ["k,c,n\na,x,1\nb,y,2\n,,\nAll figures are provisional,,\n", { notes: "skip" }],
-    ["k,c,n\na,x,1\nb,y,2\n_____\nFootnotes:\n1,Estimated\n2,Revised\n\nsource\n", { notes: "skip" }],
+    ['k,c,n\na,x,1\nb,y,2\n_____\nFootnotes:\n1,Estimated\n2,"Revised "in" May"\n\nsource\n', { notes: "skip" }],
     ["k,c,n\na,x,1\nb,y,2\n,,\nCheck,the figures of last year,\n", { notes: "skip" }],
     ["k,c,n\na,x,1\n,card ending 1234\nb,y,2\n", { notes: "skip" }],
     ["k,c,n\nPending payments\na,x,1\nPosted payments\nb,y,2\nEnd of report\n", { notes: "skip" }],
@@ -243,6 +243,7 @@ describe("notes", () => {
     const text = "k,mass,cost\n,kg,EUR\na,1,2\nb,3,4\nc,5,6\n";
     expect((await inferring(csv(text)).failure()).subject).toMatchObject({ line: 2, option: "notes" });
     expect((await discoverAndLoad(csv(text))).rows[0]).toEqual({ k: "a", mass: 1n, cost: 2n });
+    expect(await firstCells(`${text},g,\nd,7,8\n`, { notes: "skip" })).toEqual(["a", "b", "c", "d"]);
     expect(await firstCells(text, { notes: "keep" })).toHaveLength(4);
     expect(await firstCells(text.replace(",kg,", "z,heavy,"))).toHaveLength(4);
   });
@@ -319,6 +320,10 @@ describe("a file with no header", () => {
 });
 
 describe("a header", () => {
+  it("that is No may have money below it", async () => {
+    expect(valuesOf((await discoverAndLoad(csv("k,No,Yes\na,$1.50,$2.00\n"))).rows)).toEqual(["a,1.50,2.00"]);
+  });
+
   it.each([
     [",Clicks,Clicks,Cost,Cost\nk,2023,2024,2023,2024", "k,clicks_2023,clicks_2024,cost_2023,cost_2024"],
     ["k,Q1,,Q2,\n,In,Out,In,Out", "k,q1_in,q1_out,q2_in,q2_out"],

@@ -135,7 +135,9 @@ export class TableBody {
     const used = usedCells(cells);
     const isWords =
       used < Math.min(3, this.header.names.length) && !isValue(cells[used - 1] ?? null) && !isTime(cells[0] ?? null);
-    return this.#gap !== undefined && isWords && !isBroken && this.#held.length < MOST_NOTES;
+    return (
+      this.#gap !== undefined && isWords && (!isBroken || this.#waiting().length > 0) && this.#held.length < MOST_NOTES
+    );
   }
 
   /** A spreadsheet pads a note with empty cells, and then only its words and the other rows tell it from data. */

@@ -4,7 +4,7 @@ import type { Text } from "../../text/read-text.js";
 import type { HeadRow } from "../header/head.js";
 import { cursorsBelow } from "../rows/read-rows.js";
 import { type Row, RowCursor, type Run } from "../rows/row-cursor.js";
-import { flawOf } from "../rows/row-kinds.js";
+import { flawOf, isWordy } from "../rows/row-kinds.js";
 import type { RowPattern } from "../rows/row-pattern.js";
 import { findTotals } from "../totals/find-totals.js";
 import { outweighs, standsOut } from "../totals/summary-rows.js";
@@ -72,6 +72,8 @@ export async function* tableParts(text: Text, header: HeadRow, { options, usual,
   let needsEachRow = options.totals === "skip";
   let hasData = false;
   let top: Row[] = [];
+  /** The first rows, if one of units is above them. Others may then follow. */
+  let belowUnits: Row[] | undefined;
   let last: Row | undefined;
   /** The last rows that were passed over. */
   let passed = "";
@@ -111,23 +113,20 @@ export async function* tableParts(text: Text, header: HeadRow, { options, usual,
   /** Called with the first rows. */
   function settleUnits(waiting: Part[]): void {
     const [first, ...others] = waiting.filter((part): part is SortedRow => isRow(part));
-    if (!first || options.notes === "keep" || header.text === "") return;
-    if (
-      !isUnitsRow(
-        first.row,
-        others.filter((part) => !hintFor(part)).map(({ row }) => row),
-      )
-    )
-      return;
+    const rows = others.filter((part) => !hintFor(part) && !isWordy(part.row)).map(({ row }) => row);
+    if (!first || options.notes === "keep" || header.text === "" || !isUnitsRow(first.row, rows)) return;
     if (!options.notes) throw rowOfUnits(text, first.row);
-    waiting[waiting.indexOf(first)] = { kind: "filler", row: first.row };
+    belowUnits = rows;
   }
+  const isSkipped = (row: Row) => totals?.has(row.line) || (belowUnits && isUnitsRow(row, belowUnits));
   const sorted = (part: Part): Part =>
-    part.kind === "data" && totals?.has(part.row.line) ? { kind: "filler", row: part.row } : part;
+    part.kind === "data" && isSkipped(part.row) ? { kind: "filler", row: part.row } : part;
 
   // A row that may be a total waits for the next, since it counts for more if it is the last.
   const waiting: Part[] = [];
-  for await (const part of partsOf(text, header, body, (kinds) => (needsEachRow ? undefined : usual(kinds)))) {
+  for await (const part of partsOf(text, header, body, (kinds) =>
+    needsEachRow || belowUnits ? undefined : usual(kinds),
+  )) {
     if (part.kind === "header" && options.repeatedHeaders !== "skip") throw await repeatedHeader(text, header, part);
     if (part.kind === "data" && part.isTitle && !options.notes && options.table === undefined)
       throw titleAmongRows(text, part.row);
