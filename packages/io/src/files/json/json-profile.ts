@@ -144,7 +144,7 @@ export class JsonProfile {
     const { screen, session } = this;
     const verdict = screen.take(record.raw);
     if (!verdict) {
-      this.hasLongNumber ||= mayHaveLongNumber(record.raw) && screen.readsDigits;
+      this.hasLongNumber ||= screen.readsDigits && mayHaveLongNumber(record.raw);
       return undefined;
     }
     // A copy, since a slice would keep its whole string.

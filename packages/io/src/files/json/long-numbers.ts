@@ -14,7 +14,7 @@ const isAtRisk = (number: string): boolean => FRACTION.test(number) && String(Nu
 
 /** Whether some JSON may have a number that a float would change. */
 export function mayHaveLongNumber(text: string): boolean {
-  for (const pattern of [LONG_DIGITS, TINY]) {
+  for (const pattern of text.includes("e-") || text.includes("E-") ? [LONG_DIGITS, TINY] : [LONG_DIGITS]) {
     for (const { 0: end, index } of text.matchAll(pattern)) {
       START.lastIndex = index;
       const start = START.exec(text)?.[1];

@@ -46,6 +46,7 @@ export class RecordScreen {
   /** Whether a record that may not fit is given as a suspect. Otherwise its odd keys are left to their rules. */
   seeksSuspects: boolean;
   readonly #wanted: readonly string[];
+  readonly #keepsDigits: boolean;
   readonly #patterns: RecordPatterns;
   readonly #checks = new Map<string, Check | undefined>();
   /** How many fields each object of the shape has. */
@@ -67,6 +68,9 @@ export class RecordScreen {
   ) {
     this.seeksSuspects = session.mayReject && !session.filtersBadRecords;
     this.#wanted = headersOf(session).map(loosely);
+    this.#keepsDigits = Object.entries(session.schema).some(([column, type]) =>
+      mustKeepDigits(type, session.optionsFor(column)),
+    );
     this.#patterns = new RecordPatterns(hasLines, session.filtersBadRecords, session.options);
   }
 
@@ -77,9 +81,8 @@ export class RecordScreen {
 
   /** Whether a number that is too long for a float could change what is read from a record that is no suspect. */
   get readsDigits(): boolean {
-    const { schema } = this.session;
-    const isExact = (column: string) => mustKeepDigits(schema[column] as ColumnType, this.session.optionsFor(column));
-    return [...this.#readers].some(([key, columns]) => !this.#checks.get(key)?.isPlain || columns.some(isExact));
+    for (const key of this.#readers.keys()) if (!this.#checks.get(key)?.isPlain) return true;
+    return this.#keepsDigits;
   }
 
   /** See `Skip`. */
