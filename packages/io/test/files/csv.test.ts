@@ -180,11 +180,13 @@ describe("encodings", () => {
     expect(error).toMatchObject({ code: "invalid_encoding", message: expect.stringContaining("utf-16le") });
   });
 
-  it("a stray byte is found on its line", async () => {
-    const error = await failureOf(
-      csv(Buffer.from(`order_id,name\n${"1,a\n".repeat(100_000)}2,\xe9\n`, "latin1")),
-      schema,
-    );
+  const above = `order_id,name\n1,\ufffd\n${"1,éé\n".repeat(99_999)}2,`;
+  it.each([
+    ["utf-8", Buffer.concat([Buffer.from(above), Buffer.from([0xe9, 10])])],
+    ["utf-16le", Buffer.from(`${above}\ud800\n`, "utf16le")],
+    ["shift_jis", Buffer.from(`order_id,name\r${"1,\x82\xa0\r".repeat(100_000)}2,\x82\r`, "latin1")],
+  ])("a stray byte in %s is found on its line", async (encoding, bytes) => {
+    const error = await failureOf(csv(bytes), schema, { encoding });
     expect(error.subject).toMatchObject({ line: 100_002, option: "encoding" });
   });
 });

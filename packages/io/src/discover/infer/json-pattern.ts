@@ -1,9 +1,9 @@
 // A pattern of the JSON records that would teach a survey nothing. No text matches two of any choices, or a mismatch late
 // in a record would try every combination of them.
-import { JSON_CHARACTERS } from "../../files/text/bytes.js";
+import { JSON_CHARACTERS, literalPattern } from "../../files/text/strings.js";
 import type { RecordsPattern } from "./familiar-records.js";
 import type { KeyOrders } from "./key-orders.js";
-import { anyOf, literalPattern } from "./patterns.js";
+import { anyOf } from "./patterns.js";
 import type { Summary } from "./summary.js";
 
 /** A longer one takes longer to compile than most files take to parse. */

@@ -1,12 +1,12 @@
 import { t } from "@segmentstream/schema";
 import { fromText, misfitOf, NOT_FINITE, PLAIN_NUMBER } from "@segmentstream/schema/internal";
 import type { FromFilesOptions } from "../../files/options.js";
+import { literalPattern } from "../../files/text/strings.js";
 import { decimalMark } from "../../files/values/marks.js";
 import { anyNumber } from "../read-numbers.js";
 import { isStray } from "../read-texts.js";
 import { areTimes, clockOf, followsFormat } from "../read-times.js";
 import { NumberForms, numberForm } from "./number-forms.js";
-import { literalPattern } from "./patterns.js";
 
 /** Each costs a comparison for every value. Texts of any further form are looked at one by one. */
 const MOST_PATTERNS = 32;

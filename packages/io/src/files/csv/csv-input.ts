@@ -9,8 +9,8 @@ import {
 import { fileError, unreadable } from "../file-error.js";
 import type { ReadSession } from "../read-session.js";
 import type { Input } from "../scan.js";
-import { countLines } from "../text/bytes.js";
 import { recordTooLong, type Text } from "../text/read-text.js";
+import { countLines } from "../text/strings.js";
 import type { SortedRow } from "./body/table-body.js";
 import { tableParts } from "./body/table-parts.js";
 import type { Header } from "./header/find-header.js";

@@ -1,8 +1,8 @@
 import { messageOf, preview } from "@segmentstream/errors";
 import type { FileRecord } from "../dead-letters/rejected-record.js";
 import { fileError, unreadable } from "../file-error.js";
-import { JSON_CHARACTERS } from "../text/bytes.js";
 import { recordTooLong, type Text } from "../text/read-text.js";
+import { JSON_CHARACTERS } from "../text/strings.js";
 import type { JsonInput } from "./json-input.js";
 import { NOT_JSON, TOO_DEEP } from "./record-screen.js";
 

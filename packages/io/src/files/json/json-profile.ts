@@ -46,7 +46,7 @@ export class JsonProfile {
   static async of(file: LocalFile, usual: Framing, session: ReadSession): Promise<JsonProfile> {
     const original = new Text(file, session);
     const head = await original.head();
-    const path = original.isVerbatim ? file.path : await session.scratch.write(original.blocks());
+    const path = original.isVerbatim ? file.path : await session.scratch.write(original.strings());
     const profile = new JsonProfile(file, new Text({ ...file, path }, session, "utf-8"), head, usual, session);
     const walk = profile.#walk();
     while (!(await walk.next()).done) {

@@ -1,6 +1,6 @@
 import type { FileRecord } from "../dead-letters/rejected-record.js";
-import { countLines, JSON_CHARACTERS } from "../text/bytes.js";
 import { MAX_RECORD_BYTES, recordTooLong, type Text } from "../text/read-text.js";
+import { countLines, JSON_CHARACTERS } from "../text/strings.js";
 import { parseLax } from "./parse-record.js";
 
 export interface JsonRecord extends FileRecord {

@@ -1,4 +1,4 @@
-import { JSON_CHARACTERS } from "../text/bytes.js";
+import { JSON_CHARACTERS } from "../text/strings.js";
 import { NUMBER_MARK } from "../values/json-text.js";
 
 /** A float holds any 15 digits. Spelt out, this is searched for several times as fast as with a count. */

@@ -1,4 +1,4 @@
-import { JSON_CHARACTERS } from "../text/bytes.js";
+import { JSON_CHARACTERS } from "../text/strings.js";
 
 /** Takes the place of NaN and Infinity, which a parser of JSON refuses. */
 export const NAN_STAND_IN = "-0e-000";

@@ -1,86 +1,60 @@
-import { isUtf8 } from "node:buffer";
 import { closeSync, createReadStream, openSync, readSync } from "node:fs";
 import { pipeline } from "node:stream";
 import { setImmediate } from "node:timers/promises";
 import { createGunzip } from "node:zlib";
-import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import { getBOMEncoding, TextDecoder } from "@exodus/bytes/encoding.js";
 import { PipelineError } from "@segmentstream/errors";
 import { fileError, unreadable } from "../file-error.js";
 import type { LocalFile } from "../local-file.js";
 import type { ReadSession } from "../read-session.js";
-import { byteSet, countLines, endsOfSlices } from "./bytes.js";
+import { countLines } from "./strings.js";
 
 const CHUNK_BYTES = 256 * 1024;
+/** Short enough for its string to be cheap to allocate and collect. */
+const SLICE_BYTES = 32 * 1024;
 export const HEAD_BYTES = 200_000;
 export const MAX_RECORD_BYTES = 16 * 2 ** 20;
 
-/** A block ends only after one of these: never inside a character, a number, an escape or a CRLF. */
-const ENDS_BLOCK = byteSet(/[^\d.eE+\-\\\r\x80-\xff]/);
-const endsBlock = (byte: number): boolean => ENDS_BLOCK[byte] === 1;
-
-/** A file's text as UTF-8: unzipped, decoded, and without a byte-order mark. */
+/** A file's text: unzipped, decoded, and without a byte-order mark. */
 export class Text {
-  /** Whether the text is the file's own bytes, so that DuckDB can read it in place. Known once a block is read. */
+  /** Whether the file is this text in UTF-8, so that DuckDB can read it in place. Known once a slice is read. */
   isVerbatim = true;
-  /** The encoding that its byte-order mark names. */
-  #marked: string | null = null;
 
   constructor(
     readonly file: LocalFile,
     private readonly session: ReadSession,
-    private readonly encoding: string | undefined = file.sheet ? undefined : session.options.encoding,
+    private encoding: string | undefined = file.sheet ? undefined : session.options.encoding,
   ) {}
 
-  /** Each block is valid only until the next is asked for. */
-  async *blocks(): AsyncGenerator<Buffer> {
-    for await (const block of this.#uncheckedBlocks()) {
-      if (!isUtf8(block)) throw this.encodingError(await this.#firstUndecodableLine());
-      yield block;
-    }
-  }
-
-  /** The text in short slices, each of which ends with a line where it can. */
-  async *strings(): AsyncGenerator<string> {
+  /** The text in short slices. Each ends with a line where it can, and never inside a number, an escape or a CRLF. */
+  async *strings({ fatal = true } = {}): AsyncGenerator<string> {
     let unfinished = "";
-    for await (const block of this.blocks()) {
-      const [first, last] = [block.indexOf(10) + 1, block.lastIndexOf(10) + 1];
-      if (first > 0) yield unfinished + block.toString("utf8", 0, first);
-      const lines = block.subarray(first, last);
-      for (const [start, end] of endsOfSlices(lines)) yield lines.toString("utf8", start, end);
-      unfinished = (first > 0 ? "" : unfinished) + block.toString("utf8", last);
-      if (unfinished.length < CHUNK_BYTES) continue;
-      yield unfinished;
-      unfinished = "";
+    for await (const slice of this.#decoded(fatal)) {
+      let end = slice.includes("\n") ? slice.lastIndexOf("\n") + 1 : 0;
+      if (end === 0 && unfinished.length + slice.length >= CHUNK_BYTES)
+        for (end = slice.length; /[\d.eE+\-\\\r]/.test(slice.charAt(end - 1)); ) end--;
+      if (end > 0) yield unfinished + slice.slice(0, end);
+      unfinished = (end > 0 ? "" : unfinished) + slice.slice(end);
+      if (unfinished.length > MAX_RECORD_BYTES) throw recordTooLong(this.file);
     }
     yield unfinished;
-  }
-
-  encodingError(line?: number): PipelineError {
-    return fileError(this.file, {
-      code: "invalid_encoding",
-      line,
-      what: `it is not ${this.#marked ?? this.encoding ?? "UTF-8"} text.`,
-      remedy:
-        'Set encoding to how the file was saved, such as "windows-1252" or "utf-16le", or save it as UTF-8. For discover, that is --encoding.',
-      option: "encoding",
-    });
   }
 
   /** Its beginning. If that is all of it, a line end follows. */
   async head(): Promise<string> {
     let head = "";
-    for await (const block of this.blocks()) {
-      head += block.toString();
+    for await (const slice of this.strings()) {
+      head += slice;
       if (head.length > HEAD_BYTES) return head;
     }
     return `${head}\n`;
   }
 
-  /** The number of the first line that passes `test`. It is given at most the first block of a long line. */
+  /** The number of the first line that passes `test`. It is given only the beginning of a long line. */
   async findLine(test: (start: string) => boolean): Promise<number | undefined> {
     let [line, start] = [1, ""];
-    for await (const block of this.#uncheckedBlocks()) {
-      const parts = block.toString().split(/\r\n?|\n/);
+    for await (const slice of this.strings()) {
+      const parts = slice.split(/\r\n?|\n/);
       const unfinished = parts.pop() as string;
       for (const part of parts) {
         if (test(start + part)) return line;
@@ -91,65 +65,56 @@ export class Text {
     return test(start) ? line : undefined;
   }
 
-  async #firstUndecodableLine(): Promise<number> {
-    let line = 1;
-    for await (const block of this.#uncheckedBlocks()) {
-      // Decoding replaces what is not UTF-8, so the bytes differ from there on.
-      const end = isUtf8(block) ? undefined : Buffer.from(block.toString()).findIndex((byte, at) => byte !== block[at]);
-      line += countLines(block.toString("utf8", 0, end));
-      if (end !== undefined) break;
-    }
-    return line;
-  }
-
-  async *#uncheckedBlocks(): AsyncGenerator<Buffer> {
-    let held: Buffer[] = [];
-    let heldBytes = 0;
-    let isFirst = true;
-    for await (const chunk of this.#decoded()) {
-      this.session.signal.throwIfAborted();
-      // Without its byte-order mark, UTF-16 can be valid UTF-8 too. No first line has a zero byte.
-      if (isFirst && /^[^\n]*\n?\0/.test(chunk.toString("utf8", 0, 1024))) throw this.encodingError();
-      isFirst = false;
-      const end = chunk.findLastIndex(endsBlock) + 1;
-      if (end > 0) {
-        // Only the seam is copied.
-        const seam = heldBytes > 0 ? chunk.findIndex(endsBlock) + 1 : 0;
-        if (seam > 0) yield Buffer.concat([...held, chunk.subarray(0, seam)]);
-        yield chunk.subarray(seam, end);
-        [held, heldBytes] = [[], 0];
-      }
-      held.push(Buffer.from(chunk.subarray(end)));
-      heldBytes += chunk.length - end;
-      if (heldBytes > MAX_RECORD_BYTES) throw recordTooLong(this.file);
-    }
-    if (heldBytes > 0) yield Buffer.concat(held);
-  }
-
-  async *#decoded(): AsyncGenerator<Buffer> {
+  async *#decoded(fatal: boolean): AsyncGenerator<string> {
     let decoder: InstanceType<typeof TextDecoder> | undefined;
-    const decode = (chunk?: Buffer) => {
-      try {
-        // Without `stream`, Node 20 decodes windows-1252 as Latin-1, and loses the euro sign.
-        return Buffer.from(decoder?.decode(chunk, { stream: chunk !== undefined }) ?? "");
-      } catch {
-        throw this.encodingError();
-      }
-    };
+    let length = 0;
     try {
       for await (const chunk of this.#unzipped()) {
-        const isFirst = !decoder;
-        if (isFirst) this.#marked = getBOMEncoding(chunk);
-        decoder ??= new TextDecoder(this.#marked ?? this.encoding, { fatal: true });
-        this.isVerbatim &&= decoder.encoding === "utf-8" && !this.#marked;
-        // DuckDB takes UTF-8, so that is only checked.
-        if (decoder.encoding === "utf-8") yield chunk.subarray(isFirst && this.#marked ? 3 : 0);
-        else yield decode(chunk);
+        this.session.signal.throwIfAborted();
+        if (!decoder) {
+          const marked = getBOMEncoding(chunk);
+          this.encoding = marked ?? this.encoding;
+          decoder = new TextDecoder(this.encoding, { fatal });
+          this.isVerbatim &&= decoder.encoding === "utf-8" && !marked;
+        }
+        for (let [at, end] = [0, 0]; at < chunk.length; at = end) {
+          // Cut after a line feed, a slice seldom has to be joined to the next.
+          end = chunk.indexOf(10, at + SLICE_BYTES) + 1 || chunk.length;
+          const slice = decoder.decode(chunk.subarray(at, end), { stream: true });
+          // Without its byte-order mark, UTF-16 can be valid UTF-8 too. No first line has a zero byte.
+          if (length === 0 && /^[^\n]*\n?\0/.test(slice.slice(0, 1024))) throw this.#encodingError();
+          length += slice.length;
+          yield slice;
+        }
       }
-      yield decode();
+      yield decoder?.decode() ?? "";
     } catch (error) {
+      this.session.signal.throwIfAborted();
+      if (error instanceof TypeError && fatal) throw this.#encodingError(await this.#undecodableLine(length));
       throw PipelineError.is(error) ? error : unreadable(this.file, error);
     }
+  }
+
+  /** The line of the first replacement character after the `sound` ones, which may have some of their own. */
+  async #undecodableLine(sound: number): Promise<number | undefined> {
+    let [line, offset] = [1, 0];
+    for await (const slice of this.strings({ fatal: false })) {
+      const at = slice.indexOf("\ufffd", sound - offset);
+      if (at >= 0) return line + countLines(slice.slice(0, at));
+      [line, offset] = [line + countLines(slice), offset + slice.length];
+    }
+    return undefined;
+  }
+
+  #encodingError(line?: number): PipelineError {
+    return fileError(this.file, {
+      code: "invalid_encoding",
+      line,
+      what: `it is not ${this.encoding ?? "UTF-8"} text.`,
+      remedy:
+        'Set encoding to how the file was saved, such as "windows-1252" or "utf-16le", or save it as UTF-8. For discover, that is --encoding.',
+      option: "encoding",
+    });
   }
 
   async *#unzipped(): AsyncGenerator<Buffer> {

@@ -1,6 +1,7 @@
 // What a spreadsheet shows around a number's digits. The patterns mean the same to DuckDB, which loads, and to JavaScript,
 // which discovers.
 import type { FromFilesOptions } from "../options.js";
+import { literalPattern } from "../text/strings.js";
 
 /** How one column's numbers are shown. */
 export interface Notation {
@@ -16,8 +17,6 @@ export type Rewrite = readonly [pattern: string, replacement: string];
 const SPACES = " \t\u00a0\u202f";
 const [GAP, SIGN, DASH] = [`[${SPACES}]*`, "[+−-]", "[-–—]"];
 
-export const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-
 /** `column` is a path, such as `items[].price`. */
 export function notationOf(column: string, { currency = [], percent, accounting }: FromFilesOptions): Notation {
   const isPercent = percent?.includes(column) ?? false;
@@ -29,7 +28,7 @@ export function notationOf(column: string, { currency = [], percent, accounting 
 /** Applied in turn, each to its first match, these leave a number's digits and marks behind a leading sign. */
 export function rewritesOf({ currency, isPercent, isAccounting }: Notation): Rewrite[] {
   const units = isPercent ? ["%"] : currency.toSorted((a, b) => b.length - a.length);
-  const unit = `(?:${units.map(escaped).join("|")})`;
+  const unit = `(?:${units.map(literalPattern).join("|")})`;
   // The point of Rs.500 is no decimal mark.
   const next = units.some((each) => /\p{L}$/u.test(each)) ? "[^.,]" : ".";
   const rewrites: (Rewrite | false)[] = [

@@ -2,8 +2,9 @@ import { type ColumnType, type DecimalShape, typeName } from "@segmentstream/sch
 import { FLOAT_NOISE, tooManyPlaces } from "@segmentstream/schema/internal";
 import { isFloatNoise } from "@segmentstream/warehouse/internal";
 import { literal, sqlType } from "@segmentstream/warehouse/local";
+import { literalPattern } from "../text/strings.js";
 import { decimalMark, groupingOf, isUnstated, type Marks, mayGroupByPoint, oneGroup } from "./marks.js";
-import { escaped, type Notation, notationOf, rewritesOf } from "./notation.js";
+import { type Notation, notationOf, rewritesOf } from "./notation.js";
 import { accept, bind, type Case, firstOf, matches, type Refuser, type Rule } from "./rule.js";
 import type { Target } from "./text-value.js";
 
@@ -66,7 +67,9 @@ export function quickAmount(text: string, { column, type, options: marks }: Targ
   // Three places may be a group.
   const digits = String.raw`(?:\d{1,${whole}}${groups})${places === 0 ? "" : String.raw`(?:[${mark}]\d{1,${Math.min(places, 2)}})?`}`;
   const pattern =
-    sign === undefined ? `-?${digits}` : `-?(?:(?:${escaped(sign)})?${digits}|${digits} ?${escaped(sign)})`;
+    sign === undefined
+      ? `-?${digits}`
+      : `-?(?:(?:${literalPattern(sign)})?${digits}|${digits} ?${literalPattern(sign)})`;
   const bare = [sign, thousands, sign && " "].reduce(
     (sql, part) => (part ? `replace(${sql}, ${literal(part)}, '')` : sql),
     text,

@@ -1,7 +1,8 @@
 import type { FromFilesOptions } from "../../options.js";
+import { literalPattern } from "../../text/strings.js";
 import type { HeadRow } from "../header/head.js";
 import { COMMENT_START } from "../rows/row-kinds.js";
-import { escaped, type RowPattern, rowPattern, tidyCell } from "../rows/row-pattern.js";
+import { type RowPattern, rowPattern, tidyCell } from "../rows/row-pattern.js";
 import { anyCase, LABEL_CELLS, LABEL_END, LABEL_START } from "../totals/total-labels.js";
 import type { ColumnKinds } from "./column-kinds.js";
 
@@ -20,7 +21,7 @@ export function usualRow(
   kinds?: ColumnKinds,
 ): RowPattern {
   const { names, delimiter } = header;
-  const [any, mark] = [tidyCell(delimiter), escaped(delimiter)];
+  const [any, mark] = [tidyCell(delimiter), literalPattern(delimiter)];
   const unlabelled =
     totals === "keep" ? any : `(?!${LABEL_START}|" *${LABEL_START})${any}(?<!${LABEL_END}|${LABEL_END}")`;
   // The header of another table has a word where this one has values.
@@ -29,6 +30,6 @@ export function usualRow(
     const text = (at === valued ? `(?!"?${LETTER})` : "") + (at < LABEL_CELLS || name === "" ? unlabelled : any);
     return values[at] === FILLED ? `(?![${mark}\r\n])${text}` : (values[at] ?? text);
   });
-  const firstName = escaped((names.find(Boolean) ?? "").replaceAll('"', '""'));
+  const firstName = literalPattern((names.find(Boolean) ?? "").replaceAll('"', '""'));
   return rowPattern(header, cells, `\ufeff|"?${COMMENT_START}|[" ${mark}]*${anyCase(firstName)}[" ]*[${mark}\r\n]`);
 }

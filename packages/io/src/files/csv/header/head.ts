@@ -1,4 +1,4 @@
-import { countLines } from "../../text/bytes.js";
+import { countLines } from "../../text/strings.js";
 import { type Row, RowCursor } from "../rows/row-cursor.js";
 import { hasNames, looksLikeComment } from "../rows/row-kinds.js";
 

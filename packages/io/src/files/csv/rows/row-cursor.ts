@@ -1,4 +1,4 @@
-import { countLines } from "../../text/bytes.js";
+import { countLines } from "../../text/strings.js";
 import { type ParsedRow, parseRows, unpadded } from "./parse-rows.js";
 import { endOfRow, type RowPattern } from "./row-pattern.js";
 

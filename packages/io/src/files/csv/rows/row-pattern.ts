@@ -1,4 +1,5 @@
 // Most rows need no attention from us, and DuckDB parses them. A pattern tells those from the others without parsing them.
+import { literalPattern } from "../../text/strings.js";
 import type { HeadRow } from "../header/head.js";
 
 /** All its expressions are sticky. */
@@ -13,20 +14,18 @@ const IN_QUOTES = '[^"]*';
 /** V8 does not optimise a longer expression, and refuses a much longer one. */
 const LONGEST_SOURCE = 16_000;
 
-export const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|-]/g, "\\$&");
-
 /** Whether a separator could not also be part of a number or a time, so that a row's pattern may include theirs. */
 export const suitsValuePatterns = ({ delimiter }: HeadRow): boolean => !/[\w.:+ -]/.test(delimiter);
 
 /** Any cell that DuckDB reads as it is meant: one with no padding. */
 export function tidyCell(delimiter: string): string {
-  const mark = escaped(delimiter);
+  const mark = literalPattern(delimiter);
   return `(?:[^" \t${mark}\r\n][^${mark}\r\n]*(?<![ \t])|"${IN_QUOTES}(?:""${IN_QUOTES})*"|)`;
 }
 
 /** Of a row that is not blank, has these cells and perhaps empty ones after them, and does not begin with `unless`. */
 export function rowPattern({ delimiter, lineEnd }: HeadRow, cells: readonly string[], unless = "(?!)"): RowPattern {
-  const mark = escaped(delimiter);
+  const mark = literalPattern(delimiter);
   const sources = [`(?!${mark}*[\r\n]|${unless})`];
   for (const [at, cell] of cells.entries()) {
     const step = cell + (at + 1 < cells.length ? mark : `${mark}*${lineEnd}`);
