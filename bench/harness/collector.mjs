@@ -13,15 +13,15 @@ const CONNECTIONS = 64;
 
 export const lacksWrk = () => !findProgram("wrk") && "it needs wrk on the PATH";
 
-async function wrk(url, seconds, writeKey) {
+async function wrk(url, seconds, writeKey, batch) {
   const flags = ["--threads=1", `--connections=${CONNECTIONS}`, `--duration=${seconds}s`, "--timeout=30s"];
   const { stdout } = await promisify(execFile)("wrk", [...flags, `--script=${SCRIPT}`, url], {
-    env: { ...process.env, WRITE_KEY: writeKey },
+    env: { ...process.env, WRITE_KEY: writeKey, BATCH: String(batch) },
   });
   if (/Non-2xx|Socket errors/.test(stdout)) throw new Error(stdout);
   return {
-    answered: Number(/(\d+) requests in/.exec(stdout)[1]),
-    rate: Number(/Requests\/sec: +(\S+)/.exec(stdout)[1]),
+    answered: batch * Number(/(\d+) requests in/.exec(stdout)[1]),
+    rate: batch * Number(/Requests\/sec: +(\S+)/.exec(stdout)[1]),
   };
 }
 
@@ -48,17 +48,18 @@ export function ourCollector(folder) {
 }
 
 /**
- * Lends `use` a function that loads the collector for some seconds. Between loads its process is suspended, so that a
+ * Lends `use` a function that loads the collector for some seconds, with `batch` events in each request.
+ * Between loads its process is suspended, so that a
  * delivery counts against its own turns and takes nothing from another's. Gives what `use` gave, and the whole life's `usage`.
  */
-export const withCollector = (kind, use) =>
+export const withCollector = (kind, use, batch = 1) =>
   inTemporaryFolder(async (folder) => {
     const { server, env, writeKey, countStored } = kind(folder);
     let [events, loads] = [0, 0];
     const { given, cpuSeconds, megabytes } = await serving(server, env, /POST (\S+)\n/, async (url, child) => {
       async function load(seconds) {
         child.kill("SIGCONT");
-        const turn = await wrk(url, seconds, writeKey);
+        const turn = await wrk(url, seconds, writeKey, batch);
         child.kill("SIGSTOP");
         events += turn.answered;
         loads++;
@@ -67,8 +68,8 @@ export const withCollector = (kind, use) =>
       return { given: await use(load).finally(() => child.kill("SIGCONT")) };
     });
     const stored = await countStored();
-    // When wrk stops, each connection may have sent an event whose answer it does not wait for.
-    if (stored < events || stored > events + loads * CONNECTIONS)
+    // When wrk stops, each connection may have sent a request whose answer it does not wait for.
+    if (stored < events || stored > events + loads * CONNECTIONS * batch)
       throw new Error(`${events} events were acknowledged, but ${stored} are stored.`);
     return { given, usage: { events, megabytes, cpuSeconds: cpuSeconds / events } };
   });

@@ -32,10 +32,11 @@ export const standard = {
   models: { ...models("models"), size: 200, goal: 1.3, rounds: 9 },
   "backfill-batched": { ...backfill((days) => days), size: 365, goal: 1.5, rounds: 15 },
   "backfill-daily": { ...backfill(() => 1), size: 365, goal: 1 },
-  collector: { ...collector, goal: 0.85, rounds: 7 },
+  collector: { ...collector(1), goal: 0.65, rounds: 7 },
 };
 
 export const extras = {
+  "collector-batches": { ...collector(50), goal: 3, rounds: 7 },
   "rows-inferred": { ...inferredRows("orders"), size: MILLION, goal: 1.3, rounds: 9 },
   "csv-inferred": { ...inferredFromFile("csv"), size: MILLION, goal: 1.3, rounds: 9 },
   "csv-dead-letter": { ...withDeadLetter("csv", "1,1,sku-1,US,n/a,1,true,"), size: MILLION, goal: 2, rounds: 9 },

@@ -1,43 +1,23 @@
-import { SendError } from "./send-error.js";
-
-/** The shape of any event. `EventOf<typeof stream>` from `@segmentstream/events` is a stream's own. */
-export interface EventBody {
-  /** Default: a random one. The views keep one row for each. */
-  readonly event_id?: string;
-  readonly event_type: string;
-  readonly schema_version: number;
-  readonly payload: object;
-}
-
-/** The collector's word that an event is on its disk. An invalid one is kept too. */
-export interface Receipt {
-  readonly event_id: string;
-  readonly validation: {
-    readonly status: "valid" | "invalid";
-    readonly errors: readonly { readonly code: string; readonly path: string; readonly message: string }[];
-  };
-}
-
-export interface EventsClientOptions {
-  /** The stream's URL, such as `https://events.example.com/v1/streams/website`. */
-  readonly endpoint: string;
-  readonly writeKey: string;
-  /** Default: 6. The waits between them double from half a second. */
-  readonly attempts?: number;
-  /** For each attempt. Default: 10,000. */
-  readonly timeoutMs?: number;
-}
+import { AnonymousId } from "./anonymous-id.js";
+import { type EventBody, written } from "./event-body.js";
+import { EventBuffer } from "./event-buffer.js";
+import { type EventsClientOptions, settingsOf } from "./options.js";
+import { backoffMs, LONGEST_WAIT_MS, post, type Receipt, withKey } from "./post.js";
 
 export interface EventsClient<Event extends EventBody> {
   /** Resolves once the event is stored, trying again with the same `event_id` where that may help. Else throws a `SendError`. */
   send(event: Event, options?: { readonly signal?: AbortSignal }): Promise<Receipt>;
+  /** Buffers the event, which goes in a batch soon, or when the page is hidden. False if the buffer is full. */
+  track(event: Event): boolean;
+  /** Resolves once every event tracked so far is stored. Throws a `SendError` if one is still unsent, or was dropped since the last flush. */
+  flush(): Promise<void>;
   /** Hands the event to the browser, which sends it once even if the page is closing. False if it does not take it. */
   beacon(event: Event): boolean;
+  /** A random id for this visitor, to put in a payload. A page keeps it in `localStorage` from the first call on. */
+  anonymousId(): string;
+  /** Forgets the anonymous id, as when the visitor signs out. */
+  resetAnonymousId(): void;
 }
-
-const FIRST_WAIT_MS = 500;
-const LONGEST_WAIT_MS = 60_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * A sender to one stream.
@@ -47,70 +27,41 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
  * await events.send({ event_type: "purchase", schema_version: 1, payload: { amount: "12.50" } });
  */
 export function eventsClient<Event extends EventBody = EventBody>(options: EventsClientOptions): EventsClient<Event> {
-  const { endpoint, writeKey, attempts = 6, timeoutMs = 10_000 } = options;
-  if (!endpoint || !writeKey) throw new TypeError("eventsClient needs an endpoint and a writeKey.");
-  if (!(attempts >= 1)) throw new RangeError("attempts must be 1 or more.");
-  if (!(Number.isInteger(timeoutMs) && timeoutMs >= 1 && timeoutMs <= LONGEST_TIMER_MS))
-    throw new RangeError(`timeoutMs must be a whole number from 1 to ${LONGEST_TIMER_MS}.`);
-  const headers = new Headers({ authorization: `Bearer ${writeKey}`, "content-type": "application/json" });
+  const settings = settingsOf(options);
+  const { endpoint, writeKey, attempts } = settings;
+  const [buffer, anonymousId] = [new EventBuffer(settings), new AnonymousId()];
+  let isChecked = false;
 
-  async function attempt(id: string, body: string, signal: AbortSignal | undefined): Promise<Receipt | Failure> {
-    let [response, text]: [Response?, string?] = [];
-    try {
-      const timeout = AbortSignal.timeout(timeoutMs);
-      response = await fetch(endpoint, {
-        method: "POST",
-        headers,
-        body,
-        signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
-      });
-      text = await response.text();
-    } catch (cause) {
-      signal?.throwIfAborted();
-      return {
-        error: new SendError("unreachable", `${endpoint} did not answer.`, id, undefined, { cause }),
-        waitMs: 0,
-      };
-    }
-    const { status } = response;
-    const reply = parsed(text);
-    if (status === 202 && reply?.validation) return reply as Receipt;
-    const { code = "unexpected_reply", message = `${endpoint} answered ${status}.` } = reply?.error ?? {};
-    const mayHelp = status >= 500 || status === 408 || status === 429;
-    const waitMs = mayHelp ? Number(response.headers.get("retry-after")) * 1000 || 0 : Infinity;
-    return { error: new SendError(code, message, id, status), waitMs };
+  /** Only at the first event, since a page may give a relative endpoint in code that a server also loads. */
+  function checkEndpoint(): void {
+    isChecked ||= isWebAddress(endpoint);
+    if (!isChecked) throw new TypeError(`The endpoint ${endpoint} is not an http: or https: URL.`);
   }
 
   return {
     async send(event, { signal } = {}) {
-      // Only now, since a page may give a relative one in code that a server also loads.
-      if (!isWebAddress(endpoint)) throw new TypeError(`The endpoint ${endpoint} is not an http: or https: URL.`);
-      const [id, body] = written(event);
+      checkEndpoint();
+      const { id, json } = written(event);
       for (let made = 1; ; made++) {
-        const outcome = await attempt(id, body, signal);
-        if (!("error" in outcome)) return outcome;
+        const outcome = await post({ ...settings, body: json, eventId: id, signal });
+        if (!("error" in outcome)) return outcome[0] as Receipt;
         if (made >= attempts || outcome.waitMs > LONGEST_WAIT_MS) throw outcome.error;
-        const backoffMs = Math.min(FIRST_WAIT_MS * 2 ** (made - 1), LONGEST_WAIT_MS);
-        // At random within its second half, so that clients that failed together do not come back together.
-        await sleep(outcome.waitMs + (backoffMs * (1 + Math.random())) / 2, signal);
+        await sleep(outcome.waitMs + backoffMs(made), signal);
       }
     },
+    track(event) {
+      checkEndpoint();
+      const { id, json } = written(event);
+      return buffer.add(id, json);
+    },
+    flush: () => buffer.flush(),
     beacon(event) {
       const { navigator } = globalThis as { navigator?: { sendBeacon?(url: string, body: string): boolean } };
-      return (
-        navigator?.sendBeacon?.(
-          `${endpoint}${endpoint.includes("?") ? "&" : "?"}key=${encodeURIComponent(writeKey)}`,
-          written(event)[1],
-        ) ?? false
-      );
+      return navigator?.sendBeacon?.(withKey(endpoint, writeKey), written(event).json) ?? false;
     },
+    anonymousId: () => anonymousId.get(),
+    resetAnonymousId: () => anonymousId.reset(),
   };
-}
-
-interface Failure {
-  readonly error: SendError;
-  /** The least wait before another attempt. Infinite if none would help. */
-  readonly waitMs: number;
 }
 
 function isWebAddress(endpoint: string): boolean {
@@ -118,31 +69,6 @@ function isWebAddress(endpoint: string): boolean {
     return /^https?:/.test(new Request(endpoint).url);
   } catch {
     return false;
-  }
-}
-
-function written(event: EventBody): [id: string, body: string] {
-  // randomUUID is missing from pages that are not served over HTTPS.
-  const random = () =>
-    Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
-  const { event_id, event_type, schema_version, ...rest } = event;
-  const id = event_id ?? random();
-  // The order that the collector reads fastest.
-  const body = JSON.stringify({ event_id: id, event_type, schema_version, ...rest }, keepMisfits);
-  return [id, body];
-}
-
-/** JSON would silently make NaN and an invalid Date null. As text, they are flagged by the collector. */
-function keepMisfits(this: Record<string, unknown>, key: string, value: unknown): unknown {
-  if (value === null && this[key] instanceof Date) return String(this[key]);
-  return typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)) ? String(value) : value;
-}
-
-function parsed(text: string): (Partial<Receipt> & { error?: { code?: string; message?: string } }) | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }
 

@@ -1,22 +1,12 @@
-import { once } from "node:events";
-import { readFileSync } from "node:fs";
-import { createServer, type RequestListener } from "node:http";
-import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import { expect, onTestFinished } from "vitest";
+import { expect } from "vitest";
 import { purchaseOf, Rig } from "../../events/test/support/rig.js";
 import { eventsClient } from "../src/index.js";
 import { browserTest } from "./browser.js";
+import { serve, serveSite } from "./serve.js";
 
 const test = browserTest();
 const { event_id: _, ...anonymous } = purchaseOf("a");
-
-async function serve(listener: RequestListener): Promise<string> {
-  const server = createServer(listener);
-  onTestFinished(() => void server.close().closeAllConnections());
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-}
 
 test("an event whose acknowledgement is lost is sent again with its id, and counts once", async () => {
   const rig = await new Rig().start();
@@ -87,14 +77,7 @@ test("a wrong option is named at once, and does not pass for a collector that is
 
 test("a page of another origin sends with fetch and with beacons, also as it closes", async ({ page }) => {
   const rig = await new Rig().start();
-  const script = readFileSync(new URL("../dist/index.js", import.meta.url), "utf8");
-  const endpoint = `${rig.url}/v1/streams/website`;
-  const site = await serve((request, response) => {
-    const isScript = request.url === "/client.js";
-    response
-      .writeHead(200, { "content-type": isScript ? "text/javascript" : "text/html" })
-      .end(isScript ? script : "<title>Shop</title>");
-  });
+  const [endpoint, site] = [`${rig.url}/v1/streams/website`, await serveSite()];
   await page.goto(site);
   const results = await page.evaluate(`(async () => {
     const { eventsClient } = await import("/client.js");

@@ -3,10 +3,8 @@ import { expect, test } from "vitest";
 import { eventSchema, t } from "../src/index.js";
 import { decodeRecord, encodeRecord, scanRecords } from "../src/log/records.js";
 import { isStorable } from "../src/validate/fit-payload.js";
-import { parseBody } from "../src/validate/parse-body.js";
-import { eventRecogniser } from "../src/validate/recognise-event.js";
 import { bodyValidator } from "../src/validate/validate-body.js";
-import { eventValidator, isName } from "../src/validate/validate-event.js";
+import { isName } from "../src/validate/validate-event.js";
 
 const SEEDED = { seed: 20_240_301, numRuns: 1500 };
 
@@ -87,10 +85,11 @@ const event = fc
 
 test("any body is refused or validated, and what is validated can be stored anywhere", () => {
   const validate = bodyValidator([snapshot], [snapshot]);
+  const aloneOrInBatch = event.chain((each) => fc.constantFrom(each, `[${each},{}]`, `{}\n${each}`));
   const bodies = fc.oneof(
-    { weight: 6, arbitrary: event.map((each) => Buffer.from(each)) },
+    { weight: 3, arbitrary: event.map((each) => Buffer.from(each)) },
     fc
-      .tuple(event, fc.nat(), fc.nat(255))
+      .tuple(aloneOrInBatch, fc.nat(), fc.nat(255))
       .map(
         ([each, at, byte]) =>
           Buffer.from(each).map((old, index) => (index === at % each.length ? byte : old)) as Buffer,
@@ -101,28 +100,31 @@ test("any body is refused or validated, and what is validated can be stored anyw
   fc.assert(
     fc.property(bodies, (body) => {
       const validated = validate(body);
-      if (!("verdict" in validated)) return void seen.add("refused");
-      const { verdict } = validated;
-      const { id, violations, payload } = verdict;
-      seen.add(violations.length === 0 ? "valid" : "invalid");
-      expect(isName(id)).toBe(true);
-      const received = { ...verdict, time: 0, body: validated.text };
-      expect(read(encodeRecord(received))).toEqual([received]);
-      expect(Buffer.from(validated.text).equals(body)).toBe(true);
-      JSON.parse(`[${payload},${JSON.stringify(violations)}]`, (key, item) => {
-        expect(isStorable(key) && (typeof item !== "string" || isStorable(item))).toBe(true);
-        return item;
-      });
+      if (!("events" in validated)) return void seen.add("refused");
+      for (const { verdict, text } of validated.events) {
+        const { id, violations, payload } = verdict;
+        seen.add(violations.length === 0 ? "valid" : violations[0]?.code === "invalid_json" ? "broken" : "invalid");
+        expect(isName(id)).toBe(true);
+        const received = { ...verdict, time: 0, body: text };
+        expect(read(encodeRecord(received))).toEqual([received]);
+        expect(validated.isBatch || Buffer.from(text).equals(body)).toBe(true);
+        JSON.parse(`[${payload},${JSON.stringify([violations, text])}]`, (key, item) => {
+          expect(isStorable(key) && (typeof item !== "string" || isStorable(item))).toBe(true);
+          return item;
+        });
+      }
     }),
     SEEDED,
   );
-  expect([...seen].sort()).toEqual(["invalid", "refused", "valid"]);
+  expect([...seen].sort()).toEqual(["broken", "invalid", "refused", "valid"]);
 });
 
 test("a fraction is no integer however close it comes, and is still a float", () => {
   const validate = bodyValidator([snapshot], [snapshot]);
-  const verdictOn = (member: string) =>
-    validate(Buffer.from(`{"event_type":"e","schema_version":1,"payload":{${member}}}`));
+  const verdictOn = (member: string) => {
+    const validated = validate(Buffer.from(`{"event_type":"e","schema_version":1,"payload":{${member}}}`));
+    return "events" in validated && validated.events[0];
+  };
   for (const fraction of ["4503599627370496.5", "1.0000000000000000001", "-0.99999999999999999999", "1e-400"]) {
     for (const field of ["i", "l"])
       expect(verdictOn(`"${field}":${fraction}`)).toMatchObject({
@@ -137,76 +139,29 @@ test("a fraction is no integer however close it comes, and is still a float", ()
   expect(verdictOn('"i":0.00000000000000000000')).toMatchObject({ verdict: { violations: [] } });
 });
 
-/** For each scalar, JSON that fits as it is written, and JSON that nearly does. */
-const SPELLINGS: Record<keyof typeof scalars, [fitting: string[], near: string[]]> = {
-  s: [
-    ['""', '"a"', '"é😀"', '"},{"', '"null"', '"\u2028\x7f"'],
-    ['"\\u0000"', '"\\ud800"', '"\\""', '"\\/"', '"\t"', "1"],
-  ],
-  b: [
-    ["true", "false"],
-    ['"true"', "1", "True", "nullx"],
-  ],
-  i: [
-    ["0", "-32768", "32767"],
-    ["32768", "-0", "1.0", "1.5", "01", "+1", "0x1", '"1"'],
-  ],
-  l: [
-    ["-9007199254740991", "1"],
-    ["9007199254740992", "9007199254740993", '"1"', '"x"', "1e3", "1e+21"],
-  ],
-  f: [
-    ["0.1", "-1e-7", "0.30000000000000004", "5e-324"],
-    ["1e999", "NaN", "Infinity", ".5", "1.50", "1E-7", '"1"'],
-  ],
-  d: [
-    ['"0.00"', '"-9999999.99"'],
-    ['"1.5"', '"1.005"', '"10000000.00"', '"-0.00"', "1.25"],
-  ],
-  day: [['"2024-02-29"'], ['"2023-02-29"', '"2024-2-9"']],
-  at: [['"2024-03-01T09:30:00.123Z"'], ['"2024-03-01T09:30:00"', '"2024-03-01T09:30:00.1234567Z"', "{}", "[]"]],
-};
-const scalarMembers = Object.entries(SPELLINGS).map(([field, [fitting, near]]) =>
-  fc
-    .oneof({ weight: 15, arbitrary: fc.constantFrom("null", ...fitting) }, fc.constantFrom(...near))
-    .map((spelling) => `"${field}":${spelling}`),
-);
-const objectOf = (members: fc.Arbitrary<string>[]) =>
-  fc.array(fc.oneof(...members), { maxLength: 3 }).map((chosen) => `{${chosen}}`);
-const nearlyValid = fc
-  .tuple(
-    fc.constantFrom('"a"', '"é"', `"${"x".repeat(256)}"`, `"${"x".repeat(257)}"`, '""'),
-    objectOf([
-      ...scalarMembers,
-      objectOf(scalarMembers).map((struct) => `"toString":${struct}`),
-      fc.array(objectOf(scalarMembers), { maxLength: 2 }).map((items) => `"list":[${items}]`),
-    ]),
-  )
-  .map(([id, payload]) => `{"event_id":${id},"event_type":"e","schema_version":1,"payload":${payload}}`);
+const FORMS: ((events: string[], gap: string) => string)[] = [
+  (events, gap) => `${gap}[${gap}${events.join(`${gap},${gap}`)}${gap}]${gap}`,
+  (events, gap) => `\uFEFF{"sentAt":"],",${gap}"batch"${gap}:${gap}[${events.join(`,${gap}`)}]${gap}}`,
+  (events, gap) => `${gap}${events.join(`${gap}\n`)}${gap}`,
+];
 
-test("an event that is recognised from its text gets the verdict that it would if it were parsed", () => {
-  const [recognise, validate] = [eventRecogniser([snapshot]), eventValidator([snapshot], [snapshot])];
-  const edited = fc
-    .tuple(nearlyValid, fc.nat(), fc.nat(1), fc.constantFrom("", ...'",:[]{} 0-n\\'))
-    .map(([each, at, cut, mark]) => [...each].toSpliced(-1 - (at % 100), cut, mark).join(""));
-  const counts = { recognised: 0, left: 0 };
+test("in a batch of any form, each event has the text and the verdict that it would have alone", () => {
+  const validate = bodyValidator([snapshot], [snapshot]);
+  const eventsOf = (body: string) => {
+    const validated = validate(Buffer.from(body));
+    if (!("events" in validated)) throw new Error(validated.message);
+    // An event with no usable id gets a random one.
+    return validated.events.map(({ text, verdict }) => ({ text, ...verdict, id: verdict.id.replace(/^\S{36}$/, "") }));
+  };
   fc.assert(
-    fc.property(fc.oneof(nearlyValid, edited), (body) => {
-      const verdict = recognise(body);
-      counts[verdict ? "recognised" : "left"]++;
-      if (!verdict) return;
-      const parsed = parseBody(body);
-      expect(verdict).toEqual("event" in parsed ? validate(parsed.event) : parsed);
-    }),
-    { ...SEEDED, numRuns: 20_000 },
+    fc.property(
+      fc.array(event, { minLength: 2, maxLength: 4 }),
+      fc.constantFrom(...FORMS),
+      fc.constantFrom("", " ", "\r\n\t"),
+      (events, form, gap) => void expect(eventsOf(form(events, gap))).toEqual(events.flatMap(eventsOf)),
+    ),
+    { ...SEEDED, numRuns: 400 },
   );
-  expect(Math.min(counts.recognised, counts.left)).toBeGreaterThan(3000);
-});
-
-test("a recognised event without an id gets one of its own", () => {
-  const recognise = eventRecogniser([snapshot]);
-  const ids = [1, 2].map(() => recognise('{"event_type":"e","schema_version":1,"payload":{}}')?.id);
-  expect(new Set(ids.filter(isName)).size).toBe(2);
 });
 
 const received = fc.record({

@@ -74,7 +74,7 @@ test("what is refused is not stored", async () => {
     [400, "too_deep", await rig.post(deep(65))],
     [400, "invalid_json", await rig.post(Buffer.from('{"a":"\xe9"}', "latin1"))],
     ...(await Promise.all(
-      ["", "[]", "null", '"a"', "{", "{}{}"].map(async (body) => [400, "invalid_json", await rig.post(body)]),
+      ["", "[1]", "null", '"a"', "{", "{}{}"].map(async (body) => [400, "invalid_json", await rig.post(body)]),
     )),
   ];
   for (const [status, code, reply] of refusals) expect(reply).toMatchObject({ status, error: { code } });

@@ -7,6 +7,15 @@ import { purchaseOf } from "./support/rig.js";
 
 const KILLS = Number(process.env.COLLECTOR_KILLS ?? 8);
 const SENDERS = 16;
+const BATCH = 20;
+
+/** A quarter of the senders use each. */
+const FORMS: [size: number, bodyOf: (events: string[]) => string][] = [
+  [1, (events) => events.join()],
+  [BATCH, (events) => `[${events}]`],
+  [BATCH, (events) => `{"batch":[${events}]}`],
+  [BATCH, (events) => events.join("\n")],
+];
 
 test(`${KILLS} kills under load lose no acknowledged event, and leave no duplicate in the view`, {
   timeout: 60_000 + KILLS * 10_000,
@@ -28,18 +37,19 @@ test(`${KILLS} kills under load lose no acknowledged event, and leave no duplica
     // Deliveries follow each other without a break, so that kills land in them too.
     const server = project.start(["serve", "--collector-port", "0", "--flush-size", "4KiB"]);
     const [, url] = /POST (\S+)\n/.exec(await server.says("/v1/streams/website\n")) ?? [];
-    async function send(): Promise<void> {
+    async function send(_: unknown, sender: number): Promise<void> {
+      const [size, bodyOf] = FORMS[sender % FORMS.length] as (typeof FORMS)[number];
       for (;;) {
-        const id = unanswered.pop() ?? `e${count++}`;
+        const ids = Array.from({ length: size }, () => unanswered.pop() ?? `e${count++}`);
         const status = await new Promise((resolve) =>
           request(url as string, { method: "POST", headers: { authorization: `Bearer ${writeKey}` } })
             .on("response", (response) => resolve(response.resume().statusCode))
             .on("error", () => resolve(undefined))
-            .end(JSON.stringify(purchaseOf(id))),
+            .end(bodyOf(ids.map((id) => JSON.stringify(purchaseOf(id))))),
         );
-        if (status === undefined) return void unanswered.push(id);
+        if (status === undefined) return void unanswered.push(...ids);
         expect(status).toBe(202);
-        acknowledged.add(id);
+        for (const id of ids) acknowledged.add(id);
       }
     }
     const senders = Promise.all(Array.from({ length: SENDERS }, send));
@@ -54,20 +64,21 @@ test(`${KILLS} kills under load lose no acknowledged event, and leave no duplica
 
   expect((await project.json(["events", "get", "website"])).endpoint).toBe("/v1/streams/website");
   await project.json(["events", "flush"]);
-  const rows: { order_id: string }[] = await project.json([
+  const [{ ids }] = await project.json([
     "query",
-    "select order_id from bronze.events_website_purchase",
+    "select string_agg(order_id, ' ') as ids from bronze.events_website_purchase",
   ]);
-  const stored = new Set(rows.map((row) => row.order_id));
+  const rows: string[] = ids.split(" ");
+  const stored = new Set(rows);
   expect([...acknowledged].filter((id) => !stored.has(id))).toEqual([]);
-  expect(rows).toHaveLength(stored.size);
+  expect(rows.length).toBe(stored.size);
   const [{ gaps, repeats }] = await project.json([
     "query",
     "select max(sequence) - count(distinct sequence) as gaps, count(*) - count(distinct event_id) as repeats from bronze.events_website",
   ]);
   expect(gaps).toBe("0");
   // Only what was sent twice is in the raw table twice.
-  expect(Number(repeats)).toBeLessThanOrEqual(KILLS * SENDERS);
+  expect(Number(repeats)).toBeLessThanOrEqual(KILLS * SENDERS * BATCH);
   expect(Math.min(deliveries, acknowledged.size / KILLS)).toBeGreaterThan(1);
   if (process.env.COLLECTOR_KILLS)
     console.log({ acknowledged: acknowledged.size, stored: stored.size, repeats, deliveries });

@@ -5,7 +5,7 @@ import { jsonString } from "../log/json-string.js";
 import { LogWriter } from "../log/log-writer.js";
 import { encodeRecord } from "../log/records.js";
 import { storeFailed } from "../store/files.js";
-import { bodyValidator } from "../validate/validate-body.js";
+import { bodyValidator, type Validated } from "../validate/validate-body.js";
 import { AccessCheck } from "./access-check.js";
 import type { Flusher } from "./flusher.js";
 import type { Settings } from "./options.js";
@@ -14,7 +14,12 @@ import { type Refusal, refuse, replyHeaders } from "./refusals.js";
 
 const VALID = JSON.stringify({ status: "valid", errors: [] });
 
-/** Takes one stream's requests, and answers each once its event is on disk. */
+function receiptOf({ verdict: { id, violations } }: Validated): string {
+  const validation = violations.length === 0 ? VALID : JSON.stringify({ status: "invalid", errors: violations });
+  return `{"event_id":${jsonString(id)},"validation":${validation}}`;
+}
+
+/** Takes one stream's requests, and answers each once its events are on disk. */
 export class EventReceiver {
   readonly accepted = { valid: 0, invalid: 0 };
   readonly refused: Map<Refusal["code"], number> = new Map();
@@ -102,21 +107,26 @@ export class EventReceiver {
   }
 
   #store(request: IncomingMessage, response: ServerResponse, body: Buffer, time: number): Refusal | undefined {
-    const validated = this.#validate(body);
-    if (!("verdict" in validated)) return validated;
-    const { id, type, version, violations, payload } = validated.verdict;
-    const record = encodeRecord({ time, id, type, version, violations, payload, body: validated.text });
-    this.#log.append(record, (error) => {
+    const validated = this.#validate(body, request.headers["content-type"]);
+    if (!("events" in validated)) return validated;
+    const { events, isBatch } = validated;
+    const records = events.map(({ verdict: { id, type, version, violations, payload }, text }) =>
+      encodeRecord({ time, id, type, version, violations, payload, body: text }),
+    );
+    const receipts = events.map(receiptOf).join();
+    const reply = isBatch ? `{"results":[${receipts}]}` : receipts;
+    const invalid = events.reduce((count, { verdict }) => count + Math.sign(verdict.violations.length), 0);
+    const [valid, bytes] = [events.length - invalid, records.reduce((sum, { length }) => sum + length, 0)];
+    this.#log.append(records, (error) => {
       if (error) return this.#refuse(request, response, this.#failed(error));
       this.failure = undefined;
-      this.accepted[violations.length === 0 ? "valid" : "invalid"]++;
-      const validation = violations.length === 0 ? VALID : JSON.stringify({ status: "invalid", errors: violations });
-      const reply = `{"event_id":${jsonString(id)},"validation":${validation}}`;
+      this.accepted.valid += valid;
+      this.accepted.invalid += invalid;
       response.writeHead(202, replyHeaders(request, reply)).write(reply);
       // Otherwise `end` adds an empty write, and the two go by a slower call.
       response.uncork();
       response.end();
-      this.flusher.added(record.length);
+      this.flusher.added(bytes);
     });
     return undefined;
   }

@@ -4,7 +4,7 @@ import type { Refusal } from "./refusals.js";
 
 const tooLarge = (limit: number): Refusal => ({
   code: "too_large",
-  message: `The body has more than ${plural(limit, "byte")}.`,
+  message: `The body has more than ${plural(limit, "byte")}. Send fewer events at once, or raise the stream's maxBodyBytes().`,
 });
 
 /** Why a body is not worth reading. */

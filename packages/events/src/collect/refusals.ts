@@ -3,6 +3,7 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:
 const STATUSES = {
   invalid_json: 400,
   too_deep: 400,
+  invalid_batch: 400,
   unauthorized: 401,
   stream_paused: 403,
   unknown_stream: 404,
@@ -10,6 +11,7 @@ const STATUSES = {
   method_not_allowed: 405,
   timeout: 408,
   too_large: 413,
+  too_many_events: 413,
   unsupported_encoding: 415,
   body_consumed: 500,
   backlog_full: 503,

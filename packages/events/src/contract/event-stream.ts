@@ -17,7 +17,7 @@ export interface StreamProtocol {
 /** Senders give the key that `segmentstream events rotate-key` has issued. The default. */
 export const writeKey = (): StreamAuth => ({ kind: "writeKey" });
 
-/** One JSON object a request. The default. */
+/** JSON over HTTP: one event or a batch in each request. The default. */
 export const httpJson = (): StreamProtocol => ({ kind: "httpJson" });
 
 /** A stream as plain data. */
@@ -35,7 +35,7 @@ export interface EventStream<Schemas extends EventSchema = EventSchema> {
   readonly key: string;
   auth(auth: StreamAuth): this;
   protocol(protocol: StreamProtocol): this;
-  /** Default: 65,536. At most 1,048,576. */
+  /** The largest request, of one event or a batch. Default: 65,536. At most 1,048,576. */
   maxBodyBytes(bytes: number): this;
   /** Deletes each day's events from the warehouse this many days after it ends, in UTC. Default: never. */
   retentionDays(days: number): this;

@@ -4,7 +4,7 @@ import { newSegmentPath } from "./segments.js";
 
 const SEGMENT_BYTES = 4 * 1024 * 1024;
 
-/** Called once a record is on disk, or with why it may not be. */
+/** Called once the records are on disk, or with why they may not be. */
 export type Stored = (error: Error | null) => void;
 
 interface OpenSegment {
@@ -29,10 +29,12 @@ export class LogWriter {
     private readonly now: () => number,
   ) {}
 
-  append(record: Buffer, stored: Stored): void {
-    this.#records.push(record);
+  append(records: readonly Buffer[], stored: Stored): void {
+    for (const record of records) {
+      this.#records.push(record);
+      this.queuedBytes += record.length;
+    }
     this.#waiting.push(stored);
-    this.queuedBytes += record.length;
   }
 
   /** Writes and syncs what has been appended: now, or after the sync that is under way. */

@@ -2,11 +2,17 @@ import { didYouMean, preview } from "@segmentstream/errors";
 import { type ColumnType, Misfit } from "@segmentstream/schema";
 import { isRecord, quickEpochMicros, strictValue } from "@segmentstream/schema/internal";
 import { columnOf, type Field, type FieldType } from "../contract/fields.js";
-import { Fraction } from "./parse-body.js";
+import { Fraction, type Unreadable } from "./parse-event.js";
 
 /** One way in which an event does not keep its contract. */
 export interface Violation {
-  readonly code: "missing_selector" | "unknown_schema" | "missing_payload" | "unknown_field" | "invalid_value";
+  readonly code:
+    | "missing_selector"
+    | "unknown_schema"
+    | "missing_payload"
+    | "unknown_field"
+    | "invalid_value"
+    | Unreadable["code"];
   /** Such as `payload.items[2].price`. */
   readonly path: string;
   readonly message: string;
@@ -81,7 +87,7 @@ function fitOf(type: FieldType): Fit {
   };
 }
 
-export function scalarFit(type: ColumnType): Fit {
+function scalarFit(type: ColumnType): Fit {
   const exact: Fit = (value, findings) => {
     try {
       return strictValue(type, value);
