@@ -40,3 +40,4 @@ export { fileStore } from "./secrets/file-store.js";
 export type { SecretStore } from "./secrets/store.js";
 export { toApi } from "./to-api/to-api.js";
 export type * from "./to-api/to-api-types.js";
+export { type Webhook, webhook } from "./webhook.js";

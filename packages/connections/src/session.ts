@@ -54,7 +54,7 @@ export function sessionOf(definition: Definition, options: ConnectOptions): Sess
   );
 }
 
-function defaultStore({ stateDir }: ConnectOptions): SecretStore {
+export function defaultStore({ stateDir }: ConnectOptions): SecretStore {
   const folder = stateDir ?? defaultStateDir();
   const path = resolve(folder, SECRETS_FILE);
   return memo(fileStores, path, () => fileStoreIn(resolve(folder), path));

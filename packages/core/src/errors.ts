@@ -1,6 +1,7 @@
 import {
   didYouMean,
   listNames,
+  messageOf,
   PipelineError,
   type Problem,
   plural,
@@ -57,4 +58,9 @@ export function unknownName(
     message: `There is no ${what} ${preview(name)}.${didYouMean(name, names)}`,
     remedy: `The ${what}s are: ${listNames(names)}.`,
   });
+}
+
+export function problemOf(error: unknown): Problem {
+  if (PipelineError.is(error)) return error.toJSON();
+  return { code: "internal_error", subject: {}, message: messageOf(error), remedy: "Report this if it recurs." };
 }

@@ -57,6 +57,16 @@ export type * from "./api/preview-options.js";
 export type { PruneOptions, PruneResult } from "./api/prune.js";
 export type { QueryResult } from "./api/query.js";
 export type { ScheduleStatus, ServeOptions, Serving } from "./api/scheduling.js";
+export type {
+  Alert,
+  AlertEvent,
+  AlertSender,
+  Channel,
+  ChannelContext,
+  FreshWithinOptions,
+  HeartbeatOptions,
+  NotifyOptions,
+} from "./define/alerts.js";
 export type * from "./define/batch-destination.js";
 export type { AssetMethods } from "./define/builders/asset.js";
 export type { Finished } from "./define/builders/builder.js";
@@ -98,6 +108,9 @@ export type * from "./inspect/lineage-types.js";
 export type { DeadLetter } from "./inspect/list-dead-letters.js";
 export type { UndeclaredTable } from "./inspect/prunable.js";
 export type { PipelineStatus } from "./inspect/status.js";
+export type { Late } from "./monitor/lateness.js";
+export type { JobFailure } from "./monitor/outcomes.js";
+export type { AssetReport, Failed, ServingReport } from "./monitor/report.js";
 export type { MissingPartitions } from "./plan/freshness/freshness.js";
 export type * from "./plan/manifest-types.js";
 export type { LeftOut, Plan, PlannedStep } from "./plan/plan.js";

@@ -4,6 +4,7 @@ export { definitionOf, fromDefinition } from "./api/pipeline.js";
 export { projectOf, resolvedProjectOf, runnableProjectOf } from "./api/place.js";
 export { invalidOption } from "./errors.js";
 export type { Driver, FollowOptions, RunRequest } from "./execute/executor.js";
+export { Failures } from "./execute/record/failures.js";
 export { newRunId } from "./execute/record/run-file.js";
 export { RunRecorder, type StepEnding, withGaps } from "./execute/record/run-recorder.js";
 export { resultsByAsset } from "./execute/record/table-results.js";

@@ -12,6 +12,7 @@ export type {
   DefinitionParts,
   Fingerprint,
   HistoryEntry,
+  LastCommit,
   LedgerEntry,
   Note,
   Partitioning,

@@ -50,7 +50,7 @@ export function withStandIns(
   }
 
   const readers = definition.readers.map((each) => ({ ...each, reader: unacknowledgingTables(each.reader) }));
-  return fromDefinition({ ...definition, definitions: definition.definitions.map(standIn), readers });
+  return fromDefinition({ ...definition, definitions: definition.definitions.map(standIn), readers, notifiers: [] });
 }
 
 /** Told of a commit, a reader may have its origin discard rows that only the scratch warehouse has. */

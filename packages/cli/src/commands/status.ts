@@ -1,8 +1,9 @@
-import type { AssetState, AssetStatus } from "@segmentstream/core";
+import type { AssetState, AssetStatus, PipelineStatus } from "@segmentstream/core";
 import { listNames } from "@segmentstream/errors";
 import { countText } from "@segmentstream/errors/internal";
 import { describeKeys } from "@segmentstream/partitions/internal";
 import type { Command } from "commander";
+import { EXIT } from "../errors.js";
 import { loadPipeline } from "../load/load-pipeline.js";
 import { accessOf, addWarehouseOptions, type WarehouseFlags } from "../options.js";
 import type { Context, Outcome } from "../outcome.js";
@@ -15,13 +16,16 @@ const STATES: readonly AssetState[] = ["fresh", "stale", "missing", "outdated", 
 export function defineStatus(program: Command, act: Act): void {
   act(
     addWarehouseOptions(
-      program.command("status").description("show which assets and partitions are fresh, and why the others are not"),
+      program
+        .command("status")
+        .description("show which assets and partitions are fresh, and why the others are not")
+        .option("--check", "exit 1 if anything is late or failed"),
     ),
     status,
   );
 }
 
-async function status(flags: WarehouseFlags, context: Context): Promise<Outcome> {
+async function status(flags: WarehouseFlags & { check?: boolean }, context: Context): Promise<Outcome> {
   const found = await (await loadPipeline(flags, context)).status(accessOf(flags, context));
   const { pipeline, target, assets, undeclared } = found;
   // The rarer states get a column only when some partition has them.
@@ -37,12 +41,15 @@ async function status(flags: WarehouseFlags, context: Context): Promise<Outcome>
     [...new Set(reasons.flatMap(({ remedy }) => remedy ?? []))].map((remedy) => `${asset}: ${remedy}`),
   );
   const drifting = assets.filter(({ undeclaredFields }) => undeclaredFields.length > 0);
+  const troubles = troublesIn(found);
   return {
     json: found,
+    exitCode: flags.check && troubles.length > 0 ? EXIT.failed : 0,
     text: async () => [
       `Pipeline "${pipeline}"${onTarget(target)}`,
       "",
       ...(await table(["asset", "state", ...states, "why"], assets.map(rowOf))),
+      ...(troubles.length > 0 ? ["", ...troubles] : []),
       ...(remedies.length > 0 ? ["", ...remedies] : []),
       ...(drifting.length > 0 ? ["", "Fields that are ignored, since a schema does not declare them:"] : []),
       ...drifting.map(({ asset, undeclaredFields: fields }) => `  ${asset}: ${listNames(fields, fields.length)}`),
@@ -50,6 +57,21 @@ async function status(flags: WarehouseFlags, context: Context): Promise<Outcome>
       ...undeclared.map(({ table: name, asset }) => `  ${name} (asset "${asset}")`),
     ],
   };
+}
+
+function troublesIn({ assets, failedJobs }: PipelineStatus): string[] {
+  const firstLine = (text = "") => text.split("\n")[0];
+  return [
+    ...assets.flatMap(({ asset, late }) => (late ? `${asset} is late since ${late.since}: ${late.reason}.` : [])),
+    ...assets.flatMap(({ asset, failed, unit }) => {
+      const keys = failed?.keys.length ? ` for ${describeKeys(failed.keys, 3, unit)}` : "";
+      return failed ? `${asset} failed${keys}, last in run ${failed.runId}. ${firstLine(failed.error?.message)}` : [];
+    }),
+    ...failedJobs.map(
+      ({ job, since, error }) =>
+        `${job === null ? "A run" : `Job "${job}"`} failed at ${since}. ${firstLine(error.message)}`,
+    ),
+  ];
 }
 
 function whatToBuild({ reasons, missing, outside, unit }: AssetStatus): string {

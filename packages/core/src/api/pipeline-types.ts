@@ -1,6 +1,7 @@
 import type { Problem } from "@segmentstream/errors";
 import type { ColumnType, InputValue, Row } from "@segmentstream/schema";
 import type { Warehouse } from "@segmentstream/warehouse";
+import type { Channel, HeartbeatOptions, NotifyOptions } from "../define/alerts.js";
 import type { Finished } from "../define/builders/builder.js";
 import type { CheckBuilder, ColumnsOf } from "../define/builders/check.js";
 import type { ExportBuilder } from "../define/builders/export.js";
@@ -208,6 +209,17 @@ export interface Pipeline<
     name: Unused<Name, Section<Others, "schedules">>,
     build: (schedule: ScheduleBuilder<Section<Others, "jobs">>) => { stale(): unknown },
   ): Pipeline<Assets, Others & { schedules: Declares<Name, true> }>;
+
+  /**
+   * Tells a channel when something fails, warns, is late or blocked, drifts, or has recovered.
+   *
+   * @example
+   * pipeline("shop").notify(({ text }) => console.error(text), { on: ["failed", "late", "recovered"] })
+   */
+  notify(channel: Channel, options?: NotifyOptions): Pipeline<Assets, Others>;
+
+  /** Has `serve` call a channel for as long as all is well, so that whoever listens notices a server that has died. */
+  heartbeat(channel: Channel, options?: HeartbeatOptions): Pipeline<Assets, Others>;
 
   /**
    * Merges in a pipeline from another file. Including a definition twice is harmless. Its warehouse counts only if this

@@ -1,5 +1,6 @@
 import { preview } from "@segmentstream/errors";
 import type { Warehouse } from "@segmentstream/warehouse";
+import type { Channel, Notifier } from "../define/alerts.js";
 import type { Draft } from "../define/builders/builder.js";
 import { CheckDraft } from "../define/builders/check.js";
 import { ExportDraft } from "../define/builders/export.js";
@@ -28,6 +29,7 @@ import type { LineageOptions } from "../inspect/lineage-types.js";
 import { describeProject } from "../plan/manifest.js";
 import { validate } from "../plan/validate/validate.js";
 import type { ExportQueryOptions } from "./export-query.js";
+import { monitored } from "./monitoring.js";
 import {
   type AcceptOptions,
   type AccessOptions,
@@ -84,6 +86,7 @@ export function pipeline<const Name extends string = "default">(
     folders: [],
     readers: [],
     connections: [],
+    notifiers: [],
     unmet: [],
   }) as never;
 }
@@ -95,6 +98,10 @@ export function fromDefinition(definition: PipelineDefinition): Pipeline {
     (kind: SettingDefinition["kind"]) =>
     (name: string, options: unknown = {}) =>
       fromDefinition(setting(definition, kind, name, options));
+  const notifying =
+    (kind: Notifier["kind"]) =>
+    (channel: Channel, options: object = {}) =>
+      fromDefinition({ ...definition, notifiers: [...definition.notifiers, { kind, channel, options }] });
   const including = (other: unknown, ...required: string[]) =>
     fromDefinition(merge(definition, definitionOf(other), required));
   const onJob =
@@ -131,6 +138,8 @@ export function fromDefinition(definition: PipelineDefinition): Pipeline {
     check: declaring(CheckDraft),
     job: declaring(JobDraft),
     schedule: declaring(ScheduleDraft),
+    notify: notifying("notify"),
+    heartbeat: notifying("heartbeat"),
     include: (other: unknown) => including(other),
     requires: including,
     validate: (options: PlaceOptions = {}) => validate(offlineProjectOf(definition, options)),
@@ -145,10 +154,11 @@ export function fromDefinition(definition: PipelineDefinition): Pipeline {
     lineage: async (of: string, options: LineageOptions = {}) =>
       (await import("./lineage.js")).lineage(definition, of, options),
     plan: onJob(running.plan),
-    run: onJob(running.run),
+    run: onJob((own, job, options) => monitored(own, job, options, (given) => running.run(own, job, given))),
     runChecks: onJob(reading.runChecks),
     submit: onJob(running.submit),
-    rerun: (runId: string, options: RerunOptions = {}) => running.rerun(definition, runId, options),
+    rerun: (runId: string, options: RerunOptions = {}) =>
+      monitored(definition, undefined, options, (given) => running.rerun(definition, runId, given)),
     read: (asset: string, options: ReadOptions = {}) => collect(reading.readPages(definition, asset, options)),
     async *stream(asset: string, options: ReadOptions = {}) {
       for await (const page of reading.readPages(definition, asset, options)) yield* page;
@@ -176,7 +186,8 @@ export function fromDefinition(definition: PipelineDefinition): Pipeline {
     locate: (options: PlaceOptions = {}) => locate(definition, options),
     listConnections: (options: PlaceOptions = {}) => connectionsAt(definition, options),
     listDeadLetters: (options: ListDeadLettersOptions = {}) => reading.deadLetters(definition, options),
-    replayDeadLetters: (options: ReplayOptions = {}) => running.replay(definition, options),
+    replayDeadLetters: (options: ReplayOptions = {}) =>
+      monitored(definition, undefined, options, (given) => running.replay(definition, given)),
     accept: (asset: string, options: AcceptOptions = {}) => running.accept(definition, asset, options),
     listRuns: async (options: ListRunsOptions = {}) =>
       listRuns(historyDirOf(definition, options), definition.name, positiveCount("limit", options.limit ?? 20)),

@@ -10,7 +10,7 @@ import { requireReadable } from "../execute/step/require-input.js";
 import { bindAll, type SqlValidation } from "../inspect/bind-sql.js";
 import { type CheckReport, checkReportOf } from "../inspect/check-report.js";
 import { type DeadLetter, listDeadLetters, withDeadLettersAmong } from "../inspect/list-dead-letters.js";
-import { type PipelineStatus, statusOf } from "../inspect/status.js";
+import type { PipelineStatus } from "../inspect/status.js";
 import { readPublished } from "../plan/freshness/read-published.js";
 import { requireAsset, resolveSelection, selectAssets } from "../plan/select-assets.js";
 import { requireKnownForm } from "../plan/select-keys.js";
@@ -44,6 +44,7 @@ export async function* readPages(definition: PipelineDefinition, name: string, o
 
 export async function status(definition: PipelineDefinition, options: AccessOptions): Promise<PipelineStatus> {
   const project = await runnableProjectOf(definition, options, "look");
+  const { statusOf } = await import("../inspect/status.js");
   return look(project, "read", options, (handle) => statusOf(project, handle, new Date(), options.signal));
 }
 

@@ -83,6 +83,7 @@ export async function runModel<Assets, Others, const Name extends NameIn<Assets>
     folders: [],
     readers: [],
     connections: [],
+    notifiers: [],
     unmet: [],
     loader: "",
     definitions: [...settings, ...definitions],

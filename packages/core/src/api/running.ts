@@ -246,6 +246,7 @@ export function requestOf(
     labels: project.graph.jobs.get(job ?? "")?.labels ?? [],
     target,
     output: project.setting.output?.location,
+    isInMemory: project.warehouse.isInMemory,
     params,
     stateDir,
     ...limits,

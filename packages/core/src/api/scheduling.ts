@@ -1,17 +1,27 @@
 import type { Problem } from "@segmentstream/errors";
 import type { PipelineDefinition } from "../define/definitions.js";
-import { unknownName } from "../errors.js";
+import { problemOf, unknownName } from "../errors.js";
 import { listRuns } from "../execute/record/run-history.js";
+import type { RunEvent } from "../execute/record/run-types.js";
+import type { ServingReport } from "../monitor/report.js";
 import type { ScheduleManifest } from "../plan/manifest-types.js";
 import type { Project } from "../plan/project.js";
 import { describeSchedule } from "../plan/schedules.js";
 import { due, ticksFrom } from "../schedule/due.js";
 import { holdServing, liveServerOf } from "../schedule/hold-serving.js";
-import { problemOf, recoverTick, type Served, type Server } from "../schedule/run-tick.js";
+import { recoverTick, type Served, type Server } from "../schedule/run-tick.js";
 import { Scheduler } from "../schedule/scheduler.js";
 import { ScheduleFiles, schedulesFolder, type Tick } from "../schedule/tick-log.js";
-import { concurrencyOf, type PlaceOptions, type RunOptions, stateDirOf, waitMsOf } from "./options.js";
-import { resolvedProjectOf, runnableProjectOf, validProjectOf } from "./place.js";
+import { printWarning, withWaits } from "./monitoring.js";
+import {
+  type AccessOptions,
+  concurrencyOf,
+  type PlaceOptions,
+  type RunOptions,
+  stateDirOf,
+  waitMsOf,
+} from "./options.js";
+import { look, resolvedProjectOf, runnableProjectOf, validProjectOf } from "./place.js";
 import { activeRunOf, getRun } from "./run-lookup.js";
 import { run } from "./running.js";
 
@@ -34,7 +44,7 @@ export interface ServeOptions<Params = Readonly<Record<string, unknown>>>
   readonly prepare?: () => unknown;
   /** Called when a tick's run begins, when it ends, and for ticks that were missed. */
   readonly onTick?: (schedule: ScheduleManifest, tick: Tick) => void;
-  /** Called when a hook or a schedule's files fail. Default: prints to stderr. */
+  /** Called when a hook, a channel or a schedule's files fail. Default: prints to stderr. */
   readonly onWarning?: (problem: Problem) => void;
 }
 
@@ -44,8 +54,11 @@ export interface Serving {
   readonly ended: Promise<void>;
   /** Starts no more ticks, and lets the runs under way finish unless `cancel` aborts. */
   stop(cancel?: AbortSignal): Promise<void>;
+  /** How the assets stand, as of a few seconds ago. It asks the warehouse nothing. */
+  report(): ServingReport;
 }
 
+const LOOK_WAIT = "2s";
 const NEXT_TICKS = 3;
 const REFRESH_MS = 15_000;
 /** How many of the newest runs are looked at for a detached one. */
@@ -55,7 +68,6 @@ const stateDirFor = (project: Project, options: PlaceOptions): string => stateDi
 
 function servedBy(project: Project, options: PlaceOptions): Served[] {
   return [...project.graph.schedules.values()].map((definition) => ({
-    definition,
     schedule: describeSchedule(project.graph, definition),
     files: new ScheduleFiles(stateDirFor(project, options), project.name, definition.name),
   }));
@@ -96,21 +108,34 @@ export async function serve(definition: PipelineDefinition, given: ServeOptions)
   waitMsOf(options);
 
   const cancelling = new AbortController();
+  const [{ Monitor }, { Watcher }, { reportOf }] = await Promise.all([
+    import("../monitor/monitor.js"),
+    import("../monitor/watcher.js"),
+    import("../monitor/report.js"),
+  ]);
+  const monitor = new Monitor(project, onWarning ?? printWarning);
+  const watcher = new Watcher(monitor, {
+    async look(use, signal) {
+      const access: AccessOptions = { ...options, wait: LOOK_WAIT, signal };
+      const present = await resolvedProjectOf(definition, access, "describe");
+      return look(present, "read", access, (handle) => use(present, handle));
+    },
+    isWell: () => true,
+  });
   const server: Server = {
     project,
+    monitor,
     cancelled: cancelling.signal,
-    run: (job, partitions, begun) =>
-      run(definition, job, {
-        ...options,
-        partitions,
-        signal: cancelling.signal,
-        onEvent(event) {
-          begun(event);
-          return onEvent?.(event);
-        },
-      }),
+    run(job, partitions, begun) {
+      const both = (event: RunEvent) => {
+        begun(event);
+        return onEvent?.(event);
+      };
+      const own = { ...options, partitions, signal: cancelling.signal, onEvent: both };
+      return withWaits(monitor, job, own, (given) => run(definition, job, given)).finally(() => watcher.wake());
+    },
     onTick: (schedule, tick) => onTick?.(schedule, tick),
-    warn: onWarning ?? (({ message, remedy }) => console.error(`${message} ${remedy}`)),
+    warn: monitor.warn,
   };
   const served = servedBy(project, options);
   const stateDir = stateDirFor(project, options);
@@ -139,12 +164,16 @@ export async function serve(definition: PipelineDefinition, given: ServeOptions)
     try {
       for (const each of served) await recoverTick(server, each).catch(server.warn);
       await refreshDetached();
-      if (!once) scheduler.start();
-      const lost = await (once ? Promise.race([asked, scheduler.once()]) : asked);
+      if (!once) {
+        scheduler.start();
+        watcher.start();
+      }
+      const lost = await (once ? Promise.race([asked, scheduler.once().then(() => watcher.once())]) : asked);
       if (lost) throw lost;
     } finally {
       clearInterval(refreshing);
       await scheduler.stop();
+      await watcher.stop(cancelling.signal);
       await release();
     }
   }
@@ -154,6 +183,7 @@ export async function serve(definition: PipelineDefinition, given: ServeOptions)
 
   return {
     ended,
+    report: () => reportOf(watcher.project, watcher.state),
     async stop(cancel) {
       if (cancel?.aborted) cancelling.abort();
       cancel?.addEventListener("abort", () => cancelling.abort(), { once: true });

@@ -55,6 +55,7 @@ export function merge(pipeline: PipelineDefinition, other: PipelineDefinition, r
     folders: union(pipeline.folders, other.folders),
     readers: union(pipeline.readers, other.readers),
     connections: union(pipeline.connections, other.connections),
+    notifiers: union(pipeline.notifiers, other.notifiers),
     unmet: union(pipeline.unmet, [...other.unmet, ...unmet]),
   };
 }

@@ -2,6 +2,7 @@ import type { Partitioning } from "@segmentstream/partitions";
 import type { Duration } from "@segmentstream/runtime";
 import type { ColumnType, Schema } from "@segmentstream/schema";
 import type { Granularity, PerWarehouse, Privilege, RowStream, Warehouse } from "@segmentstream/warehouse";
+import type { FreshWithinOptions, Notifier } from "./alerts.js";
 import type { BatchDestination, ChangesOptions } from "./batch-destination.js";
 import type { ScheduleFailure } from "./builders/schedule.js";
 import type { TaskCache } from "./cache.js";
@@ -48,6 +49,9 @@ interface AssetBase extends BaseDefinition {
   readonly retry?: RetryOptions;
   readonly timeout?: Duration;
   readonly freeze?: FreezeOptions;
+  readonly freshWithin?: { readonly duration: Duration; readonly options: FreshWithinOptions };
+  /** A time of day, or a duration. */
+  readonly dueBy?: string;
   readonly resources: readonly string[];
   readonly connections: readonly Connection[];
   readonly tags: readonly string[];
@@ -243,6 +247,7 @@ export interface PipelineDefinition {
   readonly readers: readonly SourcesDefinition[];
   /** Those that it declares itself, beside its assets'. */
   readonly connections: readonly Connection[];
+  readonly notifiers: readonly Notifier[];
   /** What `requires` asked of another pipeline and did not find there. */
   readonly unmet: readonly { readonly name: string; readonly from: PipelineDefinition }[];
 }

@@ -3,6 +3,8 @@ import type { PartitionUnit } from "@segmentstream/partitions";
 import { compareKeys, isCalendar, unitOf } from "@segmentstream/partitions/internal";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, type AssetKind, isOwnTable } from "../define/definitions.js";
+import type { Late } from "../monitor/lateness.js";
+import type { Failed } from "../monitor/report.js";
 import { uncheckedReasons } from "../plan/checks/pending-checks.js";
 import type { Freshness, MissingPartitions } from "../plan/freshness/freshness.js";
 import type { Needs } from "../plan/freshness/needs.js";
@@ -31,6 +33,10 @@ export interface AssetStatus extends Readonly<Record<AssetState, readonly string
   readonly outside: readonly string[];
   /** For a source, the fields that its records have had and its schema lacks. */
   readonly undeclaredFields: readonly string[];
+  /** Set if it has missed its `freshWithin` or `dueBy`. */
+  readonly late: Late | null;
+  /** Set if the last attempt at it failed, in a run that used this state folder. */
+  readonly failed: Failed | null;
   /** The tables that it, or something that it is built from, reads whole although they lack partitions. */
   readonly lacks: readonly MissingPartitions[];
   /** Why it is not fresh, and in which keys; or why it cannot be built. `remedy` is there if a stale run does not mend that. */
@@ -64,6 +70,8 @@ export function assetStatus(
     unit,
     lacks,
     undeclaredFields: [],
+    late: null,
+    failed: null,
   };
   const keys: Record<AssetState, string[]> = {
     fresh: [],

@@ -1,6 +1,11 @@
 import type { WarehouseHandle } from "@segmentstream/warehouse";
 import { tableKey, tableLabel } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, isOwnTable } from "../define/definitions.js";
+import { deadlineOf, hasDeadline, lateBy } from "../monitor/lateness.js";
+import { standingFailures } from "../monitor/mended.js";
+import { MonitorFile } from "../monitor/monitor-file.js";
+import { failedJobsIn, type JobFailure } from "../monitor/outcomes.js";
+import { failedBy } from "../monitor/report.js";
 import { readUndeclaredFields } from "../plan/freshness/drift.js";
 import { judging } from "../plan/freshness/needs.js";
 import { observe } from "../plan/freshness/observations.js";
@@ -16,6 +21,8 @@ export interface PipelineStatus {
   readonly target: string | null;
   /** Each after those it depends on. */
   readonly assets: readonly AssetStatus[];
+  /** The jobs whose last run failed with no step to blame. `job` is null for a run of selected assets. */
+  readonly failedJobs: readonly (JobFailure & { readonly job: string | null })[];
   /** Tables that the pipeline once wrote and no longer declares. `prune` drops them. */
   readonly undeclared: readonly { readonly table: string; readonly asset: string }[];
 }
@@ -36,8 +43,15 @@ export async function statusOf(
   const statuses = new Map<string, AssetStatus>();
   const declaring = order.filter((asset) => asset.kind === "source").filter(({ infersSchema }) => !infersSchema);
   const drift = await readUndeclaredFields(project, handle, declaring);
+  const outcomes = new MonitorFile(project.setting.stateDir, project.name, () => {}).read();
+  const look = { project, handle, published, outcomes, now: +now, signal };
   for (const asset of order)
-    statuses.set(asset.name, { ...assetStatus(asset, needs, statuses), undeclaredFields: drift.get(asset.name) ?? [] });
+    statuses.set(asset.name, {
+      ...assetStatus(asset, needs, statuses),
+      undeclaredFields: drift.get(asset.name) ?? [],
+      late: (hasDeadline(project, asset) && lateBy(await deadlineOf(asset, look), +now)) || null,
+      failed: failedBy(await standingFailures(asset, look), outcomes.assets.get(asset.name)?.failingSince),
+    });
   function withObstacle(status: AssetStatus, asset: AssetDefinition): AssetStatus {
     const problems = project.resolution.unresolved.get(asset.name);
     if (problems)
@@ -58,6 +72,7 @@ export async function statusOf(
     pipeline: project.name,
     target: project.setting.target,
     assets: order.map((asset) => withObstacle(withProperties(statuses.get(asset.name) as AssetStatus, asset), asset)),
+    failedJobs: failedJobsIn(outcomes).filter(({ job }) => job === null || project.graph.jobs.has(job)),
     undeclared: undeclaredAmong(project, records).map(({ table, asset }) => ({ table: tableLabel(table), asset })),
   };
 }

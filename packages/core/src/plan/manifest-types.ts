@@ -80,6 +80,8 @@ export interface AssetManifest {
     readonly limitedBy: readonly string[];
     readonly cached: boolean;
     readonly freezeAfter: Duration | null;
+    readonly freshWithin: { readonly duration: Duration; readonly column: string | null } | null;
+    readonly dueBy: string | null;
   };
   readonly checks: readonly string[];
   /** What it needs in order to run. */

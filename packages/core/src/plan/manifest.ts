@@ -139,6 +139,10 @@ function describeAsset(project: Project, asset: AssetDefinition): AssetManifest 
       limitedBy: [...asset.resources],
       cached: asset.kind === "task" && asset.cache !== undefined,
       freezeAfter: asset.freeze?.after ?? null,
+      freshWithin: asset.freshWithin
+        ? { duration: asset.freshWithin.duration, column: asset.freshWithin.options.column ?? null }
+        : null,
+      dueBy: asset.dueBy ?? null,
     },
     checks: graph.checksOn(asset.name).map((check) => check.name),
     capabilities: {

@@ -1,10 +1,11 @@
-import { messageOf, PipelineError, type Problem } from "@segmentstream/errors";
+import type { Problem } from "@segmentstream/errors";
 import { isCalendar, latestOnClock } from "@segmentstream/partitions/internal";
-import { inRunScope } from "@segmentstream/runtime/internal";
-import { untilAborted } from "@segmentstream/warehouse";
-import type { JobDefinition, ScheduleDefinition } from "../define/definitions.js";
+import type { JobDefinition } from "../define/definitions.js";
+import { problemOf } from "../errors.js";
 import type { RunEvent } from "../execute/record/run-types.js";
 import { RunError } from "../execute/run-error.js";
+import type { Monitor } from "../monitor/monitor.js";
+import { gaveWay } from "../monitor/outcomes.js";
 import type { ScheduleManifest } from "../plan/manifest-types.js";
 import type { Project } from "../plan/project.js";
 import { partitioningsOfJob } from "../plan/schedules.js";
@@ -13,10 +14,7 @@ import type { Partitions } from "../plan/select-keys.js";
 import { isoOf } from "./due.js";
 import type { ScheduleFiles, Tick, TickLog } from "./tick-log.js";
 
-const HOOK_MS = 60_000;
-
 export interface Served {
-  readonly definition: ScheduleDefinition;
   readonly schedule: ScheduleManifest;
   readonly files: ScheduleFiles;
 }
@@ -24,6 +22,7 @@ export interface Served {
 /** What a tick needs of its server. */
 export interface Server {
   readonly project: Project;
+  readonly monitor: Monitor;
   /** Aborts when it stops without waiting for its runs. */
   readonly cancelled: AbortSignal;
   run(job: string, partitions: Partitions | undefined, onEvent: (event: RunEvent) => void): Promise<unknown>;
@@ -52,6 +51,7 @@ export async function runTick(server: Server, served: Served, log: TickLog, at: 
     server.onTick(schedule, tick);
     saveOrWarn();
   }
+  let isRecorded = false;
   try {
     await server.run(schedule.job, partitionsAt(server.project, schedule, at), begun);
     tick = { ...tick, status: "succeeded" };
@@ -60,11 +60,14 @@ export async function runTick(server: Server, served: Served, log: TickLog, at: 
       (error instanceof RunError && error.result.status === "cancelled") || error === server.cancelled.reason;
     // Whoever cancels a run knows of it, but nobody may be watching a server that is stopped.
     const problem = !isCancelled ? problemOf(error) : server.cancelled.aborted ? cutShort(schedule, tick) : undefined;
+    isRecorded = error instanceof RunError && !isCancelled;
+    // A run that only gave way to another does not count as failed, but a tick does.
+    const cause = error instanceof RunError ? error.result.error : undefined;
+    if (cause && gaveWay(cause)) await server.monitor.jobFailed(schedule.job, problemOf(cause), tick.runId);
     tick = { ...tick, status: isCancelled ? "cancelled" : "failed", ...(problem && { error: problem }) };
   }
   tick = { ...tick, endedAt: isoOf(Date.now()) };
-  saveOrWarn();
-  await report(server, served, tick);
+  await report(server, served, tick, isRecorded, saveOrWarn);
 }
 
 /** Settles a tick that the last server left running. */
@@ -73,8 +76,7 @@ export async function recoverTick(server: Server, served: Served): Promise<void>
   const [last, ...earlier] = log?.ticks ?? [];
   if (!log || last?.status !== "running") return;
   const tick: Tick = { ...last, status: "crashed", error: cutShort(served.schedule, last) };
-  served.files.saveLog({ ...log, ticks: [tick, ...earlier] });
-  await report(server, served, tick);
+  await report(server, served, tick, false, () => served.files.saveLog({ ...log, ticks: [tick, ...earlier] }));
 }
 
 const cutShort = ({ name, job }: ScheduleManifest, { at }: Tick): Problem => ({
@@ -95,33 +97,19 @@ function partitionsAt({ graph }: Project, { job, partitions }: ScheduleManifest,
   return keys.length > 0 ? { keys } : { ...partitions, at: isoOf(at) };
 }
 
-async function report(server: Server, { schedule, definition }: Served, tick: Tick): Promise<void> {
+/** `isRecorded` if its run's file tells all that went wrong. What is owed is queued before `save`, so that no crash loses it. */
+async function report(
+  server: Server,
+  { schedule }: Served,
+  tick: Tick,
+  isRecorded: boolean,
+  save: () => void,
+): Promise<void> {
+  const [{ monitor, project }, { name, job }, { error, runId }] = [server, schedule, tick];
+  if (error && !isRecorded) await monitor.jobFailed(job, error, runId);
+  const failure = error && { pipeline: project.name, schedule: name, job, tick: tick.at, runId, error };
+  const callHook = failure && (await monitor.queueFailure(failure));
+  save();
   server.onTick(schedule, tick);
-  if (!tick.error || !definition.onFailure) return;
-  const { name, job } = schedule;
-  const failure = {
-    pipeline: server.project.name,
-    schedule: name,
-    job,
-    tick: tick.at,
-    runId: tick.runId,
-    error: tick.error,
-  };
-  try {
-    const called = inRunScope({ stateDir: server.project.setting.stateDir }, () => definition.onFailure?.(failure));
-    await untilAborted(Promise.resolve(called), AbortSignal.timeout(HOOK_MS));
-  } catch (error) {
-    const message = `The onFailure() of schedule "${name}" failed: ${messageOf(error)}`;
-    server.warn({
-      code: "hook_failed",
-      subject: { schedule: name },
-      message,
-      remedy: "Correct the hook. It has a minute to finish.",
-    });
-  }
-}
-
-export function problemOf(error: unknown): Problem {
-  if (PipelineError.is(error)) return error.toJSON();
-  return { code: "internal_error", subject: {}, message: messageOf(error), remedy: "Report this if it recurs." };
+  await callHook?.();
 }

@@ -1,6 +1,7 @@
 import type { Problem } from "@segmentstream/errors";
+import { problemOf } from "../errors.js";
 import { due } from "./due.js";
-import { problemOf, runTick, type Served, type Server } from "./run-tick.js";
+import { runTick, type Served, type Server } from "./run-tick.js";
 import type { Tick } from "./tick-log.js";
 
 /** A pause and a clock that has been set are noticed within this time. */

@@ -51,6 +51,8 @@ const TARGET: Layout = {
   ],
   folders: {
     runs: { files: [`${RUN_ID}.jsonl`, `${RUN_ID}.cancel`] },
+    unsettled: { files: [RUN_ID] },
+    monitor: { files: [...replaced("state.json"), "*.lock"] },
     deliveries: { files: [DIGEST] },
     schedules: { files: [], folders: { [DIGEST]: { files: ["*.ticks.json*", "*.pause.json*", "server.json*"] } } },
     events: { files: replaced("collector.json"), folders: { "*": STREAM } },

@@ -3,7 +3,7 @@ import { setImmediate as pause } from "node:timers/promises";
 import type { Pipeline, PlaceOptions, RunEvent, RunSummary, StepOutline } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/errors";
 import type { ActiveRun, Pulse } from "../protocol.js";
-import { Failures } from "./failures.js";
+import { AssetFailures } from "./asset-failures.js";
 
 /** How far back it looks, which keeps a long history from slowing it. */
 export const RECENT_RUNS = 100;
@@ -20,7 +20,7 @@ interface Followed {
 
 /** Follows the runs of every process through their files. It does nothing between requests. */
 export class RunWatch {
-  readonly failures: Failures = new Failures();
+  readonly failures: AssetFailures = new AssetFailures();
   /** When a request last found a run at work, on the clock of `performance.now()`. */
   sawWorkAt: number = Number.NEGATIVE_INFINITY;
   readonly #instance = randomUUID();
@@ -114,6 +114,6 @@ export class RunWatch {
     run.finished++;
     run.building.delete(event.step);
     const step = run.steps.get(event.step);
-    if (step) this.failures.note(event.runId, step, event.result);
+    if (step) this.failures.note(event, step, event.result);
   }
 }

@@ -45,7 +45,13 @@ export function stepActivities(place: WorkerContext): StepActivities {
         error: error && { ...error.toJSON(), stack: (error.cause as Error | undefined)?.stack },
       };
       const hasMore =
-        error || more.checks?.length || more.reason || more.partial || more.tables || more.deadLetters !== undefined;
+        error ||
+        more.checks?.length ||
+        more.reason ||
+        more.partial ||
+        more.drift ||
+        more.tables ||
+        more.deadLetters !== undefined;
       if (hasMore) await records.put(reportKey(call, tried), report);
       return { rows, logs: logs || undefined, report: hasMore ? tried : undefined };
     }

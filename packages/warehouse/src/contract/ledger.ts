@@ -93,6 +93,10 @@ export interface HistoryEntry extends LedgerEntry {
   readonly committedAt: number;
 }
 
+export interface LastCommit extends Pick<HistoryEntry, "key" | "scope" | "committedAt"> {
+  readonly runId: string;
+}
+
 /** The column that places a table's rows in its partitions, and how those are cut. */
 export interface Partitioning {
   readonly column: string;

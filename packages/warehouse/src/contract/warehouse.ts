@@ -10,6 +10,7 @@ import type {
   Amendment,
   DeadLetter,
   HistoryEntry,
+  LastCommit,
   Note,
   SourceState,
   TableRecord,
@@ -60,6 +61,8 @@ export interface Warehouse {
   readonly location: string;
   /** Equal for two that hold the same tables. Undefined if that depends on the state folder, as for the default. */
   readonly identity: unknown;
+  /** True if its tables end with the process. Nobody is alerted about those. */
+  readonly isInMemory?: boolean;
   /** Goes before the name of each SQL schema, such as `dev_`. May be empty. */
   readonly prefix: string;
   readonly dialect: Dialect;
@@ -141,6 +144,8 @@ export interface WarehouseHandle {
   pipelinesWith(kinds: readonly WorkName["kind"][]): Promise<string[]>;
   /** Every entry of a table or of some work, also the superseded ones, oldest first. */
   history(of: TableName | WorkName): Promise<HistoryEntry[]>;
+  /** The latest commit of each scope of these keys. One that only amends an entry does not count. */
+  lastCommits(of: TableName | WorkName, keys: readonly string[]): Promise<LastCommit[]>;
   site(): Promise<Site>;
   state(table: TableName, options: { scope?: Scope | undefined; draft?: boolean }): Promise<SourceState | undefined>;
   /** The columns of a table's draft, if it has one. */

@@ -1,6 +1,7 @@
 import type { Reader, Row } from "../contract/adapter.js";
 import {
   type HistoryEntry,
+  type LastCommit,
   type LedgerEntry,
   type Shape,
   type TableRecord,
@@ -129,18 +130,41 @@ function rowsOfKeys(metadata: Metadata, tables: readonly TableName[], keys: read
       from (${selects.join(" union all ")}) as _ss_rows) as _ss_ranked where _ss_place = 1`;
 }
 
+/** The `from` and `where` of the entries that commits have made, and not those that amend them. */
+const rowsOfCommits = (metadata: Metadata, of: TableName | WorkName): string =>
+  "kind" in of
+    ? `from ${metadata.sql("work")} where ${metadata.aboutWork([of])} and amends is not true`
+    : `from ${metadata.sql("ledger")} where ${metadata.about(of)} and not pending and amends is not true`;
+
+/** See `WarehouseHandle.lastCommits`. */
+export async function readLastCommits(
+  reader: Reader,
+  metadata: Metadata,
+  of: TableName | WorkName,
+  keys: readonly string[],
+): Promise<LastCommit[]> {
+  const rows = await reader.all(
+    `select partition_key, scope, run_id, committed_at from (
+       select partition_key, scope, run_id, committed_at,
+         row_number() over (partition by partition_key, scope order by sequence desc) as _ss_place
+       ${rowsOfCommits(metadata, of)} and ${isAmongKeys(metadata, keys)}) as _ss_ranked where _ss_place = 1`,
+  );
+  return rows.map((row) => ({
+    key: row.partition_key as string,
+    scope: row.scope as string,
+    runId: row.run_id as string,
+    committedAt: Date.parse(row.committed_at as string),
+  }));
+}
+
 /** Every entry of a table or of some work, oldest first. */
 export async function readHistory(
   reader: Reader,
   metadata: Metadata,
   of: TableName | WorkName,
 ): Promise<HistoryEntry[]> {
-  const from =
-    "kind" in of
-      ? `${metadata.sql("work")} where ${metadata.aboutWork([of])}`
-      : `${metadata.sql("ledger")} where ${metadata.about(of)} and not pending`;
   const rows = await reader.all(
-    `select committed_at, ${entrySelection(reader.dialect)} from ${from} and amends is not true order by sequence, partition_key`,
+    `select committed_at, ${entrySelection(reader.dialect)} ${rowsOfCommits(metadata, of)} order by sequence, partition_key`,
   );
   return rows.map((row: Row) => ({ ...entryIn(row), committedAt: Date.parse(row.committed_at as string) }));
 }

@@ -3,13 +3,13 @@ import { LEDGER_FORMAT, scopeKey, WHOLE_TABLE } from "../contract/ledger.js";
 import type { WarehouseHandle } from "../contract/warehouse.js";
 import { readDeadLetters } from "./dead-letters.js";
 import { Format1Ledger } from "./format-1.js";
-import { readFields, readHistory, readRecords, readWork } from "./read-ledger.js";
+import { readFields, readHistory, readLastCommits, readRecords, readWork } from "./read-ledger.js";
 import { readState } from "./source-states.js";
 import type { Metadata } from "./tables.js";
 
 type Readers = Pick<
   WarehouseHandle,
-  "ledger" | "work" | "pipelinesWith" | "history" | "deadLetters" | "state" | "fields" | "draftSchema"
+  "ledger" | "work" | "pipelinesWith" | "history" | "lastCommits" | "deadLetters" | "state" | "fields" | "draftSchema"
 >;
 
 /** What a handle tells of the metadata. Looking creates and migrates nothing. */
@@ -52,6 +52,14 @@ export function metadataReaders(adapter: Adapter, metadata: Metadata): Readers {
         () => readHistory(adapter, metadata, of),
         (old) => old.history(of),
       ),
+    lastCommits: async (of, keys) =>
+      keys.length === 0
+        ? []
+        : fromLedger(
+            () => readLastCommits(adapter, metadata, of, keys),
+            // The next run migrates it.
+            (old) => old.history(of).flatMap((entry) => (keys.includes(entry.key) ? { ...entry, runId: "" } : [])),
+          ),
     fields: async (table) =>
       (await adapter.format()) === LEDGER_FORMAT ? readFields(adapter, metadata, table) : new Map(),
     async deadLetters(table, limit) {

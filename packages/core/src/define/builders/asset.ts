@@ -1,10 +1,11 @@
 import type { Duration } from "@segmentstream/runtime";
 import { isRecord } from "@segmentstream/schema/internal";
+import type { FreshWithinOptions } from "../alerts.js";
 import type { Connection } from "../connection.js";
 import type { AssetDefinition, InputMode } from "../definitions.js";
 import type { AllKnown, Known, NameIn } from "../names.js";
 import type { FreezeOptions, RetryOptions } from "../policies.js";
-import type { Section } from "../state.js";
+import type { ColumnOf, Section } from "../state.js";
 import { Draft, union } from "./builder.js";
 
 export interface AssetMethods<Assets, State> {
@@ -19,6 +20,10 @@ export interface AssetMethods<Assets, State> {
   retry(options?: RetryOptions): this;
   /** Aborts an attempt that takes longer. */
   timeout(duration: Duration): this;
+  /** It is late once its last success, or the greatest value of a column, is older than this. */
+  freshWithin(duration: Duration, options?: FreshWithinOptions<ColumnOf<State, "timestamp" | "date">>): this;
+  /** Each partition is late unless it is built by this time of day after its end, or within this duration. */
+  dueBy(deadline: `${number}:${number}` | Duration): this;
   /** Counts its attempts against a resource's limits. It may name several. */
   limitedBy<const Name extends NameIn<Section<State, "resources">>>(
     resource: Known<Name, Section<State, "resources">, "a resource">,
@@ -48,6 +53,14 @@ export class AssetDraft<Definition extends AssetDefinition> extends Draft<Defini
 
   freeze(freeze: FreezeOptions): this {
     return this.set({ freeze: freeze ?? null });
+  }
+
+  freshWithin(duration: Duration, options: FreshWithinOptions = {}): this {
+    return this.set({ freshWithin: { duration, options } });
+  }
+
+  dueBy(dueBy: string): this {
+    return this.set({ dueBy: dueBy ?? null });
   }
 
   limitedBy(resource: string): this {

@@ -34,6 +34,9 @@ export function readRun(stateDir: string, wanted: string): RunRecord {
   return { ...summary, steps: planned.flatMap((step) => results.get(step.id) ?? []), events };
 }
 
+export const readSummary = (stateDir: string, wanted: string): RunSummary =>
+  summarize(stateDir, outerEvents(findFile(stateDir, wanted))) ?? unknownRun(wanted);
+
 export function readExcerpt(stateDir: string, wanted: string, position: number): RunExcerpt {
   if (!Number.isSafeInteger(position) || position < 0)
     throw invalidOption(`position is ${preview(position)}.`, "Give the position of the excerpt before.");

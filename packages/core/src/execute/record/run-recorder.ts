@@ -8,6 +8,7 @@ import type { Step } from "../../plan/steps/step.js";
 import type { Loss } from "../decide/dependencies.js";
 import { newRunId, RUN_FORMAT, RunFile } from "./run-file.js";
 import type { RunEvent, RunEventBody, RunResult, RunStatus, StepResult } from "./run-types.js";
+import { markUnsettled } from "./unsettled.js";
 
 export interface RunDescription {
   readonly pipeline: string;
@@ -18,6 +19,8 @@ export interface RunDescription {
   readonly defer?: { readonly target: string; readonly undeferred?: readonly string[] | undefined } | undefined;
   readonly preview?: string;
   readonly output?: string | undefined;
+  /** True if its warehouse ends with the process, so that its outcome says nothing of the target. */
+  readonly isInMemory?: boolean | undefined;
   readonly stateDir: string;
   readonly onEvent?: ((event: RunEvent) => unknown) | undefined;
 }
@@ -82,6 +85,8 @@ export class RunRecorder {
       steps,
     });
     this.#file = new RunFile(run.stateDir, started, remote !== undefined);
+    if (run.preview === undefined && run.output === undefined && !run.isInMemory)
+      this.#deliver("Marking the run for alerts", () => markUnsettled(run.stateDir, this.runId));
     this.#deliver("onEvent", () => run.onEvent?.(started));
   }
 

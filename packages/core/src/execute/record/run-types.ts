@@ -38,6 +38,8 @@ export interface StepResult {
   readonly draft?: boolean;
   /** How many records it set aside, if the source keeps dead letters. In a replay, how many still do not fit. */
   readonly deadLetters?: number;
+  /** What is new about its source's fields, in sentences. */
+  readonly drift?: readonly string[];
   /** The tables that it, or something that it is built from, read whole while partitions were missing. */
   readonly partial?: readonly MissingPartitions[];
   /** A task's result. It is in neither the events nor the run's file. */
@@ -51,7 +53,7 @@ export interface StepResult {
   readonly reason?: string;
 }
 
-export type TableResult = Pick<StepResult, "asset" | "rows" | "deadLetters" | "checks">;
+export type TableResult = Pick<StepResult, "asset" | "rows" | "deadLetters" | "drift" | "checks">;
 
 export interface RunResult {
   readonly runId: string;

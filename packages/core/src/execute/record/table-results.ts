@@ -5,6 +5,12 @@ export function resultsByAsset<Result extends Pick<StepResult, "id" | "tables">>
   tables,
   ...step
 }: Result): Result[] {
-  const parts = tables?.map((table) => ({ ...step, deadLetters: undefined, ...table, id: table.asset }));
+  const parts = tables?.map((table) => ({
+    ...step,
+    deadLetters: undefined,
+    drift: undefined,
+    ...table,
+    id: table.asset,
+  }));
   return (parts ?? [step]) as Result[];
 }

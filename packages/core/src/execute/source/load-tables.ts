@@ -189,7 +189,9 @@ function count(tables: Map<string, Table>, { tally }: StepContext): void {
     const [own, before] = [context.tally, earlier.get(source.name)];
     tally.rows += own.rows;
     tally.checks.push(...own.checks);
-    const result = { asset: source.name, rows: own.rows + (before?.rows ?? 0), checks: own.checks };
+    const drift = [...(before?.drift ?? []), ...(own.drift ?? [])];
+    const rows = own.rows + (before?.rows ?? 0);
+    const result = { asset: source.name, rows, checks: own.checks, ...(drift.length > 0 && { drift }) };
     if (own.deadLetters === undefined) return result;
     tally.deadLetters = (tally.deadLetters ?? 0) + own.deadLetters;
     return { ...result, deadLetters: own.deadLetters + (before?.deadLetters ?? 0) };

@@ -13,7 +13,7 @@ import { mergeModeOf, ORIGIN, storedSchemaOf, tracksOrigins, writeModeOf } from 
 import { ownershipOf } from "../ownership/ownership.js";
 import { snapshotInputs } from "../step/provenance.js";
 import type { Parts } from "../step/publish-table.js";
-import type { StepContext } from "../step/step-context.js";
+import { noteDrift, type StepContext } from "../step/step-context.js";
 import { DeadLetterBuffer } from "./dead-letter-buffer.js";
 import { fittingValue } from "./dead-letter-values.js";
 import { type Answer, type EmptyGuard, guardEmptyAnswer } from "./empty-answer.js";
@@ -222,7 +222,9 @@ export class SourceLoad {
       const column = PipelineError.is(error) ? String(error.subject.column).split(/[.[]/)[0] : undefined;
       if (!source.infersSchema || source.shape || column === undefined || Object.hasOwn(source.declared ?? {}, column))
         throw error;
-      context.log.warn(`${messageOf(error)} It is null in the new rows.`);
+      const sentence = `${messageOf(error)} It is null in the new rows.`;
+      context.log.warn(sentence);
+      noteDrift(context, sentence);
       return this.#census.verdict(true);
     }
   }

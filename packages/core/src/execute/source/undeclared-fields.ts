@@ -4,7 +4,7 @@ import { redactTokens } from "@segmentstream/errors/internal";
 import { NO_PROVENANCE } from "@segmentstream/warehouse/internal";
 import type { SourceDefinition } from "../../define/definitions.js";
 import { driftWorkOf, readUndeclaredFields } from "../../plan/freshness/drift.js";
-import type { StepContext } from "../step/step-context.js";
+import { noteDrift, type StepContext } from "../step/step-context.js";
 
 /** Those after the first few share one line. Keys that are really data, such as ids, would otherwise grow without end. */
 const [MOST_ON_OWN_LINES, MOST_KEPT, LONGEST_NAME] = [50, 1000, 200];
@@ -56,6 +56,7 @@ export class UndeclaredFields {
     const cut = noted.size + fresh.length === MOST_KEPT ? ` No more than ${MOST_KEPT} are listed.` : "";
     if (more.length > 0) log.warn(`Also ignored the undeclared fields ${listNames(more, more.length)}.${cut}`);
     if (!isCommitted || project.setting.preview) return;
+    if (fresh.length > 0) noteDrift(this.context, `It ignores ${listNames(fresh)}, which its schema does not declare.`);
     const entry = { ...NO_PROVENANCE, scope: "", commitId, rows: 0, version: "", fingerprint: { digest: "" } };
     for (const key of fresh) {
       noted.add(key);

@@ -49,6 +49,7 @@ export interface RunContext extends RunBasics {
 export interface Tally {
   rows: number;
   deadLetters?: number;
+  drift?: readonly string[];
   tables?: StepResult["tables"];
   output?: unknown;
   partial?: readonly MissingPartitions[];
@@ -78,4 +79,9 @@ export interface StepContext extends RunContext {
   readonly leaders?: ReadonlyMap<string, QueuedCommit> | undefined;
   /** Lets another step start while this one waits for a group commit. Absent if it must commit alone. */
   readonly onQueued?: (() => void) | undefined;
+}
+
+/** Notes for alerts what a commit has shown to be new about a source's fields. */
+export function noteDrift({ tally }: Pick<StepContext, "tally">, sentence: string): void {
+  tally.drift = [...(tally.drift ?? []), sentence];
 }

@@ -7,6 +7,7 @@ import { partitioningsOfJob } from "../schedules.js";
 import { leadingAssets, needOwnJobs } from "../select-assets.js";
 import { isName, matching, parseSelector, unmatched } from "../selectors.js";
 import { withKnownColumns } from "../source-schema.js";
+import { deadlineProblems, notifierProblems } from "./alerts.js";
 import { assetProblems } from "./assets.js";
 import { checkProblems } from "./checks.js";
 import { connectionProblems } from "./connections.js";
@@ -50,6 +51,7 @@ export function blockingProblems(project: Project): Problem[] {
     ...nameProblems(definition),
     ...definition.definitions.flatMap((each) => [...definitionProblems(project, each)]),
     ...connectionProblems(definition),
+    ...definition.notifiers.flatMap((each) => [...notifierProblems(graph, definition.name, each)]),
     ...cycleProblems(graph),
     ...detourProblems(graph),
     ...sharedDestinations(project),
@@ -62,6 +64,7 @@ export function* definitionProblems(project: Project, definition: Definition): P
     yield problem(definition, "invalid_builder", misuse, "Correct its chain of calls.");
   if (definition.misuses.length > 0) return;
   if (isAsset(definition)) yield* assetProblems(graph, definition);
+  if (isAsset(definition)) yield* deadlineProblems(graph, definition);
   if (isTable(definition)) yield* tableProblems(project, definition);
   yield* keyTypeProblems(graph, definition);
   switch (definition.kind) {

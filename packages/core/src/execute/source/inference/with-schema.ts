@@ -7,7 +7,7 @@ import { withColumns } from "../../../plan/source-schema.js";
 import { storedSchemaOf } from "../../../plan/tables.js";
 import { definitionProblems } from "../../../plan/validate/validate.js";
 import { rememberStored } from "../../../resolve/infer-sources.js";
-import type { StepContext } from "../../step/step-context.js";
+import { noteDrift, type StepContext } from "../../step/step-context.js";
 
 /** A source, and a step's context in whose project it has those columns. */
 export interface Settled {
@@ -40,7 +40,15 @@ export function reportEvolution({ source, context }: Settled, stored: Schema | u
   const changes = compareSchemas(stored ?? {}, schema);
   if (changes.length > 0 && !step.draft && !project.setting.preview) rememberStored(project, source, schema);
   const added = stored ? changes.filter(({ kind }) => kind === "added").map(({ column }) => column) : [];
+  const sentences = changes.flatMap(({ kind, description }) =>
+    kind === "widened" || kind === "retyped" ? `Its ${description}.` : [],
+  );
   if (added.length > 0)
-    log(`It has gained ${added.length > 1 ? "the columns" : "the column"} ${listNames(added, added.length)}.`);
-  for (const { kind, description } of changes) if (kind === "widened" || kind === "retyped") log(`Its ${description}.`);
+    sentences.unshift(
+      `It has gained ${added.length > 1 ? "the columns" : "the column"} ${listNames(added, added.length)}.`,
+    );
+  for (const sentence of sentences) {
+    log(sentence);
+    noteDrift(context, sentence);
+  }
 }

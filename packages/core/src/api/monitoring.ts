@@ -1,0 +1,71 @@
+// Puts a run under the monitor, whose code most runs do not need to load.
+import type { Problem } from "@segmentstream/errors";
+import type { PipelineDefinition } from "../define/definitions.js";
+import { DefinitionError, problemOf, UsageError } from "../errors.js";
+import type { RunEvent } from "../execute/record/run-types.js";
+import { unsettledRuns } from "../execute/record/unsettled.js";
+import { RunError } from "../execute/run-error.js";
+import type { Monitor } from "../monitor/monitor.js";
+import type { RunOptions } from "./options.js";
+import { historyDirOf, offlineProjectOf, projectOf } from "./place.js";
+
+type Options = Omit<RunOptions, "select" | "partitions">;
+
+/** With no one to tell, runs are taken in this many at a time. */
+const MOST_UNSETTLED = 50;
+
+export const printWarning = ({ message, remedy }: Problem): void => console.error(`${message} ${remedy}`);
+
+/** Does a run that was started by hand, and then tells the channels what has changed. */
+export async function monitored<Given extends Options, Result>(
+  definition: PipelineDefinition,
+  job: string | undefined,
+  options: Given,
+  run: (options: Given) => Promise<Result>,
+): Promise<Result> {
+  const { notifiers } = definition;
+  const create = async () =>
+    new (await import("../monitor/monitor.js")).Monitor(projectOf(definition, options), printWarning);
+  let monitor = notifiers.length > 0 ? await create() : undefined;
+  let unrecorded: Problem | undefined;
+  try {
+    // What a crash has left unsaid must not be overtaken.
+    await monitor?.update();
+    return await (monitor ? withWaits(monitor, job ?? null, options, run) : run(options));
+  } catch (error) {
+    // Whoever has typed a wrong command knows of it.
+    const isSlip = error instanceof UsageError || error instanceof DefinitionError || options.signal?.aborted;
+    if (!(error instanceof RunError) && !isSlip) unrecorded = problemOf(error);
+    throw error;
+  } finally {
+    const settle = async () => {
+      if (unrecorded || unsettledRuns(historyDirOf(definition, options)).length > MOST_UNSETTLED)
+        monitor ??= await create();
+      await monitor?.afterRun({ job: job ?? null, unrecorded, signal: options.signal }, () =>
+        offlineProjectOf(definition, options),
+      );
+    };
+    // Only options that the run has refused too can fail it.
+    await settle().catch(() => {});
+  }
+}
+
+/** Has the monitor know how long a run waits for the warehouse. */
+export async function withWaits<Given extends Options, Result>(
+  monitor: Monitor,
+  job: string | null,
+  options: Given,
+  run: (options: Given) => Promise<Result>,
+): Promise<Result> {
+  const waits = monitor.watchWaits(job);
+  function onWait(holder: string): void {
+    waits.begin(holder);
+    options.onWait?.(holder);
+  }
+  function onEvent(event: RunEvent): unknown {
+    if (event.type === "run.waiting") waits.begin(event.holder);
+    else if (event.type === "step.started") void waits.end(true);
+    return options.onEvent?.(event);
+  }
+  return run({ ...options, onWait, onEvent }).finally(() => waits.end(options.signal?.aborted === true));
+}
