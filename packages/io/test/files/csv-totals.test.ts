@@ -29,6 +29,9 @@ describe("totals that their numbers give away", () => {
     ["a balance among days", `day,k,n / ${many(4, (at) => `2024-05-1${at},${"abcd"[at]},5`)} / Kontostand,,900`],
     ["a label and nothing else", "k,x,y,n / a,p,q,1 / b,p,q,2 / c,p,q,4 / d,p,q,9 / Sales Total,,,0.00"],
     ["two sums", "k,n / a,400 / b,250.5 / c,74 / d,1 / Grand Total,725.5 / Monthly spend,725.5"],
+    ["a label after the amounts", "n,k / 400,a / 250.5,b / 74,c / 1,d / 725.5,Total"],
+    ["amounts with no name after them", "n,m,k / 400,17,a / 250.5,120,b / 74,9,c / 1,300,d / 725.5,446,"],
+    ["a total of the total", "k,x,n / a,p,400 / b,p,250.5 / c,p,74 / d,p,1 / Total,,725.5 / Total,,1451"],
     ["a firm that the total counts", "k,x,n / a,S,50 / b,B,50 / c,Total,100 / d,E,70 / Total,,270"],
   ])("%s are refused, and discover leaves them out", async (_, rows) => {
     const path = csv(rows);

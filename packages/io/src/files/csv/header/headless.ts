@@ -10,7 +10,7 @@ const isTime = (cell: string): boolean => /\d[-/:]\d/.test(cell);
 
 /** As the days of a month or a range of sizes are, after a word. */
 function isSeries([first = "", ...rest]: readonly string[]): boolean {
-  const numbers = rest.filter(isValue).map(Number);
+  const numbers = rest.filter((name) => /^\d+$/.test(name)).map(Number);
   const steps = new Set(numbers.slice(1).map((number, at) => number - (numbers[at] as number)));
   return !isValue(first) && numbers.length > 2 && steps.size === 1 && [...steps].every((step) => step > 0);
 }

@@ -29,7 +29,13 @@ export async function findTotals(rows: AsyncIterable<Row>, header: HeadRow, kind
   if (!isWhole()) return labelled.evident.length > 0 ? { evident: labelled.evident, doubtful: [] } : labelled;
   // If the last total counts the rows that seemed to be subtotals, they are data.
   const last = held.at(-1);
-  if (last && labelled.evident.length > 0 && [...labelled.evident, ...labelled.doubtful].includes(last)) {
+  const mayBeData = (row: Row) => row === last || !hintOf(row, header.names, kinds)?.lacks;
+  if (
+    last &&
+    labelled.evident.length > 0 &&
+    labelled.evident.every(mayBeData) &&
+    [...labelled.evident, ...labelled.doubtful].includes(last)
+  ) {
     const { equal, amounts, weight } = Sums.of(held.slice(0, -1)).compare(last.cells, 0);
     if (equal === amounts && weight > 1) return { evident: [last], doubtful: [] };
   }

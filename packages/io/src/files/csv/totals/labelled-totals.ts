@@ -28,6 +28,9 @@ const hasOwnTime = ({ cells }: Row, { label, at }: Hint, others: readonly (Row |
   at > 0 &&
   !others.some((other) => cells.slice(0, at).some((cell, place) => cell === other?.cells[place]));
 
+/** The numbers before a label are keys, unless it has none after it. */
+const amountsFrom = ({ cells }: Row, { at }: Hint): number => (cells.slice(at).some(isAmount) ? at : 0);
+
 /** Whether the cells before a label are a row of their own, as with two tables side by side. */
 const isBesideData = ({ cells }: Row, { at }: Hint): boolean =>
   isVoid(cells[at - 1]) && cells.slice(0, at).some(isAmount) && cells.slice(0, at).some(isWord);
@@ -61,7 +64,8 @@ export async function findLabelled(
     if (!hint && flawOf(row, names)) continue;
     isHeld = hold(row);
     const label = hint?.label ?? "none";
-    const isSum = (sums: Sums) => hint && addsUp(sums.compare(row.cells, hint.at), hint, evident.length > 0);
+    const isSum = (sums: Sums) =>
+      hint && addsUp(sums.compare(row.cells, amountsFrom(row, hint)), hint, evident.length > 0);
     const isPlain = label === "plain" && (hint?.lacks || all.rows === 0);
     if (hint?.isMisplaced || isPlain || (label !== "none" && (isSum(group) || isSum(all)))) {
       (hint && !hint.isMisplaced && isBesideData(row, hint) ? doubtful : evident).push(row);

@@ -90,7 +90,12 @@ export function summaryRows(
   if (hintOf(first)?.label === "none" && isNearSum(first, data.slice(1))) doubtful.push(first);
   for (const row of [last, first]) {
     const others = all.compare(row.cells, 0, true);
-    if (isAmount(nameOf(row)) || !isMostlyEqual(others) || others.weight < (others.rows > 2 ? 3 : 5)) continue;
+    if (
+      (isAmount(nameOf(row)) && others.equal < 2) ||
+      !isMostlyEqual(others) ||
+      others.weight < (others.rows > 2 ? 3 : 5)
+    )
+      continue;
     // Where entries cancel out, one that is repeated is the sum of the rest.
     const isRepeat = data.some((other) => other !== row && isMostlyEqual(Sums.of([other]).compare(row.cells, 0)));
     if (others.digits < 2 || isRepeat) continue;
