@@ -65,7 +65,7 @@ export function writtenDate(text: string, options: FromFilesOptions, refusal: Re
   const { dateFormat } = options;
   const notADate = refusal(
     `is not a date${dateFormat === undefined ? "" : ` written as ${dateFormat}`}`,
-    'Correct the value, or set dateFormat to how dates are written, such as "%d/%m/%y".',
+    'Correct the value, or set dateFormat to how dates are written, such as "%d/%m/%y". In a workbook, format its cell as a date.',
     "dateFormat",
   );
   // Spreadsheets and data frames write a date as its midnight.

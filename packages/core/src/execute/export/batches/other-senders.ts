@@ -41,7 +41,7 @@ export async function requireNoOtherSender(
     if (!found && isNoted)
       throw refusal(folder, "Their record was not found.", "Restore that warehouse, or name it as before.");
     if (!found || found.rows === 0) continue;
-    const record = `Their record is in ${found.place.warehouse.location}.`;
+    const record = `Their record is in ${found.location}.`;
     if (folder.target !== project.setting.target && maySend(folder.target, project))
       throw refusal(
         folder,
@@ -52,7 +52,7 @@ export async function requireNoOtherSender(
       throw refusal(folder, record, `To go on from there, run once with: --select ${exported.name} --take-over.`);
     await moveRecord(exported, found.place, tableIn(found.place), table, context);
     if (folder.target !== project.setting.target) removeNote(found.place, table);
-    context.log(`Moved the record of what ${destination.id} has from ${found.place.warehouse.location}.`);
+    context.log(`Moved the record of what ${destination.id} has from ${found.location}.`);
     return;
   }
 }
@@ -62,21 +62,23 @@ async function findRecord(
   folder: TargetFolder,
   tableIn: (place: Project) => TableName,
   { project, signal, log }: StepContext,
-): Promise<{ place: Project; rows: number } | undefined> {
+): Promise<{ place: Project; location: string; rows: number } | undefined> {
   const named = project.graph.targets.get(folder.target ?? "")?.options.warehouse ?? project.definition.warehouse;
   const isOurs = ({ identity }: Warehouse) =>
     identity === project.warehouse.identity && (identity !== undefined || folder.target === project.setting.target);
   for (const warehouse of [...(named ? [named] : []), duckdb()].filter((each) => !isOurs(each))) {
     const place = project.with({ setting: { ...folder, warehouse } });
     const table = tableIn(place);
-    const rows = await using(place, "read", signal, async (handle) =>
-      (await handle.ledger([table])).length > 0 ? rowsSentBy(table, { project: place, handle, signal }) : undefined,
-    ).catch((error: unknown) => {
+    const found = await using(place, "read", signal, async (handle) => {
+      if ((await handle.ledger([table])).length === 0) return undefined;
+      const { location } = await handle.site();
+      return { place, location, rows: await rowsSentBy(table, { project: place, handle, signal }) };
+    }).catch((error: unknown) => {
       if (signal.aborted || (PipelineError.is(error) && error.code === "warehouse_busy")) throw error;
       // Such as a developer's database, which production cannot reach.
       log(`Did not look for earlier deliveries in ${warehouse.location}: ${messageOf(error)}`);
     });
-    if (rows !== undefined) return { place, rows };
+    if (found) return found;
   }
   return undefined;
 }
