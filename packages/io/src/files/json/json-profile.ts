@@ -107,11 +107,8 @@ export class JsonProfile {
     // Records that are wanted whole have no fields to find.
     if (session.raw && !session.filtersBadRecords) for await (const _ of this.#slices());
     else {
-      for await (const page of jsonRecords(
-        { file: text.file, strings: () => this.#slices() },
-        this.route,
-        screen.skip,
-      )) {
+      const watched = { file: text.file, strings: () => this.#slices() };
+      for await (const page of jsonRecords(watched, this.route, screen.skip)) {
         for (const record of page) {
           const flaw = this.#take(record);
           if (flaw) throw await malformedRecord(flaw, record, text, !this.route);

@@ -16,13 +16,6 @@ const STRING = `"${CHARACTERS}(?:${ESCAPE}${CHARACTERS})*"`;
 const LITERAL = String.raw`-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false`;
 const MATCHED_DEPTH = 8;
 
-/** Of the values that DuckDB by itself reads exactly as this type. */
-export function plainPattern(type: ColumnType, options: FromFilesOptions): string | undefined {
-  if (type.kind === "string" && !options.nulls?.length) return STRING;
-  const plain = plainJsonValue(type, options);
-  return plain && String.raw`(?!-?0\d)${anyOf([plain])}`;
-}
-
 export interface Member {
   readonly key: string;
   readonly value: string;
@@ -50,7 +43,7 @@ export class RecordPatterns {
     this.#nested = nested;
   }
 
-  /** Of values that are likely to fit a type. Undefined if its values have no usual form. */
+  /** Of values that are likely to fit a type, and are plain if it is a scalar but a decimal. Undefined if it has no usual form. */
   fitting(type: ColumnType): string | undefined {
     const value = this.#fitting(type);
     return value && anyOf(type.nullable ? [value, "null"] : [value]);
@@ -65,8 +58,10 @@ export class RecordPatterns {
       const members = fields.map(([key, field]) => this.#member(keyPattern(key), inner(field)));
       return this.#list("\\{", anyOf([...members, this.#member(other, anyOf([this.#scalar, this.#nested]))]), "\\}");
     }
+    if (type.kind === "string") return this.options.nulls?.length ? undefined : STRING;
     const digits = type.kind === "decimal" && plainNumberText(type, {});
-    return digits ? `${IS_SHORT}${digits}|"${digits}"` : plainPattern(type, this.options);
+    const value = digits ? `${IS_SHORT}${digits}|"${digits}"` : plainJsonValue(type, this.options);
+    return value && String.raw`(?!-?0\d)(?:${value})`;
   }
 
   /** Of values that add no field to `shape` where one could be read: in a struct, or at a path that `isOpen`. */

@@ -7,7 +7,7 @@ import { headersOf } from "../match-columns.js";
 import type { ReadSession } from "../read-session.js";
 import { mustKeepDigits } from "../values/numbers.js";
 import { outlineOf, parseLax } from "./parse-record.js";
-import { type Places, plainPattern, RecordPatterns } from "./record-pattern.js";
+import { type Places, RecordPatterns } from "./record-pattern.js";
 
 export const NOT_JSON = "the line is not valid JSON.";
 export const TOO_DEEP: string = `the record is nested more than ${MAX_JSON_DEPTH} levels deep.`;
@@ -24,7 +24,9 @@ const LONGEST_PATTERN = 1_000_000;
 interface Check {
   readonly pattern: string;
   readonly regExp: RegExp;
-  /** Whether a value that matches needs no rule. */
+  /** Whether a value that matches has no field to learn, and no digit that matters to lose. */
+  readonly isScalar: boolean;
+  /** Whether it needs no rule either. DuckDB reads a decimal through a float. */
   readonly isPlain: boolean;
   odd: number;
 }
@@ -57,7 +59,8 @@ export class RecordScreen {
   #needed: string[][] = [];
   #order: string[] = [];
   #usual: RegExp | undefined;
-  #isStale = false;
+  /** How much has been learnt since the pattern was compiled. */
+  #changes = 0;
   #parsed = 0;
   #wait = FIRST_WAIT;
   #reordered = 0;
@@ -81,7 +84,7 @@ export class RecordScreen {
 
   /** Whether a number that is too long for a float could change what is read from a record that is no suspect. */
   get readsDigits(): boolean {
-    for (const key of this.#readers.keys()) if (!this.#checks.get(key)?.isPlain) return true;
+    for (const key of this.#readers.keys()) if (!this.#checks.get(key)?.isScalar) return true;
     return this.#keepsDigits;
   }
 
@@ -103,19 +106,16 @@ export class RecordScreen {
       return this.session.raw ? undefined : { flaw: "the record is not an object." };
 
     const keys = members.map(([key]) => key);
-    const isNew = !this.shape || keys.some((key) => !(key in (this.shape as object)));
-    const [shape, wasStale] = [this.shape, this.#isStale];
-    this.#isStale = false;
-    this.shape = this.#merge(shape, record ?? {}, MAX_COLUMNS) as Record<string, unknown>;
-    if (!shape || (this.#isStale && (isNew || this.session.options.flatten))) this.#findFields(this.shape);
-    this.#isStale ||= wasStale;
+    const before = this.#changes;
+    this.shape = this.#merge(this.shape, record ?? {}, MAX_COLUMNS) as Record<string, unknown>;
+    if (this.#changes > before) this.#findFields(this.shape);
 
     const given = new Set(keys);
     const twice = given.size < keys.length && keys.find((key, at) => this.#readers.has(key) && keys.indexOf(key) < at);
     if (typeof twice === "string") return { flaw: `the record has the field ${preview(twice)} twice.` };
     this.#follow(given);
     const oddKeys = members.flatMap(([key, at]) => (this.#isOdd(key, raw, at) ? key : []));
-    if (++this.#parsed > this.#wait && this.#isStale) this.#compile(this.shape);
+    if (++this.#parsed > this.#wait && this.#changes > 0) this.#compile(this.shape);
     const isLacking = this.#needed.some((spellings) => !spellings.some((key) => given.has(key)));
     return this.seeksSuspects && (oddKeys.length > 0 || isLacking) ? { oddKeys } : undefined;
   }
@@ -137,10 +137,10 @@ export class RecordScreen {
     const isList = Array.isArray(value);
     if (isList ? isRecord(known) : !isRecord(value)) return known ?? "JSON";
     if (isList) {
-      this.#isStale ||= !Array.isArray(known);
+      if (!Array.isArray(known)) this.#changes++;
       return [value.reduce((all, item) => this.#merge(all, item), Array.isArray(known) ? known[0] : "JSON")];
     }
-    this.#isStale ||= !isRecord(known);
+    if (!isRecord(known)) this.#changes++;
     // With no prototype, a field may be named `__proto__`.
     const merged = isRecord(known) ? known : Object.create(null);
     for (const [key, inner] of Object.entries(value as object)) {
@@ -148,7 +148,7 @@ export class RecordScreen {
         const size = this.#sizes.get(merged) ?? 0;
         if (size >= most && !this.#wanted.some((name) => name.includes(loosely(key)))) continue;
         this.#sizes.set(merged, size + 1);
-        this.#isStale = true;
+        this.#changes++;
       }
       merged[key] = this.#merge(merged[key], inner);
     }
@@ -176,10 +176,12 @@ export class RecordScreen {
   }
 
   #checkOf(type: ColumnType): Check | undefined {
-    const plain = plainPattern(type, this.session.options);
-    const pattern = this.seeksSuspects ? this.#patterns.fitting(type) : plain && `(?:${plain}|null)`;
+    const isScalar = type.kind !== "array" && type.kind !== "struct";
+    const held = this.seeksSuspects ? type : isScalar && { ...type, nullable: true };
+    const pattern = held && this.#patterns.fitting(held);
     if (!pattern) return undefined;
-    return { pattern, regExp: new RegExp(String.raw`\s*${pattern}\s*[,}]`, "y"), isPlain: plain !== undefined, odd: 0 };
+    const regExp = new RegExp(String.raw`\s*${pattern}\s*[,}]`, "y");
+    return { pattern, regExp, isScalar, isPlain: isScalar && type.kind !== "decimal", odd: 0 };
   }
 
   #isOdd(key: string, raw: string, at: number): boolean {
@@ -187,7 +189,7 @@ export class RecordScreen {
     if (!check || this.#matches(check.regExp, raw, at)) return false;
     if (!this.seeksSuspects || ++check.odd > Math.max(FEW_ODD, this.count * ODD_SHARE)) {
       this.#checks.set(key, undefined);
-      this.#isStale = true;
+      this.#changes++;
     }
     return true;
   }
@@ -197,7 +199,8 @@ export class RecordScreen {
     const next = [...keys].filter((key) => key in (this.shape as object)).values();
     const order = this.#order.map((key) => (keys.has(key) ? (next.next().value as string) : key));
     if (order.every((key, index) => key === this.#order[index])) return;
-    [this.#order, this.#isStale] = [order, true];
+    this.#order = order;
+    this.#changes++;
     this.#reordered++;
   }
 
@@ -214,12 +217,12 @@ export class RecordScreen {
     const needed = new Set(this.seeksSuspects ? this.#needed.filter((keys) => keys.length === 1).flat() : []);
     const members = this.#order.map((key) => {
       const [check, known] = [this.#checks.get(key), this.#patterns.known(shape[key], [key], places)];
-      const value = !check ? known : check.isPlain ? check.pattern : `(?=${check.pattern}\\s*[,}])${known}`;
+      const value = !check ? known : check.isScalar ? check.pattern : `(?=${check.pattern}\\s*[,}])${known}`;
       return { key, value, isNeeded: needed.has(key) };
     });
     const length = members.reduce((sum, { value }) => sum + value.length, 0);
     const inOrder = filtersBadRecords || this.#reordered < MOST_REORDERINGS;
     this.#usual = length < LONGEST_PATTERN ? this.#patterns.record(members, inOrder) : undefined;
-    [this.#isStale, this.#parsed, this.#wait] = [false, 0, Math.min(2 * this.#wait, LONGEST_WAIT)];
+    [this.#changes, this.#parsed, this.#wait] = [0, 0, Math.min(2 * this.#wait, LONGEST_WAIT)];
   }
 }
