@@ -176,7 +176,7 @@ describe("of several tables", () => {
   });
 
   it("a bad row or a stray blank line begins none", async () => {
-    const rows = "a,1.50\nb,2.50\nc,oops\nd,3.50\nEve,Pending\nf,4.50\nGus,N/A\nh,5.50\n\ni,1800\nj,2024\nk,6\n";
+    const rows = "a,1.50\nb,2.50\nc,oops\n\nd,3.50\nEve,Pending\nf,4.50\nGus,N/A\nh,5.50\n\ni,1800\nj,2024\nk,6\n";
     const source = keeping(csv(`Name,Amount\n${rows}`), { name: t.string(), amount: t.decimal(9, 2) });
     await source.run();
     expect([(await source.rows()).length, (await source.deadLetters()).length]).toEqual([8, 3]);

@@ -53,7 +53,8 @@ export function judgeHeader(
   const cells = row.cells.slice(0, usedCells(row.cells));
   const isSection = gap?.hasComment && (gap.hasBlank || header.isCommented);
   if (cells.length === 0 || isValue(cells[0] ?? null) || cells.slice(1).some(isVoid)) return undefined;
-  if (!gap && flawOf(row, names)) return undefined;
+  const hasValues = names.some((_, at) => kinds.hasValues(at));
+  if (!gap && (!hasValues || flawOf(row, names))) return undefined;
   // Years and months are names too, if the table above has the same.
   const hasSameNames = cells.length === usedCells(names) && cells.slice(1).every((cell, at) => cell === names[at + 1]);
   if (header.text !== "" && cells.length > 2 && hasSameNames && !isWordy(row)) return gap ? "sure" : "possible";
@@ -89,6 +90,5 @@ export function judgeHeader(
   if (words > 0 && shared > 0) return "sure";
   if (words > 0 && next && !hasLooseRows && words * kinds.rows > 1) return "likely";
   if (words > 0) return judgeHeader(row, next, { header, kinds, gap: undefined, hasLooseRows });
-  const hasValues = names.some((_, at) => kinds.hasValues(at));
   return !hasValues && isWordy(row) && (isSection || (shared > 0 && names.length > 1)) ? "likely" : undefined;
 }

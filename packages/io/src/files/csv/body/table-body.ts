@@ -55,9 +55,11 @@ export class TableBody {
     const { names } = this.header;
     const isComment = this.#isComment(row);
     if (isComment || isBlank(row) || (RULE.test(row.text) && flawOf(row, names))) {
+      // A row that has a gap below it and none above is no header.
+      const above = this.#gap ? [] : this.#release();
       this.#gap = { ...this.#gap, [isComment ? "hasComment" : "hasBlank"]: true };
       this.#held.push({ kind: "filler", row });
-      return this.#held.length === 1 ? this.#held.splice(0) : [];
+      return this.#held.length === 1 ? [...above, ...this.#held.splice(0)] : [];
     }
     if (this.#nextHeader && this.#endsAt(this.#nextHeader, row)) return [];
     if (this.#isHeader(row)) return this.#repeat(row);
