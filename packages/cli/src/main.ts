@@ -1,4 +1,4 @@
-import { keepStdout } from "@segmentstream/runtime/internal";
+import { flushSpans, keepStdout } from "@segmentstream/runtime/internal";
 import { exitCodeOf } from "./errors.js";
 import { Lifetime } from "./lifetime.js";
 import type { Outcome } from "./outcome.js";
@@ -13,7 +13,10 @@ export async function main(args: readonly string[]): Promise<never> {
   // Read by hand, since they also decide how to say that the other arguments cannot be parsed.
   const flags = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
   const json = flags.includes("--json");
-  const terminal = new Terminal(json);
+  const terminal = new Terminal(
+    json,
+    flags.some((flag, at) => flag === "--log-format=json" || (flag === "--log-format" && flags[at + 1] === "json")),
+  );
   keepStdout(terminal);
 
   function complain(errors: readonly unknown[]): void {
@@ -42,6 +45,7 @@ export async function main(args: readonly string[]): Promise<never> {
     [errors, exitCode] = [[...errors, error], exitCode || 1];
   }
   complain(errors);
+  await flushSpans();
   await terminal.flush();
   process.exit(exitCode);
 }

@@ -1,6 +1,6 @@
 import type { AccessOptions, Duration, PlaceOptions } from "@segmentstream/core";
 import { waitingText } from "@segmentstream/errors/internal";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { invalidUsage } from "./errors.js";
 import type { Context } from "./outcome.js";
 import { toDuration, toParams, toPath } from "./parsers.js";
@@ -17,6 +17,7 @@ export function addGlobalOptions(program: Command): Command {
     .option("-t, --target <name>", "one of the pipeline's targets (or set SEGMENTSTREAM_TARGET)")
     .option("-p, --param <name=value>", "a parameter's value; repeat it for more", toParams)
     .option("--json", "print one JSON value on stdout, and nothing else")
+    .addOption(new Option("--log-format <format>", "of the lines on stderr (default: text)").choices(["text", "json"]))
     .option("--debug", "show stack traces and causes (or set SEGMENTSTREAM_DEBUG=1)");
 }
 

@@ -27,7 +27,9 @@ test("writes the commerce example with the docs, into a folder that it makes", a
 
   const written = contentsOf(directory);
   expect(Object.keys(written).sort()).toEqual(files.map((file: string) => join(file)).sort());
-  expect(files).toEqual(expect.arrayContaining([".gitignore", "README.md", "tsconfig.json"]));
+  expect(files).toEqual(
+    expect.arrayContaining([".dockerignore", ".gitignore", "Dockerfile", "README.md", "tsconfig.json"]),
+  );
   expect(contentsOf(join(directory, "docs"))).toEqual(contentsOf(join(REPOSITORY, "docs")));
   const { "package.json": manifest = "", ...example } = contentsOf(join(REPOSITORY, "examples/commerce"));
   expect(written).toMatchObject(example);

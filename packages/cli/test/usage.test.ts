@@ -38,7 +38,7 @@ describe("arguments", () => {
     [["run", "--all", "--detach"], "--detach needs --temporal"],
     [["run", "--all", "--lost-after", "5s"], "--lost-after needs --temporal"],
     [["serve", "--flush-age", "5s"], "--flush-age needs --collector-port"],
-    [["serve", "--no-page", "--port", "0"], "cannot be used with"],
+    [["serve", "--once", "--watch"], "cannot be used with"],
     [["worker", "--param", "a=b"], "each run brings its own"],
     [["query"], "Missing required argument"],
     [["runs", "show", "1999"], 'no run "1999"'],

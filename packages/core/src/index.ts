@@ -118,6 +118,8 @@ export type { Partitions } from "./plan/select-keys.js";
 export type { Kept } from "./plan/steps/kept-work.js";
 export type { Step, StepOutline } from "./plan/steps/step.js";
 export type * from "./preview/preview-types.js";
+export type { Health } from "./schedule/health.js";
+export type { Backlogs } from "./schedule/probes.js";
 export type { Tick } from "./schedule/tick-log.js";
 export type { SplitInput, SplitOptions, SplitRows, SplitValue } from "./split/options.js";
 export { splitBy } from "./split/split-by.js";

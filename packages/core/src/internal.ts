@@ -1,6 +1,8 @@
 // For sibling packages only: no compatibility promise.
+
+export { definitionOf } from "./api/definition-of.js";
 export { stateDirOf } from "./api/options.js";
-export { definitionOf, fromDefinition } from "./api/pipeline.js";
+export { fromDefinition } from "./api/pipeline.js";
 export { projectOf, resolvedProjectOf, runnableProjectOf } from "./api/place.js";
 export { invalidOption } from "./errors.js";
 export type { Driver, FollowOptions, RunRequest } from "./execute/executor.js";

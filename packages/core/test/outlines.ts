@@ -1,6 +1,6 @@
 import { keySet } from "@segmentstream/partitions";
 import fc from "fast-check";
-import { definitionOf } from "../src/api/pipeline.js";
+import { definitionOf } from "../src/api/definition-of.js";
 import { validProjectOf } from "../src/api/place.js";
 import { type Pipeline, pipeline, type TaskContext } from "../src/index.js";
 import { policiesOf } from "../src/plan/policies.js";

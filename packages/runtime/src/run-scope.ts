@@ -1,10 +1,13 @@
 // How `connect()` learns which run calls it. Core and connections cannot import each other.
+import type { SpanId } from "./spans.js";
 
 /** What the code that a run calls can learn of that run without being passed anything. */
 export interface RunScope {
   /** The target's state folder, which has its secrets. */
   readonly stateDir: string;
   readonly log?: (message: string) => void;
+  /** The step's span, if something listens. */
+  readonly span?: SpanId | undefined;
   /** True in a destination's `commit` and `abort`, whose requests must outlast a cancellation. */
   readonly isUninterruptible?: boolean;
   /** Set once its code has used a client, after which the files that it reads may hold answers. */

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
 import { folderCache, pipeline, t } from "@segmentstream/core";
 import { daily } from "@segmentstream/partitions";
 import { duckdb } from "@segmentstream/warehouse/duckdb";
@@ -213,4 +214,16 @@ test("the address, namespace, API key and TLS come from Temporal's variables, an
     connection: { address: "127.0.0.1:1", apiKey: "key", tls: { serverNameOverride: "temporal.test" } },
   });
   expect((await settingsOf({ address: "127.0.0.1:2" })).connection.address).toBe("127.0.0.1:2");
+});
+
+test("a worker's steps continue the trace of the process that submitted the run", async ({ database, server }) => {
+  const exporter = new InMemorySpanExporter();
+  const provider = new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] });
+  provider.register();
+  const built = one("traced");
+  await built.run(await onTemporal(built, postgres(database.url), server));
+  await provider.forceFlush();
+  const [step, run] = exporter.getFinishedSpans();
+  expect([step?.name, run?.name]).toEqual(["step one", "run traced"]);
+  expect(run?.spanContext()).toMatchObject({ ...step?.parentSpanContext, spanId: step?.parentSpanContext?.spanId });
 });

@@ -49,7 +49,14 @@ async function work(flags: Flags, context: Context): Promise<Outcome> {
     ...{ ...placeOf(flags), address: addressOf(flags), labels, concurrency, drain },
     onError: (error) => terminal.say(warningText(error)),
     onStep: ({ runId, step, status, error }) =>
-      terminal.say(`Run ${runId}: ${step} ${STEP_NEWS[status]}${error ? `: ${error.message}` : "."}`),
+      terminal.say(`Run ${runId}: ${step} ${STEP_NEWS[status]}${error ? `: ${error.message}` : "."}`, {
+        level: error ? "error" : "info",
+        event: "step",
+        runId,
+        step,
+        status,
+        code: error?.code,
+      }),
   });
   const what = `pipeline "${pipeline.name}"${onTarget(flags.target ?? null)} (code ${worker.codeHash})`;
   terminal.say(`Working for ${what} at ${worker.address}${labels ? `, with the labels ${listNames(labels)}` : ""}.`);

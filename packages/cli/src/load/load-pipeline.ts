@@ -15,9 +15,11 @@ const EXTENSIONS = [".ts", ".mts", ".js", ".mjs"];
 // Registered by core, whichever copy of it made the pipeline.
 const PIPELINE = Symbol.for("segmentstream.pipeline");
 
+export const pipelineFileOf = (flags: StateFlags): string => findFile(flags.file ?? process.cwd());
+
 /** The file's default export. From here on the working directory is the file's folder, and its `.env` is loaded. */
 export async function loadPipeline(flags: StateFlags, { signal }: Pick<Context, "signal">): Promise<Pipeline> {
-  const file = findFile(flags.file ?? process.cwd());
+  const file = pipelineFileOf(flags);
   try {
     process.chdir(dirname(file));
     loadEnv(".env");
@@ -43,10 +45,14 @@ export async function importPipeline(path: string, signal: AbortSignal): Promise
 }
 
 export async function loadModule(file: string, signal: AbortSignal): Promise<Record<string, unknown>> {
+  // A listener that stayed would keep every version that a server has loaded.
+  const loaded = new AbortController();
   try {
-    return await Promise.race([importFile(file), rejectOnAbort(signal)]);
+    return await Promise.race([importFile(file), rejectOnAbort(signal, loaded.signal)]);
   } catch (cause) {
     throw loadFailed(file, cause);
+  } finally {
+    loaded.abort();
   }
 }
 
@@ -86,8 +92,8 @@ function loadEnv(path: string): void {
   for (const [name, value] of Object.entries(variables)) process.env[name] ??= value;
 }
 
-const rejectOnAbort = (signal: AbortSignal): Promise<never> =>
-  new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason), { once: true }));
+const rejectOnAbort = (signal: AbortSignal, until: AbortSignal): Promise<never> =>
+  new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason), { signal: until }));
 
 function loadFailed(file: string, cause: unknown): UsageError {
   const isMissing = /MODULE_NOT_FOUND$/.test(String((cause as { code?: unknown } | null)?.code));

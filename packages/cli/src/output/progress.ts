@@ -1,6 +1,7 @@
 import type { RunEvent, StepResult } from "@segmentstream/core";
 import { plural } from "@segmentstream/errors";
 import { durationText, waitingText } from "@segmentstream/errors/internal";
+import { fieldsOf } from "./json-log.js";
 import type { Terminal } from "./terminal.js";
 import { indent, onTarget } from "./text.js";
 
@@ -26,10 +27,11 @@ export class Progress {
 
   show(event: RunEvent): void {
     const terminal = this.#terminal;
+    const say = (text: string) => terminal.say(text, fieldsOf(event));
     switch (event.type) {
       case "run.started":
         this.#total = event.steps.length;
-        terminal.say(
+        say(
           `Run ${event.runId} of pipeline "${event.pipeline}"${onTarget(event.target)}: ${plural(this.#total, "step")}`,
         );
         // Unreferenced, or a run that can never finish would spin for ever.
@@ -37,11 +39,11 @@ export class Progress {
         break;
       case "step.started":
         this.#startedAt.set(event.step, performance.now());
-        if (!terminal.isLive) terminal.say(line("started", event.step));
+        if (!terminal.isLive) say(line("started", event.step));
         break;
       case "attempt.finished":
         if (event.retryInMs === undefined) break;
-        terminal.say(
+        say(
           line(
             "retrying",
             `${event.step} in ${durationText(event.retryInMs)}, after attempt ${event.attempt}: ${event.error?.message}`,
@@ -51,11 +53,11 @@ export class Progress {
       case "step.finished":
         this.#startedAt.delete(event.step);
         this.#done++;
-        terminal.say(line(event.result.status, event.step + detailOf(event.result)));
+        say(line(event.result.status, event.step + detailOf(event.result)));
         break;
     }
     const logged = logLine(event);
-    if (logged) terminal.say(logged);
+    if (logged) say(logged);
     this.#draw();
   }
 

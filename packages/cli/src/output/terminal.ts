@@ -1,6 +1,7 @@
 import { PipelineError, redact } from "@segmentstream/errors";
 import { oneLine, printable } from "@segmentstream/errors/internal";
 import type { StdoutKeeper } from "@segmentstream/runtime/internal";
+import { jsonLogLine, type LogFields } from "./json-log.js";
 
 const ERASE_LINE = "\r\x1b[2K";
 const CHUNK_LENGTH = 1 << 16;
@@ -20,14 +21,27 @@ function redacted(chunk: string | Uint8Array): string | Uint8Array {
  */
 export class Terminal implements StdoutKeeper {
   /** Whether stderr can show a status line. */
-  readonly isLive: boolean = Boolean(process.stderr.isTTY) && process.env.TERM !== "dumb";
+  readonly isLive: boolean;
   readonly #out = process.stdout.write.bind(process.stdout) as Write;
   readonly #err = process.stderr.write.bind(process.stderr) as Write;
   #isReserved = false;
   #statusShown = false;
   #midLine = false;
 
-  constructor(private readonly json: boolean) {
+  /** With `logsJson`, each line of stderr is a JSON object. */
+  constructor(
+    private readonly json: boolean,
+    readonly logsJson = false,
+  ) {
+    this.isLive = !logsJson && Boolean(process.stderr.isTTY) && process.env.TERM !== "dumb";
+    const divertAsJson: Write = (chunk, ...rest) => {
+      const text = Buffer.from(chunk).toString().trimEnd();
+      this.#err(
+        text && jsonLogLine(text, { event: "output" }),
+        rest.find((each) => typeof each === "function"),
+      );
+      return true;
+    };
     const divert: Write = (chunk, ...rest) => {
       this.#eraseStatus();
       if (chunk.length > 0) this.#midLine = chunk.at(-1) !== "\n" && chunk.at(-1) !== 0x0a;
@@ -36,7 +50,7 @@ export class Terminal implements StdoutKeeper {
       return true;
     };
     for (const stream of [process.stdout, process.stderr]) {
-      stream.write = divert;
+      stream.write = logsJson ? divertAsJson : divert;
       // `print` hears of its own failures, and a run goes on when nobody reads its progress.
       stream.on("error", () => {});
     }
@@ -65,9 +79,10 @@ export class Terminal implements StdoutKeeper {
     };
   }
 
-  /** Writes a line to stderr. */
-  say(text: string): void {
-    process.stderr.write(`${this.#midLine ? "\n" : ""}${printable(text)}\n`);
+  /** Writes a line to stderr. Only a log in JSON shows the fields. */
+  say(text: string, fields?: LogFields): void {
+    if (this.logsJson) this.#err(jsonLogLine(text, fields));
+    else process.stderr.write(`${this.#midLine ? "\n" : ""}${printable(text)}\n`);
   }
 
   /** Replaces the last line of a live terminal. An empty text removes it. */

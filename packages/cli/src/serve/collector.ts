@@ -1,7 +1,7 @@
-import type { Duration, Pipeline } from "@segmentstream/core";
+import type { Duration } from "@segmentstream/core";
 import { plural } from "@segmentstream/errors";
+import type { Collector, StreamsPlace } from "@segmentstream/events";
 import type { Command } from "commander";
-import { loadStreams } from "../load/load-streams.js";
 import { requireCompanion, type WarehouseFlags } from "../options.js";
 import type { Context } from "../outcome.js";
 import { withTarget } from "../output/advice.js";
@@ -31,15 +31,16 @@ export function addCollectorOptions(command: Command): Command {
 export const requireCollectorPort = (flags: CollectorFlags): void =>
   requireCompanion(flags, "collectorPort", ["collectorHost", "flushSize", "flushAge", "maxBacklog", "requestTimeout"]);
 
+export type CollectorService = Service & Pick<Collector, "health" | "metrics" | "reload">;
+
 export async function serveCollector(
-  pipeline: Pipeline,
+  place: StreamsPlace,
   port: number,
   flags: CollectorFlags,
-  context: Context,
-): Promise<Service> {
-  const { terminal } = context;
+  { terminal }: Context,
+  isDegraded: () => Promise<boolean>,
+): Promise<CollectorService> {
   const warn = (error: unknown) => terminal.say(warningText(error));
-  const place = await loadStreams(pipeline, flags, context);
   const { manageStreams, startCollector } = await import("@segmentstream/events");
   const collector = await startCollector({
     ...place,
@@ -47,8 +48,14 @@ export async function serveCollector(
     flushAge: flags.flushAge,
     maxBacklogBytes: flags.maxBacklog,
     requestTimeout: flags.requestTimeout,
+    isDegraded,
     onWarning: warn,
-    onFlush: ({ key, delivered }) => terminal.say(`Delivered ${plural(delivered, "event")} of stream "${key}".`),
+    onFlush: ({ key, delivered }) =>
+      terminal.say(`Delivered ${plural(delivered, "event")} of stream "${key}".`, {
+        event: "events.delivered",
+        stream: key,
+        delivered,
+      }),
   });
   const stop = () =>
     collector.close().catch((error: unknown) => {
@@ -68,5 +75,5 @@ export async function serveCollector(
     if (state === "paused") advise("It is paused", "resume");
     if (state !== "removed" && !keyIssuedAt) advise("It has no write key yet", "rotate-key");
   }
-  return { stop };
+  return { ...collector, stop };
 }

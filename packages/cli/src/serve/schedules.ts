@@ -2,6 +2,7 @@ import type { Pipeline, ScheduleManifest, ScheduleStatus, ServeOptions, Serving,
 import { plural } from "@segmentstream/errors";
 import { placeOf, type WarehouseFlags } from "../options.js";
 import type { Context } from "../outcome.js";
+import { fieldsOf, type LogFields } from "../output/json-log.js";
 import { logLine } from "../output/progress.js";
 import { problemText } from "../output/report.js";
 import { executorOf, type TemporalFlags } from "../temporal.js";
@@ -28,6 +29,11 @@ function tickText({ schedule, job, at, status, runId, count = 1 }: EndedTick): s
   return `Schedule "${schedule}", tick ${at}: job "${job}" ${status === "running" ? "has started" : status === "cancelled" ? "was cancelled" : status}${runId ? ` (run ${runId})` : ""}.`;
 }
 
+const tickFields = ({ schedule, job, at, status, runId, error }: EndedTick): LogFields => ({
+  ...{ event: "tick", schedule, job, tick: at, status, runId: runId ?? undefined, code: error?.code },
+  level: error ? "error" : status === "missed" ? "warn" : "info",
+});
+
 export interface Listeners extends Pick<ServeOptions, "prepare"> {
   /** Of each tick that has ended or was missed. */
   onEnded?(tick: EndedTick): void;
@@ -50,7 +56,7 @@ export async function serveSchedules(
     wait,
     onEvent(event) {
       const logged = logLine(event);
-      if (logged) terminal.say(logged);
+      if (logged) terminal.say(logged, fieldsOf(event));
     },
     onWarning(problem) {
       terminal.say(problemText(problem, "warning"));
@@ -58,7 +64,7 @@ export async function serveSchedules(
     },
     onTick({ name, job }, tick) {
       const named = { schedule: name, job, ...tick };
-      terminal.say(tickText(named) + (tick.error ? `\n${problemText(tick.error)}` : ""));
+      terminal.say(tickText(named) + (tick.error ? `\n${problemText(tick.error)}` : ""), tickFields(named));
       if (tick.status !== "running") onEnded?.(named);
     },
   });

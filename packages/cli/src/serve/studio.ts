@@ -1,8 +1,11 @@
+import { join } from "node:path";
 import type { Pipeline } from "@segmentstream/core";
-import { type Command, Option } from "commander";
-import { findStreams } from "../load/load-streams.js";
+import { PAGE_TOKEN_FILE } from "@segmentstream/runtime/internal/state-files";
+import type { Studio, StudioOptions } from "@segmentstream/studio";
+import type { Command } from "commander";
 import { placeOf, type WarehouseFlags } from "../options.js";
 import type { Context } from "../outcome.js";
+import { shownPath } from "../output/place.js";
 import { toPort } from "../parsers.js";
 import { executorOf, type TemporalFlags } from "../temporal.js";
 import type { Service } from "./service.js";
@@ -17,7 +20,7 @@ export interface StudioFlags extends WarehouseFlags, TemporalFlags {
 }
 
 /** Once stopped it still answers, for the runs of the other services, until it is closed. */
-export interface StudioService extends Service {
+export interface StudioService extends Service, Pick<Studio, "reload"> {
   close(): Promise<void>;
 }
 
@@ -31,20 +34,41 @@ export function addStudioOptions(command: Command): Command {
       "--token <token>",
       "what the page's visitors must give (default: SEGMENTSTREAM_STUDIO_TOKEN, else one is made)",
     )
-    .addOption(new Option("--no-page", "serve no page").conflicts(PAGE_FLAGS));
+    .option("--no-page", "serve only /health and /metrics on that port");
 }
 
-export async function serveStudio(pipeline: Pipeline, flags: StudioFlags, context: Context): Promise<StudioService> {
-  const { terminal } = context;
-  const { port, host, concurrency, wait = "1h", token = process.env.SEGMENTSTREAM_STUDIO_TOKEN || undefined } = flags;
+export async function serveStudio(
+  pipeline: Pipeline,
+  flags: StudioFlags,
+  { terminal }: Context,
+  shown: Pick<StudioOptions, "streams" | "monitoring">,
+): Promise<StudioService> {
+  const {
+    page,
+    port,
+    host,
+    concurrency,
+    wait = "1h",
+    token = process.env.SEGMENTSTREAM_STUDIO_TOKEN || undefined,
+  } = flags;
   const { startStudio } = await import("@segmentstream/studio");
   const studio = await startStudio(pipeline, {
-    ...{ ...placeOf(flags), port, host, token, concurrency, wait },
+    ...{ ...placeOf(flags), ...shown, page, port, host, token, concurrency, wait },
     executor: await executorOf(flags),
-    streams: (await findStreams(pipeline, flags, context))?.streams,
     onRunEnd: ({ runId, status }) =>
-      terminal.say(`Run ${runId}, started from the page, ${status === "cancelled" ? "was cancelled" : status}.`),
+      terminal.say(`Run ${runId}, started from the page, ${status === "cancelled" ? "was cancelled" : status}.`, {
+        level: status === "failed" ? "error" : "info",
+        event: "run.finished",
+        runId,
+        status,
+      }),
   });
-  terminal.say(`The page is at ${studio.url}${token === undefined ? "" : " (it asks for the token)"}`);
-  return { stop: (cancel) => studio.drain(cancel), close: () => studio.close() };
+  const { origin } = new URL(studio.url);
+  const tokenFile = shownPath(join(pipeline.locate(placeOf(flags)).stateDir, PAGE_TOKEN_FILE));
+  const asks = `asks for the token${token === undefined ? ` in ${tokenFile}` : ""}`;
+  if (!page) terminal.say(`Health is at ${origin}/health, and metrics at /metrics (it ${asks})`, { url: origin });
+  // Logs in JSON are sent on and kept, so they get no link that has the token.
+  else if (token === undefined && !terminal.logsJson) terminal.say(`The page is at ${studio.url}`);
+  else terminal.say(`The page is at ${origin} (it ${asks})`, { url: origin });
+  return { reload: studio.reload, stop: (cancel) => studio.drain(cancel), close: () => studio.close() };
 }

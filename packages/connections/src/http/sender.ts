@@ -13,6 +13,7 @@ import { misuse } from "./errors.js";
 import { errorOf, type Failure, isTurnedAway, mayPass, summaryOf } from "./failure.js";
 import { isRead, prepare, withIdempotencyKey } from "./prepare.js";
 import { type Reply, readAnswer } from "./read-answer.js";
+import { inRequestSpan } from "./request-span.js";
 import { exchange, Fault } from "./transport.js";
 import { warnOfVersionEnd } from "./version-warning.js";
 
@@ -221,11 +222,10 @@ export class Sender {
         : { signed: request, token: undefined };
       const timeoutMs = toMilliseconds(options.timeout ?? definition.timeout ?? DEFAULTS.timeout);
       if (batch) batch.mayHaveArrived++;
-      const answer = await exchange(signed, {
-        timeoutMs,
-        maxBytes: definition.maxResponseBytes ?? DEFAULTS.maxResponseBytes,
-        signal,
-      });
+      const limits = { timeoutMs, maxBytes: definition.maxResponseBytes ?? DEFAULTS.maxResponseBytes, signal };
+      // Outside the APIs, the path of a signed download may itself be the credential.
+      const path = () => base && this.redacted(request.url.pathname);
+      const answer = await inRequestSpan(definition.key, request, path, () => exchange(signed, limits));
       const outcome = readAnswer(answer, {
         key: definition.key,
         // An answer from outside the APIs follows none of their conventions.

@@ -1,4 +1,3 @@
-import { preview } from "@segmentstream/errors";
 import type { Warehouse } from "@segmentstream/warehouse";
 import type { Channel, Notifier } from "../define/alerts.js";
 import type { Draft } from "../define/builders/builder.js";
@@ -22,12 +21,12 @@ import type {
 import type { GeneratedFor } from "../define/inferred-types.js";
 import { callersLoader } from "../define/loader.js";
 import type { QueryOutput } from "../define/output.js";
-import { invalidOption } from "../errors.js";
 import { collect } from "../execute/read-table.js";
 import { listRuns, readExcerpt } from "../execute/record/run-history.js";
 import type { LineageOptions } from "../inspect/lineage-types.js";
 import { describeProject } from "../plan/manifest.js";
 import { validate } from "../plan/validate/validate.js";
+import { DEFINITION, definitionOf } from "./definition-of.js";
 import type { ExportQueryOptions } from "./export-query.js";
 import { monitored } from "./monitoring.js";
 import {
@@ -63,9 +62,6 @@ import * as reading from "./reading.js";
 import { activeRunOf, cancelRun, getRun } from "./run-lookup.js";
 import * as running from "./running.js";
 import { listSchedules, type ServeOptions, serve, setPaused } from "./scheduling.js";
-
-// Registered, so that a pipeline can include one made by another copy of this package.
-const DEFINITION = Symbol.for("segmentstream.pipeline");
 
 /**
  * Begins a pipeline. Its name goes into the ledger and the history of runs.
@@ -204,13 +200,4 @@ export function fromDefinition(definition: PipelineDefinition): Pipeline {
   } satisfies Record<Exclude<keyof Pipeline, "~declarations">, unknown>;
   // The one cast: at run time a pipeline is a list of definitions, and only its type tracks their names.
   return Object.freeze({ ...methods, [DEFINITION]: definition }) as unknown as Pipeline;
-}
-
-export function definitionOf(other: unknown): PipelineDefinition {
-  const definition = (other as { [DEFINITION]?: PipelineDefinition } | undefined)?.[DEFINITION];
-  if (definition) return definition;
-  throw invalidOption(
-    `${preview(other)} is not a pipeline, so it cannot be included.`,
-    "Check the import, and that two files do not import each other.",
-  );
 }

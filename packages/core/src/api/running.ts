@@ -9,6 +9,7 @@ import { takeOver } from "../execute/ownership/take-over.js";
 import { readRun } from "../execute/record/run-history.js";
 import type { RunEvent, RunResult } from "../execute/record/run-types.js";
 import { RunError } from "../execute/run-error.js";
+import { inRunSpan } from "../execute/spans.js";
 import { sourcesAmong } from "../inspect/list-dead-letters.js";
 import { withEstimates } from "../plan/estimate.js";
 import { Freshness } from "../plan/freshness/freshness.js";
@@ -96,7 +97,10 @@ async function carryOut(project: Project, request: RunRequest, options: RunOptio
   project.requireResolved(assetsIn(project.graph, request.steps), { areBuilt: true });
   const driver = driverOf(options);
   if (!driver || request.signal?.aborted) return executeRun(project, request);
-  const result = (await driver.follow(project, await driver.submit(project, request), request)) as RunResult;
+  const result = await inRunSpan(
+    request,
+    async (traced) => (await driver.follow(project, await driver.submit(project, traced), traced)) as RunResult,
+  );
   if (result.status !== "succeeded") throw new RunError(result);
   return result;
 }

@@ -1,6 +1,6 @@
 import type { Problem } from "@segmentstream/errors";
 import type { PipelineDefinition } from "../define/definitions.js";
-import { problemOf, unknownName } from "../errors.js";
+import { invalidOption, problemOf, unknownName } from "../errors.js";
 import { listRuns } from "../execute/record/run-history.js";
 import type { RunEvent } from "../execute/record/run-types.js";
 import type { ServingReport } from "../monitor/report.js";
@@ -8,10 +8,13 @@ import type { ScheduleManifest } from "../plan/manifest-types.js";
 import type { Project } from "../plan/project.js";
 import { describeSchedule } from "../plan/schedules.js";
 import { due, ticksFrom } from "../schedule/due.js";
+import type { Health } from "../schedule/health.js";
 import { holdServing, liveServerOf } from "../schedule/hold-serving.js";
+import type { Backlogs } from "../schedule/probes.js";
 import { recoverTick, type Served, type Server } from "../schedule/run-tick.js";
 import { Scheduler } from "../schedule/scheduler.js";
 import { ScheduleFiles, schedulesFolder, type Tick } from "../schedule/tick-log.js";
+import { definitionOf } from "./definition-of.js";
 import { printWarning, withWaits } from "./monitoring.js";
 import {
   type AccessOptions,
@@ -21,6 +24,7 @@ import {
   stateDirOf,
   waitMsOf,
 } from "./options.js";
+import type { Pipeline } from "./pipeline-types.js";
 import { look, resolvedProjectOf, runnableProjectOf, validProjectOf } from "./place.js";
 import { activeRunOf, getRun } from "./run-lookup.js";
 import { run } from "./running.js";
@@ -56,6 +60,15 @@ export interface Serving {
   stop(cancel?: AbortSignal): Promise<void>;
   /** How the assets stand, as of a few seconds ago. It asks the warehouse nothing. */
   report(): ServingReport;
+  /** Whether it can work. However often it is called, it opens the warehouse at most once in five seconds. */
+  health(): Promise<Health>;
+  /** Dead letters and replication slots. The warehouse is queried only after a run, or once an hour. */
+  backlogs(): Promise<Backlogs>;
+  /**
+   * Serves another version of the pipeline from the next tick on. Runs that have begun keep the old one. `prepare` is called
+   * once it is known to be valid. If either fails, this rejects and nothing has changed.
+   */
+  reload(pipeline: Pick<Pipeline, "name">, options?: Pick<ServeOptions, "prepare">): Promise<void>;
 }
 
 const LOOK_WAIT = "2s";
@@ -98,44 +111,68 @@ export async function setPaused(
   new ScheduleFiles(stateDirFor(project, options), project.name, name).setPaused(paused);
 }
 
-export async function serve(definition: PipelineDefinition, given: ServeOptions): Promise<Serving> {
-  const { once, prepare, onTick, onWarning, onEvent, wait = "1h", ...place } = given;
-  const options = { ...place, wait };
+function servableProjectOf(definition: PipelineDefinition, options: PlaceOptions): Promise<Project> {
   // A page and a collector can be served with no value for a parameter, but a tick cannot run.
   const hasTicks = definition.definitions.some(({ kind }) => kind === "schedule");
-  const project = await (hasTicks ? runnableProjectOf : resolvedProjectOf)(definition, options, "describe");
+  return (hasTicks ? runnableProjectOf : resolvedProjectOf)(definition, options, "describe");
+}
+
+export async function serve(first: PipelineDefinition, given: ServeOptions): Promise<Serving> {
+  const { once, prepare, onTick, onWarning, onEvent, wait = "1h", ...place } = given;
+  const options = { ...place, wait };
+  const firstProject = await servableProjectOf(first, options);
   concurrencyOf(options);
   waitMsOf(options);
 
   const cancelling = new AbortController();
-  const [{ Monitor }, { Watcher }, { reportOf }] = await Promise.all([
+  const [{ Monitor }, { Watcher }, { reportOf }, { healthOf, Stalls }, { Probes }] = await Promise.all([
     import("../monitor/monitor.js"),
     import("../monitor/watcher.js"),
     import("../monitor/report.js"),
+    import("../schedule/health.js"),
+    import("../schedule/probes.js"),
   ]);
-  const monitor = new Monitor(project, onWarning ?? printWarning);
-  const watcher = new Watcher(monitor, {
-    async look(use, signal) {
-      const access: AccessOptions = { ...options, wait: LOOK_WAIT, signal };
-      const present = await resolvedProjectOf(definition, access, "describe");
-      return look(present, "read", access, (handle) => use(present, handle));
-    },
-    isWell: () => true,
-  });
+  const warn = onWarning ?? printWarning;
+  const stalls = new Stalls();
+  /** All that a reload replaces. */
+  function versionOf(definition: PipelineDefinition, project: Project) {
+    const monitor = new Monitor(project, warn);
+    const watcher = new Watcher(monitor, {
+      async look(use, signal) {
+        const access: AccessOptions = { ...options, wait: LOOK_WAIT, signal };
+        const present = await resolvedProjectOf(definition, access, "describe");
+        return look(present, "read", access, (handle) => use(present, handle));
+      },
+      isWell: (): boolean => !scheduler.isStuck,
+    });
+    return { definition, project, monitor, watcher, probes: new Probes(project) };
+  }
+  let { definition, project, monitor, watcher, probes } = versionOf(first, firstProject);
+  /** One watcher at a time: each begins once the one before has stopped. */
+  let handOver: Promise<unknown> = Promise.resolve();
   const server: Server = {
-    project,
-    monitor,
+    get project() {
+      return project;
+    },
+    get monitor() {
+      return monitor;
+    },
     cancelled: cancelling.signal,
     run(job, partitions, begun) {
       const both = (event: RunEvent) => {
+        stalls.follow(job, event);
         begun(event);
         return onEvent?.(event);
       };
-      const own = { ...options, partitions, signal: cancelling.signal, onEvent: both };
-      return withWaits(monitor, job, own, (given) => run(definition, job, given)).finally(() => watcher.wake());
+      const onWait = (holder: string) => stalls.begin(job, holder);
+      const own = { ...options, partitions, signal: cancelling.signal, onEvent: both, onWait };
+      return withWaits(monitor, job, own, (given) => run(definition, job, given)).finally(() => {
+        stalls.end(job);
+        watcher.wake();
+      });
     },
     onTick: (schedule, tick) => onTick?.(schedule, tick),
-    warn: monitor.warn,
+    warn,
   };
   const served = servedBy(project, options);
   const stateDir = stateDirFor(project, options);
@@ -159,6 +196,7 @@ export async function serve(definition: PipelineDefinition, given: ServeOptions)
     throw error;
   }
 
+  let isWatching = false;
   async function work(): Promise<void> {
     const refreshing = setInterval(() => refreshDetached().catch(() => {}), REFRESH_MS).unref();
     try {
@@ -167,12 +205,15 @@ export async function serve(definition: PipelineDefinition, given: ServeOptions)
       if (!once) {
         scheduler.start();
         watcher.start();
+        isWatching = true;
       }
       const lost = await (once ? Promise.race([asked, scheduler.once().then(() => watcher.once())]) : asked);
       if (lost) throw lost;
     } finally {
       clearInterval(refreshing);
       await scheduler.stop();
+      isWatching = false;
+      await handOver;
       await watcher.stop(cancelling.signal);
       await release();
     }
@@ -181,9 +222,32 @@ export async function serve(definition: PipelineDefinition, given: ServeOptions)
   // It is for those who ask.
   ended.catch(() => {});
 
+  const report = () => reportOf(watcher.project, watcher.state);
   return {
     ended,
-    report: () => reportOf(watcher.project, watcher.state),
+    report,
+    async health() {
+      const isReached = await probes.reachesWarehouse();
+      const obstacles = {
+        warehouse_unreachable: !isReached,
+        warehouse_held: stalls.hasLongOne,
+        scheduler_stuck: scheduler.isStuck,
+      };
+      return healthOf(obstacles, report());
+    },
+    backlogs: () => probes.backlogs(),
+    async reload(pipeline, { prepare } = {}) {
+      // The lock, the ticks and the tables all go by the name.
+      if (pipeline.name !== project.name)
+        throw invalidOption(`A reload cannot rename pipeline "${project.name}".`, "Restart the server.");
+      const next = versionOf(definitionOf(pipeline), await servableProjectOf(definitionOf(pipeline), options));
+      await prepare?.();
+      const retired = watcher;
+      ({ definition, project, monitor, watcher, probes } = next);
+      scheduler.replace(servedBy(project, options));
+      watcher.state = retired.state;
+      if (isWatching) handOver = handOver.then(() => retired.stop(cancelling.signal)).then(() => next.watcher.start());
+    },
     async stop(cancel) {
       if (cancel?.aborted) cancelling.abort();
       cancel?.addEventListener("abort", () => cancelling.abort(), { once: true });

@@ -161,6 +161,15 @@ export interface Piece {
   startOver?(): void;
 }
 
+/** How far a replication slot is behind its server. */
+export interface SlotLag {
+  /** Free of secrets. */
+  readonly server: string;
+  readonly slot: string;
+  /** Of the server's log. */
+  readonly lagBytes: number;
+}
+
 /**
  * Brings rows from elsewhere into a source: `s.schema({ … }).load(reader)`. Making one does no I/O.
  *
@@ -235,6 +244,8 @@ export interface Reader {
       readonly signal: AbortSignal;
     },
   ): Promise<string | undefined>;
+  /** For a server's metrics, if it follows its origin through replication slots. */
+  slots?(context: Pick<ReaderContext, "stateDir" | "signal">): Promise<readonly SlotLag[]>;
   /** For `discover`: a schema for what it would read, from about `limit` records. */
   discover?(
     context: Pick<

@@ -21,11 +21,15 @@ import { RunRecorder } from "./record/run-recorder.js";
 import type { RunResult } from "./record/run-types.js";
 import { watchRun } from "./record/watch-run.js";
 import { RunError } from "./run-error.js";
+import { inRunSpan } from "./spans.js";
 import { Notes } from "./step/notes.js";
 import type { RunContext } from "./step/step-context.js";
 import { createStepWorker } from "./step/step-worker.js";
 
-export async function executeRun(project: Project, request: RunRequest): Promise<RunResult> {
+export const executeRun = (project: Project, request: RunRequest): Promise<RunResult> =>
+  inRunSpan(request, (traced) => recordedRun(project, traced));
+
+async function recordedRun(project: Project, request: RunRequest): Promise<RunResult> {
   const recorder = new RunRecorder(request);
   sweepTemporaryFolders();
   const cancelling = new AbortController();
@@ -109,6 +113,7 @@ function run(project: Project, request: RunRequest, recorder: RunRecorder) {
       ...{ project, handle, published, notes, stateDir, runId, startedAt, yes, allowEmpty },
       ...judging(project, published, startedAt),
       leaseToken: lease.token,
+      span: request.span,
       takeOver: request.takenOver !== undefined,
       results: new Map(),
       groups: { concurrency: request.concurrency, queued: new Map() },

@@ -1,3 +1,4 @@
+import type { SpanId } from "@segmentstream/runtime/internal";
 import type { WarehouseHandle } from "@segmentstream/warehouse";
 import type { LeftOut } from "../plan/plan.js";
 import type { Project } from "../plan/project.js";
@@ -18,6 +19,8 @@ export interface RunRequest extends RunDescription {
   /** Housekeeping to do while the warehouse is open, before the first step. Its failure is only a warning. */
   readonly tidy?: ((handle: WarehouseHandle, signal: AbortSignal) => Promise<void>) | undefined;
   readonly signal?: AbortSignal | undefined;
+  /** Its span, if something listens. */
+  readonly span?: SpanId | undefined;
 }
 
 /** The target that has the inputs which a run does not build. */

@@ -78,6 +78,18 @@ async function tablesOf(
   });
 }
 
+export async function countDeadLetters(
+  project: Project,
+  handle: WarehouseHandle,
+  assets: readonly AssetDefinition[],
+): Promise<{ asset: string; count: number }[]> {
+  const tables = await tablesOf(project, handle, assets);
+  const counts = await handle.countDeadLetters(tables.map(({ table }) => table));
+  const totals = new Map(assets.map(({ name }) => [name, 0]));
+  for (const [at, { asset }] of tables.entries()) totals.set(asset, (totals.get(asset) ?? 0) + (counts[at] ?? 0));
+  return [...totals].map(([asset, count]) => ({ asset, count }));
+}
+
 export async function listDeadLetters(
   project: Project,
   handle: WarehouseHandle,

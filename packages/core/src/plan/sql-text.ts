@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { didYouMean, listNames, messageOf, PipelineError } from "@segmentstream/errors";
+import { readPinned } from "@segmentstream/runtime/internal";
 import type { Dialect } from "@segmentstream/warehouse";
 
 const WORD = String.raw`[\p{L}_][\p{L}\p{N}_$]*`;
@@ -44,7 +45,7 @@ export const isSql = (value: unknown): value is string | URL => typeof value ===
 export function readSql(source: string | URL): string {
   if (typeof source === "string") return source;
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(source));
+    return readPinned(source, () => new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(source)));
   } catch (cause) {
     const file = source.protocol === "file:" ? fileURLToPath(source) : source.href;
     throw new PipelineError({

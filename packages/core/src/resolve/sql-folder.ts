@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { basename, extname, relative, resolve, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { didYouMean, listNames, PipelineError, type Problem, preview } from "@segmentstream/errors";
+import { readPinned } from "@segmentstream/runtime/internal";
 import { isRecord } from "@segmentstream/schema/internal";
 import { blankAsset } from "../define/builders/asset.js";
 import { ModelDraft } from "../define/builders/model.js";
@@ -44,7 +45,7 @@ export function modelsOf(folder: FolderDefinition, problems: Problem[]): ModelDe
       "needs a glob, and then perhaps an object.",
       'Write it as models("models/**/*.sql", { orders: (m) => m.view() }).',
     );
-  const files = filesOf(pattern);
+  const files = readPinned(folder, () => filesOf(pattern).map((file) => ({ file, text: textOf(file) })));
   if (files.length === 0)
     return refuse(
       "file_not_found",
@@ -53,7 +54,7 @@ export function modelsOf(folder: FolderDefinition, problems: Problem[]): ModelDe
     );
 
   const unused = new Set(Object.keys(overrides));
-  const models = files.map((file) => {
+  const models = files.map(({ file, text }) => {
     const name = basename(file, extname(file)).normalize("NFC");
     let model: ModelDefinition = blankAsset("model", name, { tier: "silver", file, folder, declaredIn });
     // A model's own override comes last, so that it has the last word.
@@ -62,7 +63,7 @@ export function modelsOf(folder: FolderDefinition, problems: Problem[]): ModelDe
       model = built(new ModelDraft(model), overrides[key]);
       unused.delete(key);
     }
-    return new ModelDraft(model).sql(textOf(file)).definition;
+    return new ModelDraft(model).sql(text).definition;
   });
   const names = models.map(({ name }) => name);
   for (const key of unused)

@@ -1,6 +1,6 @@
 import type { PipelineError } from "@segmentstream/errors";
 import { type Duration, toMilliseconds } from "@segmentstream/runtime";
-import { registerStreams } from "../place.js";
+import { type KnownStream, registerStreams, type StreamsPlace } from "../place.js";
 import { noteAddress } from "./address.js";
 import { EventReceiver } from "./event-receiver.js";
 import { Flusher } from "./flusher.js";
@@ -17,6 +17,8 @@ export interface Collector {
   health(): CollectorHealth;
   /** In Prometheus's text format. */
   metrics(): Promise<string>;
+  /** Goes on with other declarations, and refuses no request meanwhile. If they would not start a collector, it rejects and keeps the old. */
+  reload(place: Pick<StreamsPlace, "streams" | "warehouse">): Promise<void>;
   /** Delivers every acknowledged event now. */
   flush(): Promise<void>;
   /** Stops taking events and delivers the rest, waiting so long for the warehouse. If that fails they stay in the log. */
@@ -36,14 +38,30 @@ const WAIT_MS = 30_000;
  * await collector.listen(8080);
  */
 export async function startCollector(options: CollectorOptions): Promise<Collector> {
-  const settings = settingsOf(options);
-  const watched = (await registerStreams(options)).map((stream): Watched => {
-    if (!stream.definition) stream.store.setPause("removed");
-    const flusher = new Flusher(stream, settings, deliverWhatIsDue);
-    return { flusher, receiver: stream.definition && new EventReceiver(stream.definition, flusher, settings) };
-  });
-  const flushers = watched.map(({ flusher }) => flusher);
-  const handler = routesOf(watched);
+  let settings = settingsOf(options);
+  let watched: Watched[] = [];
+  let flushers: Flusher[] = [];
+  let routes: CollectorHandler;
+  /** A stream that it has already keeps its log, its counts and its requests. */
+  function watch(streams: readonly KnownStream[]): void {
+    watched = streams.map((stream): Watched => {
+      const { store, definition } = stream;
+      const kept = watched.find(({ flusher }) => flusher.store.key === store.key);
+      const flusher = kept?.flusher ?? new Flusher(stream, settings, deliverWhatIsDue);
+      kept?.flusher.redefine(stream, settings);
+      if (definition) {
+        kept?.receiver?.redefine(definition);
+        return { flusher, receiver: kept?.receiver ?? new EventReceiver(definition, flusher, settings) };
+      }
+      store.setPause("removed");
+      void kept?.receiver?.close();
+      return { flusher, receiver: undefined };
+    });
+    flushers = watched.map(({ flusher }) => flusher);
+    routes = routesOf(watched, settings.isDegraded);
+  }
+  watch(await registerStreams(options));
+  const handler: CollectorHandler = (request, response, next) => routes(request, response, next);
   const servers: (Listening & { forget(): void })[] = [];
   const stopping = new AbortController();
   /** Deliveries take turns, so that they do not wait for each other's leases. */
@@ -111,6 +129,12 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     },
     health: () => healthOf(watched),
     metrics: async () => (await metricsOf(watched)).text,
+    async reload({ streams, warehouse }) {
+      const next = { ...options, streams, warehouse };
+      const known = await registerStreams(next);
+      settings = settingsOf(next);
+      watch(known);
+    },
     flush: () => inTurn(() => deliverAll(WAIT_MS, stopping.signal)),
     close({ wait = "10s" } = {}) {
       closing ??= close(toMilliseconds(wait));

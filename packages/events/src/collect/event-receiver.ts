@@ -28,13 +28,13 @@ export class EventReceiver {
   readonly bodies: BodyReader;
   readonly #access: AccessCheck;
   readonly #log: LogWriter;
-  readonly #validate: ReturnType<typeof bodyValidator>;
+  #validate: ReturnType<typeof bodyValidator>;
   readonly #arrivals: { request: IncomingMessage; response: ServerResponse; body: Buffer }[] = [];
   #time = 0;
   #isClosed = false;
 
   constructor(
-    private readonly definition: StreamDefinition,
+    private definition: StreamDefinition,
     private readonly flusher: Flusher,
     private readonly settings: Settings,
   ) {
@@ -42,6 +42,13 @@ export class EventReceiver {
     this.#access = new AccessCheck(flusher.store);
     this.#log = new LogWriter(flusher.store.stateDir, flusher.store.log, () => this.#now());
     this.#validate = bodyValidator(definition.schemas, flusher.store.history());
+  }
+
+  /** Requests under way go on, and are judged by the new contract. */
+  redefine(definition: StreamDefinition): void {
+    this.definition = definition;
+    this.bodies.limit = definition.maxBodyBytes;
+    this.#validate = bodyValidator(definition.schemas, this.flusher.store.history());
   }
 
   receive(request: IncomingMessage, response: ServerResponse, key: string | undefined): void {

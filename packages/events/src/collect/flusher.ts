@@ -25,8 +25,8 @@ export class Flusher {
   #freshBytes = 0;
 
   constructor(
-    private readonly stream: KnownStream,
-    private readonly settings: Settings,
+    private stream: KnownStream,
+    private settings: Settings,
     private readonly wake: () => void,
   ) {
     this.store = stream.store;
@@ -34,6 +34,12 @@ export class Flusher {
     // The first delivery makes the tables, and takes what an earlier collector left.
     this.#hasWork = stream.definition !== undefined || this.backlogBytes > 0;
     this.#dueAt = this.#hasWork ? 0 : Infinity;
+  }
+
+  /** The next delivery makes the tables and views that are new. */
+  redefine(stream: KnownStream, settings: Settings): void {
+    [this.stream, this.settings] = [stream, settings];
+    if (stream.definition) [this.#hasWork, this.#dueAt] = [true, 0];
   }
 
   get isDue(): boolean {

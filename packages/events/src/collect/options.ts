@@ -19,6 +19,8 @@ export interface CollectorOptions extends StreamsPlace {
   readonly onWarning?: (problem: PipelineError) => void;
   /** Called after each delivery of events. */
   readonly onFlush?: (result: FlushResult) => void;
+  /** Whether something else in this process is unwell. `GET /health` then says `degraded` rather than `ok`. */
+  readonly isDegraded?: () => Promise<boolean>;
 }
 
 export interface Settings {
@@ -30,6 +32,7 @@ export interface Settings {
   readonly timeoutMs: number;
   readonly warn: (problem: PipelineError) => void;
   readonly onFlush: (result: FlushResult) => void;
+  readonly isDegraded: () => Promise<boolean>;
 }
 
 const MIB = 1024 * 1024;
@@ -44,6 +47,7 @@ const OPTIONS: Record<keyof CollectorOptions, true> = {
   requestTimeout: true,
   onWarning: true,
   onFlush: true,
+  isDegraded: true,
 };
 
 const invalidOption = (message: string, remedy: string) => new UsageError({ code: "invalid_option", message, remedy });
@@ -82,5 +86,6 @@ export function settingsOf(options: CollectorOptions): Settings {
     timeoutMs,
     warn: options.onWarning ?? (({ message, remedy }) => console.error(`${message} ${remedy}`)),
     onFlush: options.onFlush ?? (() => {}),
+    isDegraded: options.isDegraded ?? (async () => false),
   };
 }

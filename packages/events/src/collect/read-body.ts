@@ -22,7 +22,7 @@ export class BodyReader {
   readonly #pending = new Map<(refusal: Refusal) => void, number>();
 
   constructor(
-    private readonly limit: number,
+    public limit: number,
     private readonly timeoutMs: number,
   ) {}
 

@@ -1,13 +1,15 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import { healthOf, metricsOf, type Watched } from "./monitoring.js";
 import { refuse, replyHeaders } from "./refusals.js";
 
 const STREAMS = "/v1/streams/";
+const OTHERS_MS = 500;
 
 /** A request listener for `node:http`, and a middleware: with `next`, it passes on all but the streams. */
 export type CollectorHandler = (request: IncomingMessage, response: ServerResponse, next?: () => void) => void;
 
-export function routesOf(watched: readonly Watched[]): CollectorHandler {
+export function routesOf(watched: readonly Watched[], isDegraded: () => Promise<boolean>): CollectorHandler {
   const receivers = new Map(watched.map(({ flusher, receiver }) => [STREAMS + flusher.store.key, receiver]));
 
   return (request, response, next) => {
@@ -27,9 +29,13 @@ export function routesOf(watched: readonly Watched[]): CollectorHandler {
     const isLook = method === "GET" || method === "HEAD";
     if (next) next();
     else if (isLook && path === "/health") {
-      const health = healthOf(watched);
-      response.writeHead(health.status === "unavailable" ? 503 : 200, { "content-type": "application/json" });
-      response.end(JSON.stringify(health));
+      // A load balancer must not wait for the answer about another part, which may be waiting for the warehouse.
+      void Promise.race([isDegraded().catch(() => true), sleep(OTHERS_MS, true)]).then((isOtherUnwell) => {
+        const health = healthOf(watched);
+        const status = health.status === "ok" && isOtherUnwell ? "degraded" : health.status;
+        response.writeHead(status === "unavailable" ? 503 : 200, { "content-type": "application/json" });
+        response.end(JSON.stringify({ ...health, status }));
+      });
     } else if (isLook && path === "/metrics") {
       metricsOf(watched).then(
         ({ type, text }) => response.writeHead(200, { "content-type": type }).end(text),

@@ -58,6 +58,12 @@ export function fromPostgres(url: PostgresUrl, options: FromPostgresOptions): Re
       const connect = connector(CALLER, url, { ...context, owner: "export" });
       return (await import("./read/reads-table.js")).readsTable(connect, settings, places, context);
     },
+    ...(settings.changes && {
+      async slots({ stateDir, signal }) {
+        const connect = connector(CALLER, url, { stateDir, owner: "metrics" });
+        return (await import("./changes/slot-lag.js")).slotLags(connect, serverOf(url), signal);
+      },
+    }),
     async discover(context) {
       throwFirst(problems);
       const connect = connector(CALLER, url, { ...context, owner: "discover" });

@@ -2,7 +2,7 @@ import { cpSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline, type RunOptions, t } from "@segmentstream/core";
 import { postgres } from "@segmentstream/warehouse/postgres";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { fromPostgres } from "../../src/postgres.js";
 import { folder } from "../files/support.js";
 import { type Database, failureOf, LOGICAL, postgresTest } from "./support.js";
@@ -28,6 +28,7 @@ async function captured({ url, sql }: Database, readerUrl = url) {
       return (await called(name).run(options as never)).steps[0]?.rows;
     },
     refusal: (options: RunOptions, name = "shop") => failureOf(called(name).run(options as never)),
+    serve: (stateDir: string) => called("shop").serve({ stateDir }),
     slots: async () => (await sql("select from pg_replication_slots where database = current_database()")).length,
   };
 }
@@ -45,6 +46,24 @@ test("a laptop leaves production's slot alone, also with a copy of its warehouse
 
   expect(await sync({ ...laptop, target: "dev" })).toBe(4);
   expect([await sync(prod), await slots()]).toEqual([2, 2]);
+});
+
+test("a server tells how far its slot is behind", async ({ database }) => {
+  const { sync, serve } = await captured(database);
+  const stateDir = folder();
+  await sync({ stateDir });
+  await database.sql("insert into a select from generate_series(1, 2000)");
+  const server = await serve(stateDir);
+  onTestFinished(() => server.stop());
+  await expect
+    .poll(async () => (await server.backlogs()).slots, { timeout: 30_000 })
+    .toEqual([
+      {
+        server: expect.not.stringContaining("@"),
+        slot: expect.stringMatching(/^segmentstream_shop_a_/),
+        lagBytes: expect.toSatisfy((bytes) => bytes > 2000 * 50),
+      },
+    ]);
 });
 
 test("a prune names the slot that its table's source leaves behind", async ({ database }) => {

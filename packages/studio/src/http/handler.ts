@@ -4,6 +4,7 @@ import { parseInput, type Routes } from "../api/routes.js";
 import type { PageFile } from "../page-files.js";
 import { problemOf, Refusal, statusOf } from "../problems.js";
 import type { Guard } from "./guard.js";
+import { type Answer, json, type Monitoring, monitoringAnswer } from "./monitoring.js";
 
 const MAX_BODY_BYTES = 2 ** 20;
 
@@ -20,14 +21,26 @@ const HEADERS = {
   "cache-control": "no-store",
 };
 
-const json = (value: unknown): PageFile => ({ type: "application/json", body: Buffer.from(JSON.stringify(value)) });
+/** The page's files, and the routes of the pipeline that is served now. */
+export interface Page {
+  readonly files: ReadonlyMap<string, PageFile>;
+  routes(): Routes;
+}
 
-export function createHandler(guard: Guard, files: ReadonlyMap<string, PageFile>, routes: Routes): RequestListener {
-  async function answer(request: IncomingMessage): Promise<PageFile> {
-    guard.requireOwnHost(request);
+export function createHandler(
+  guard: Guard,
+  page: Page | undefined,
+  monitoring: Monitoring | undefined,
+): RequestListener {
+  async function answer(request: IncomingMessage): Promise<Answer> {
     const [path = ""] = String(request.url).split("?");
-    const file = files.get(path);
-    if (file && (request.method === "GET" || request.method === "HEAD")) return file;
+    const isLook = request.method === "GET" || request.method === "HEAD";
+    const monitored = isLook && monitoring && (await monitoringAnswer(monitoring, guard, request, path));
+    if (monitored) return monitored;
+    guard.requireOwnHost(request);
+    if (!page) throw new Refusal(404, "not_found", "This server has no page.", "Ask for /health or /metrics.");
+    const [file, routes] = [page.files.get(path), page.routes()];
+    if (file && isLook) return file;
     const name = path.replace(/^\/api\//, "") as keyof Routes;
     if (request.method !== "POST" || !Object.hasOwn(routes, name))
       throw new Refusal(404, "not_found", `There is no ${request.method} ${preview(path)}.`, "The page is at /.");
@@ -36,11 +49,11 @@ export function createHandler(guard: Guard, files: ReadonlyMap<string, PageFile>
   }
 
   return async (request, response) => {
-    const { type, body } = await answer(request).catch((error: unknown) => {
-      response.statusCode = statusOf(error);
-      return json({ error: problemOf(error) });
-    });
-    response.writeHead(response.statusCode, { ...HEADERS, "content-type": type, "content-length": body.length });
+    const { type, body, status } = await answer(request).catch((error: unknown) => ({
+      ...json({ error: problemOf(error) }),
+      status: statusOf(error),
+    }));
+    response.writeHead(status ?? 200, { ...HEADERS, "content-type": type, "content-length": body.length });
     response.end(body);
   };
 }

@@ -30,7 +30,7 @@ export function App(): ComponentChild {
       pulse.data && {
         ...pipeline.data,
         pulse: pulse.data,
-        cue: `${pulse.data.epoch} ${isReachable}`,
+        cue: `${pulse.data.epoch} ${pulse.data.revision} ${isReachable}`,
         beat: pulse.reload,
         proposeRun: (request, onStart) => setProposal({ request, onStart }),
       },

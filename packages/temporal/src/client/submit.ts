@@ -74,6 +74,7 @@ export async function submit(
   await records.put("run", {
     ...{ format: RECORD_FORMAT, pipeline, job, target, params, leftOut, takenOver, yes, allowEmpty, labels, waitMs },
     namespace: server.namespace,
+    span: request.span,
     startedAt: startedAt.getTime(),
     allParams: paramsAsText(graph, setting.params, setting.params),
     lease: { tables, holder, token: randomBytes(12).toString("hex"), lastsMs: LEASE_MS },

@@ -20,7 +20,17 @@ const KEYS_AT_ONCE = 500;
 export interface StoredRun
   extends Pick<
     RunRequest,
-    "pipeline" | "job" | "target" | "params" | "leftOut" | "takenOver" | "yes" | "allowEmpty" | "labels" | "waitMs"
+    | "pipeline"
+    | "job"
+    | "target"
+    | "params"
+    | "leftOut"
+    | "takenOver"
+    | "yes"
+    | "allowEmpty"
+    | "labels"
+    | "waitMs"
+    | "span"
   > {
   readonly format: number;
   /** Of its workflow. In any other the run would seem to have ended. */

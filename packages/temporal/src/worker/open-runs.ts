@@ -58,6 +58,7 @@ export class OpenRuns {
       }),
       leaseToken: stored.lease.token,
       startedAt: new Date(stored.startedAt),
+      span: stored.span,
       yes: stored.yes,
       allowEmpty: stored.allowEmpty,
       takeOver: stored.takenOver !== undefined,

@@ -233,6 +233,7 @@ export const metadataCases: Cases = {
     const add = [deadLetter("a", { key: '["1"]' }), deadLetter("b", { key: '["1"]' })];
     await rig.publish([{ id: 1 }], { mode: { kind: "merge", key: ["id"] }, deadLetters: { add, newest: ["b"] } });
     assert.deepEqual(await rig.handle.deadLetters(rig.table), [{ ...add[0], superseded: true }, add[1]]);
+    assert.deepEqual(await rig.handle.countDeadLetters([{ ...rig.table, name: "other" }, rig.table]), [0, 2]);
   },
 
   async "a merge that clears keeps neither rows nor dead letters, but its state"(rig) {

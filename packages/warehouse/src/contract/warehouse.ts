@@ -63,6 +63,8 @@ export interface Warehouse {
   readonly identity: unknown;
   /** True if its tables end with the process. Nobody is alerted about those. */
   readonly isInMemory?: boolean;
+  /** True if its engine runs in this process. */
+  readonly isEmbedded?: boolean;
   /** Goes before the name of each SQL schema, such as `dev_`. May be empty. */
   readonly prefix: string;
   readonly dialect: Dialect;
@@ -154,6 +156,8 @@ export interface WarehouseHandle {
   fields(table: TableName): Promise<Map<string, string>>;
   /** Oldest first. */
   deadLetters(table: TableName, limit?: number): Promise<DeadLetter[]>;
+  /** How many each of these tables has, in their order, by one query. */
+  countDeadLetters(tables: readonly TableName[]): Promise<number[]>;
   /** Stores data, as `schema` if one is given. Only a `warehouseSql` can do without. */
   scratch(data: Data, options: { schema?: Schema | undefined; signal: AbortSignal }): Promise<ScratchTable>;
   /** Writes the rows of a `SELECT` to a local Parquet file, in their order. */

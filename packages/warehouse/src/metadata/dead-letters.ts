@@ -1,7 +1,7 @@
 import { type ColumnType, t } from "@segmentstream/schema";
 import type { Adapter } from "../contract/adapter.js";
 import type { Change, DeadLetterChange } from "../contract/change.js";
-import { type DeadLetter, scopeKey } from "../contract/ledger.js";
+import { type DeadLetter, scopeKey, tableKey } from "../contract/ledger.js";
 import type { TableName } from "../contract/warehouse.js";
 import { amongTexts, type Operation } from "./operation.js";
 import type { Metadata } from "./tables.js";
@@ -48,6 +48,23 @@ export async function readDeadLetters(
      order by ${adapter.deadLetterOrder} ${limit === undefined ? "" : `limit ${literal(limit)}`}`,
   );
   return rows.map((row) => withTexts(row as never, adapter.escapes?.unescape));
+}
+
+export async function countDeadLetters(
+  adapter: Adapter,
+  metadata: Metadata,
+  tables: readonly TableName[],
+): Promise<number[]> {
+  const rows = await adapter.all(
+    `select table_schema, table_name, count(*) as n from ${metadata.sql("dead_letters")}
+     where ${metadata.aboutAny(tables)} group by table_schema, table_name`,
+  );
+  const counts = new Map<string, number>();
+  for (const { table_schema: schema, table_name: name, n } of rows) {
+    const key = tableKey({ schema, name } as TableName);
+    counts.set(key, (counts.get(key) ?? 0) + Number(n));
+  }
+  return tables.map((table) => counts.get(tableKey(table)) ?? 0);
 }
 
 /** What a commit did to its table's rows. */

@@ -1,7 +1,7 @@
 import type { Adapter } from "../contract/adapter.js";
 import { LEDGER_FORMAT, scopeKey, WHOLE_TABLE } from "../contract/ledger.js";
 import type { WarehouseHandle } from "../contract/warehouse.js";
-import { readDeadLetters } from "./dead-letters.js";
+import { countDeadLetters, readDeadLetters } from "./dead-letters.js";
 import { Format1Ledger } from "./format-1.js";
 import { readFields, readHistory, readLastCommits, readRecords, readWork } from "./read-ledger.js";
 import { readState } from "./source-states.js";
@@ -9,7 +9,16 @@ import type { Metadata } from "./tables.js";
 
 type Readers = Pick<
   WarehouseHandle,
-  "ledger" | "work" | "pipelinesWith" | "history" | "lastCommits" | "deadLetters" | "state" | "fields" | "draftSchema"
+  | "ledger"
+  | "work"
+  | "pipelinesWith"
+  | "history"
+  | "lastCommits"
+  | "deadLetters"
+  | "countDeadLetters"
+  | "state"
+  | "fields"
+  | "draftSchema"
 >;
 
 /** What a handle tells of the metadata. Looking creates and migrates nothing. */
@@ -66,6 +75,8 @@ export function metadataReaders(adapter: Adapter, metadata: Metadata): Readers {
       const format = await adapter.format();
       return format ? readDeadLetters(adapter, metadata, table, { format, limit }) : [];
     },
+    countDeadLetters: async (tables) =>
+      tables.length > 0 && (await adapter.format()) ? countDeadLetters(adapter, metadata, tables) : tables.map(() => 0),
     async draftSchema(table) {
       const draft = adapter.draftOf(table);
       const isThere = (await adapter.format()) === LEDGER_FORMAT && (await adapter.exist([draft]))[0];

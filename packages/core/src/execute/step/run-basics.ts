@@ -1,3 +1,4 @@
+import type { SpanId } from "@segmentstream/runtime/internal";
 import type { WarehouseHandle } from "@segmentstream/warehouse";
 import type { Project } from "../../plan/project.js";
 
@@ -15,4 +16,6 @@ export interface RunBasics {
   readonly allowEmpty: boolean;
   /** Whether its assets may replace what they do not own. */
   readonly takeOver: boolean;
+  /** The run's span, if it has one. */
+  readonly span?: SpanId | undefined;
 }

@@ -13,6 +13,7 @@ import { failureOf, type StepError } from "../effect/failures.js";
 import { fromPromise } from "../effect/promises.js";
 import { withWrittenRoutes } from "../export/partly-delivered.js";
 import { failureAfterTakeOver } from "../ownership/failure-after-take-over.js";
+import { inStepSpan } from "../spans.js";
 import { reuseResult } from "../task/run-task.js";
 import { type Current, CurrentProject } from "./current-project.js";
 import { leadersOf } from "./group-member.js";
@@ -166,11 +167,11 @@ export function createStepWorker(run: RunContext, logOf: (step: Step) => Log): S
       ),
     attempt(step, given) {
       // An asset's timeout is for building one batch, and a check may cover years.
-      const limits = step.action === "check" ? { ...given, timeoutMs: undefined } : given;
+      const timeoutMs = step.action === "check" ? undefined : given.timeoutMs;
       return supervise(
         (signal) => Effect.gen(() => attempt(step, given, signal)),
         { stateDir, log: logOf(step) },
-        limits,
+        { timeoutMs, cancelReason: given.cancelReason, traced: inStepSpan(run, step, given.number) },
       );
     },
     attemptEarly(step, onQueued) {
@@ -178,7 +179,11 @@ export function createStepWorker(run: RunContext, logOf: (step: Step) => Log): S
       const given = { keys: undefined, number: 1, timeoutMs: undefined, begin: () => {}, onQueued };
       return (
         leaders &&
-        supervise((signal) => Effect.gen(() => attempt(step, given, signal, leaders)), { stateDir, log: logOf(step) })
+        supervise(
+          (signal) => Effect.gen(() => attempt(step, given, signal, leaders)),
+          { stateDir, log: logOf(step) },
+          { traced: inStepSpan(run, step, 1) },
+        )
       );
     },
   };

@@ -1,7 +1,14 @@
 import { PipelineError } from "@segmentstream/errors";
-import { inRunScope, type RunScope } from "@segmentstream/runtime/internal";
+import { inRunScope, type RunScope, type SpanId } from "@segmentstream/runtime/internal";
 import * as Effect from "effect/Effect";
 import { abortable } from "../effect/promises.js";
+
+interface Supervision<Result> {
+  readonly timeoutMs?: number | undefined;
+  readonly cancelReason?: (() => unknown) | undefined;
+  /** Puts the work in a span. */
+  readonly traced?: (work: (span?: SpanId) => Promise<Result>, signal: AbortSignal) => Promise<Result>;
+}
 
 /**
  * Runs a step's Effect in a fiber of its own, inside the run scope that `connect()` looks for. A timeout, or an
@@ -13,13 +20,16 @@ import { abortable } from "../effect/promises.js";
 export function supervise<Result>(
   step: (signal: AbortSignal) => Effect.Effect<Result>,
   runScope: RunScope,
-  { timeoutMs, cancelReason }: { readonly timeoutMs?: number | undefined; readonly cancelReason?: () => unknown } = {},
+  { timeoutMs, cancelReason, traced = (work) => work() }: Supervision<Result> = {},
 ): Effect.Effect<Result> {
   const timeout = timeoutMs === undefined ? undefined : { ms: timeoutMs, reason: () => timedOut(timeoutMs) };
   return Effect.contextWith((services) => {
     const run = Effect.runPromiseWith(services);
     const start = (signal: AbortSignal) =>
-      inRunScope(runScope, () => run(step(signal), { signal, uninterruptible: true }));
+      traced(
+        (span) => inRunScope({ ...runScope, span }, () => run(step(signal), { signal, uninterruptible: true })),
+        signal,
+      );
     return Effect.catch(abortable(start, { timeout, cancelReason }), ({ cause }) => Effect.die(cause));
   });
 }

@@ -31,6 +31,7 @@ export function duckdb(path?: string, options: WarehouseOptions = {}): Warehouse
     location: path ?? DEFAULT_WAREHOUSE_FILE,
     identity: path === IN_MEMORY ? Symbol(IN_MEMORY) : path && `duckdb ${normalize(String(path))} ${prefix}`,
     isInMemory: path === IN_MEMORY,
+    isEmbedded: true,
     prefix,
     dialect: duckdbDialect,
     capabilities: ["json", "arrays", "nestedArrays", "structs", "comments", "indexes"],
