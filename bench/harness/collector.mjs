@@ -1,8 +1,9 @@
 // Starts a collector, ours or the floor, loads it with wrk, and checks that it stored every event that it acknowledged.
 import { execFile } from "node:child_process";
-import { createReadStream } from "node:fs";
+import { createReadStream, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { inTemporaryFolder } from "./folders.mjs";
@@ -10,6 +11,8 @@ import { answerOf, command, findProgram, floor, serving } from "./processes.mjs"
 
 const SCRIPT = fileURLToPath(new URL("collector.lua", import.meta.url));
 const CONNECTIONS = 64;
+/** What a collector that keeps up may hold: one delivery under way, and the next. */
+const USUAL_BACKLOG_BYTES = 20 * 1024 * 1024;
 
 export const lacksWrk = () => !findProgram("wrk") && "it needs wrk on the PATH";
 
@@ -39,11 +42,14 @@ export function ourCollector(folder) {
   const env = { SEGMENTSTREAM_STATE_DIR: folder };
   const ask = (...args) => answerOf(command("collector/pipeline", ...args), env);
   const valid = "select count(*) as rows from bronze.events_shop_purchase where _ss_validation_status = 'valid'";
+  const log = join(folder, "events", "shop", "log");
+  const sizeOf = (name) => statSync(join(log, name), { throwIfNoEntry: false })?.size ?? 0;
   return {
     server: command("collector/pipeline", "serve", "--collector-port", "0"),
     env,
     writeKey: ask("events", "rotate-key", "shop").writeKey,
     countStored: () => Number(ask("query", valid)[0].rows),
+    isBehind: () => readdirSync(log).reduce((sum, name) => sum + sizeOf(name), 0) > USUAL_BACKLOG_BYTES,
   };
 }
 
@@ -54,16 +60,20 @@ export function ourCollector(folder) {
  */
 export const withCollector = (kind, use, batch = 1) =>
   inTemporaryFolder(async (folder) => {
-    const { server, env, writeKey, countStored } = kind(folder);
+    const { server, env, writeKey, countStored, isBehind } = kind(folder);
     let [events, loads] = [0, 0];
     const { given, cpuSeconds, megabytes } = await serving(server, env, /POST (\S+)\n/, async (url, child) => {
       async function load(seconds) {
         child.kill("SIGCONT");
-        const turn = await wrk(url, seconds, writeKey, batch);
+        const { answered, rate } = await wrk(url, seconds, writeKey, batch);
+        // Batches can be taken faster than they are delivered. Only a rate that can be kept up counts.
+        const ended = performance.now();
+        while (isBehind?.() && child.exitCode === null) await sleep(10);
+        const lateSeconds = (performance.now() - ended) / 1000;
         child.kill("SIGSTOP");
-        events += turn.answered;
+        events += answered;
         loads++;
-        return turn;
+        return { answered, rate: answered / (answered / rate + lateSeconds) };
       }
       return { given: await use(load).finally(() => child.kill("SIGCONT")) };
     });

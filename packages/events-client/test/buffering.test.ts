@@ -126,6 +126,19 @@ test("a page that is left or closed sends its events with no preflight, even wit
   expect(new Set(proxy.methods)).toEqual(new Set(["POST"]));
 });
 
+test("a page that is hidden sends its events, and once they are acknowledged keeps none", async ({ page }) => {
+  const [{ rig, options, stored }, site] = await Promise.all([proxied(), serveSite()]);
+  await visit(page, site, options);
+  // Playwright keeps every page visible, even in a minimised window.
+  await page.evaluate(`track("e0");
+    Object.defineProperty(document, "visibilityState", { value: "hidden" });
+    document.dispatchEvent(new Event("visibilitychange"));
+    track("e1");`);
+  await expect.poll(() => page.evaluate("localStorage.length"), PATIENT).toBe(0);
+  expect((await stored()).sort()).toEqual(idsTo(2));
+  expect(await rig.ids()).toHaveLength(2);
+});
+
 test("a page that is left sends 64 KiB, and the next page sends the rest", async ({ page }) => {
   const [{ options, stored }, site] = await Promise.all([proxied(), serveSite()]);
   await visit(page, site, options);
