@@ -93,6 +93,8 @@ export interface ReaderContext {
   readonly cursor: (Cursor<unknown> & { readonly type: ColumnType }) | undefined;
   /** With `cursor`, unless the source is only being sampled. */
   readonly progress: CursorProgress | undefined;
+  /** Whether a check can refuse a commit. A reader of changes then makes no checkpoint, since a later change may be the correction. */
+  readonly isChecked?: boolean;
   /** Whether the source has `incremental()`, and so wants only what is new since `state`. */
   readonly incremental: boolean;
   /** What the last committed checkpoint returned. */

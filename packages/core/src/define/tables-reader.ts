@@ -30,7 +30,10 @@ export interface TablesContext extends Pick<ReaderContext, Shared> {
   unlisted(): Promise<string[]>;
 }
 
-/** What one commit gives some of the tables. */
+/**
+ * What one commit gives some of the tables. In a full refresh, or if a check compares the tables, the batches are joined into one
+ * commit. Their rows are then copied, but a piece in SQL must stay readable until `committed`.
+ */
 export interface Batch {
   /**
    * The pieces of each, by its id. They are read one table after another, in this order. A table's last `checkpoint` gives its
@@ -40,12 +43,6 @@ export interface Batch {
   readonly tables: ReadonlyMap<string, readonly Piece[]>;
   /** True if these tables have more to come. They are stale until a later batch has them, or the reader ends. */
   readonly hasMore?: boolean;
-  /**
-   * True if the tables agree with each other after it although they have more to come, as between a database's transactions.
-   * Otherwise a check that compares them has it joined with the later batches, as a full refresh always does. Its rows are
-   * then copied, but a piece in SQL must stay readable until `committed`.
-   */
-  readonly agrees?: boolean;
   /** Called once the commit is durable. */
   committed?(): Promise<void>;
 }

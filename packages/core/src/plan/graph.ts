@@ -121,6 +121,12 @@ export class Graph {
     return this.cyclicChecks.size > 0 ? checks.filter((check) => !this.cyclicChecks.has(check)) : checks;
   }
 
+  /** Whether a check runs inside the commits of a table, and does more than warn. */
+  canRefuseCommitOf(name: string): boolean {
+    const joint = this.jointChecks.filter(({ on, inputs }) => on === name || inputs.includes(name));
+    return [...this.stagedChecksOn(name), ...joint].some(({ warnOnly }) => !warnOnly);
+  }
+
   /** Set if a check sees another table only in the partitions that it judges. A reference may be to a row of any. */
   narrowingEdgeOf(check: CheckDefinition, other: string): Edge | undefined {
     const edge = check.body.kind === "violations" ? this.#edge(this.asset(check.on), other, "check") : undefined;

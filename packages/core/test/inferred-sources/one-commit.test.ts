@@ -1,15 +1,15 @@
 // A reader's tables agree with each other also in a full refresh, and where a check compares them.
-import { t } from "@segmentstream/schema";
+import { type ColumnType, t } from "@segmentstream/schema";
 import { expect, it } from "vitest";
-import { type Batch, pipeline, type TablesReader } from "../../src/index.js";
+import { type Batch, type Pipeline, pipeline, type TablesReader } from "../../src/index.js";
 import { onEveryWarehouse } from "../every-warehouse.js";
 import { failedRun, inMemory, states, statuses, stepError } from "../support.js";
-import { rowsOf, wholeTables } from "./support.js";
+import { rowsOf, type Tables, wholeTables } from "./support.js";
 
 type Entry = readonly [table: "orders" | "buyers", row: object];
 
 /** Gives each entry of a log in a batch of its own, from where its table has got to. It reuses its page, as a reader may. */
-function logOf(log: readonly Entry[], { agrees = false, acknowledged = [] as number[] } = {}): TablesReader {
+function logOf(log: readonly Entry[], acknowledged: number[] = []): TablesReader {
   return {
     name: "the log",
     describe: () => null,
@@ -24,7 +24,6 @@ function logOf(log: readonly Entry[], { agrees = false, acknowledged = [] as num
         yield {
           tables: new Map([[id, [{ data: { rows }, checkpoint: () => at + 1 }]]]),
           hasMore: true,
-          agrees,
           committed,
         };
       }
@@ -34,9 +33,9 @@ function logOf(log: readonly Entry[], { agrees = false, acknowledged = [] as num
 
 const order = (id: number, buyer: number): Entry => ["orders", { id, buyer }];
 const buyer = (id: unknown, name = "a"): Entry => ["buyers", { id, name }];
-const checked = (reader: TablesReader) =>
+const checked = (reader: TablesReader, overrides?: Parameters<Pipeline["sources"]>[1]) =>
   pipeline("shop")
-    .sources(reader)
+    .sources(reader, overrides)
     .check("known_buyer", (c) => c.on("orders").references("buyer", "buyers", "id"));
 const ids = async (shop: Parameters<typeof rowsOf>[0], place: object) =>
   Promise.all(["orders", "buyers"].map(async (name) => (await rowsOf(shop, name, place)).map(({ id }) => Number(id))));
@@ -60,6 +59,17 @@ onEveryWarehouse((test) => {
       [[2], [8]],
       { orders: "fresh", buyers: "fresh" },
     ]);
+  });
+
+  test("such a check copes with a column that has only been null", async ({ place }) => {
+    const tables: Tables = { orders: [{ id: 1, buyer: null }], buyers: [{ id: 7 }] };
+    const shop = checked(wholeTables(tables));
+    await shop.run(place);
+    tables.orders = [{ id: 1, buyer: 8 }];
+    expect((await stepError(shop.run(place))).code).toBe("check_failed");
+    tables.buyers = [{ id: 8 }];
+    await shop.run(place);
+    expect(await ids(shop, place)).toEqual([[1], [8]]);
   });
 
   test("a full refresh of one table is in the commit of the others, or nothing changes", async ({ place }) => {
@@ -100,7 +110,7 @@ onEveryWarehouse((test) => {
 
 it("waits for the rows that a check needs, and acknowledges each batch only after the commit", async () => {
   const [log, acknowledged, place] = [[order(1, 7), order(2, 8), buyer(7), buyer(8)], [] as number[], inMemory()];
-  const shop = checked(logOf(log, { acknowledged }));
+  const shop = checked(logOf(log, acknowledged));
   await shop.run(place);
   log.push(order(3, 7), order(4, 9));
   await failedRun(shop.run(place));
@@ -113,10 +123,10 @@ it("waits for the rows that a check needs, and acknowledges each batch only afte
   ]);
 });
 
-it("checks each batch whose tables agree, whichever of them it changes", async () => {
+it("runs such a check whichever of its tables has changed", async () => {
   const [log, place] = [[buyer(7), order(1, 7)], inMemory()];
   const shop = pipeline("shop")
-    .sources(logOf(log, { agrees: true }))
+    .sources(logOf(log))
     .check("no_blocked_buyer", (c) =>
       c
         .on("orders")
@@ -124,12 +134,27 @@ it("checks each batch whose tables agree, whichever of them it changes", async (
         .violations("select orders.id from orders join buyers on buyer = buyers.id where name = 'blocked'"),
     );
   await shop.run(place);
-  log.push(order(2, 7), buyer(7, "blocked"));
+  log.push(buyer(7, "blocked"));
   await failedRun(shop.run(place));
-  expect([await ids(shop, place), await rowsOf(shop, "buyers", place)]).toEqual([
-    [[1, 2], [7]],
-    [{ id: 7n, name: "a" }],
-  ]);
+  expect([await ids(shop, place), await rowsOf(shop, "buyers", place)]).toEqual([[[1], [7]], [{ id: 7n, name: "a" }]]);
+});
+
+it("runs it on dead letters that are loaded again", async () => {
+  const [tables, place] = [
+    {
+      orders: [
+        { id: 1, buyer: 7 },
+        { id: 300, buyer: 9 },
+      ],
+      buyers: [{ id: 7 }],
+    },
+    inMemory(),
+  ];
+  const shop = (id: ColumnType) =>
+    checked(wholeTables(tables), { orders: (s) => s.schema({ id, buyer: t.int64() }).deadLetters() });
+  await shop(t.int8()).run(place);
+  expect((await stepError(shop(t.int16()).replayDeadLetters(place))).code).toBe("check_failed");
+  expect(await ids(shop(t.int8()), place)).toEqual([[1], [7]]);
 });
 
 it("builds another table that such a check reads first", async () => {

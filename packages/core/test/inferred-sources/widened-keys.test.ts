@@ -12,7 +12,7 @@ async function widened(key: string, between = "id, price", mode: Mode = "merge")
     .source("items", (s) => s.rows(() => rows))
     .model("staged", (m) => m.sql(`select ${between} from items`))
     .model("kept", (m) =>
-      (mode === "merge" ? m.mergeOn("k") : m.history({ key: ["k"] })).sql(`select ${key} as k, price from staged`),
+      (mode === "merge" ? m.mergeOn("k") : m.history({ key: ["k"] })).sql(`select ${key} as k from staged`),
     );
   const place = inMemory();
   await shop.run(place);
@@ -24,6 +24,8 @@ it.each<[string, string?, Mode?]>([
   ["price::text"],
   ["md5(id || '-' || price)"],
   ["(hash(price) % 1000000007)::bigint"],
+  ["md5(to_json(staged)::text)", "*"],
+  ["concat(*columns(*))", "*"],
   ["label", "price, concat('p', price) as label"],
   ["price::text", undefined, "history"],
 ])("refuses the key %s until its table is built anew", async (...given) => {

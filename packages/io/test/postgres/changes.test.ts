@@ -1,4 +1,4 @@
-import { type Schema, t, type Warehouse } from "@segmentstream/core";
+import { pipeline, type Schema, t, type Warehouse } from "@segmentstream/core";
 import { postgres } from "@segmentstream/warehouse/postgres";
 import { describe, expect, vi } from "vitest";
 import { type FromPostgresOptions, fromPostgres } from "../../src/postgres.js";
@@ -239,8 +239,22 @@ describe("following", () => {
     );
     expect(await madeIn(database)).toEqual([]);
     await database.sql("create table high partition of a default; insert into a values (20)");
-    await database.sql("update a set n = 5; delete from a where id = 1; alter table high replica identity full");
-    await catchesUp("select", why);
+    await catchesUp("update a set n = 5; delete from a where id = 1", why);
+  });
+
+  test("a check sees the change that mends a row, however many come between", async ({ database }) => {
+    await database.sql(THREE_ROWS);
+    const reader = fromPostgres(database.url, { table: "a", changes: true, commitRows: 1 });
+    const place = { stateDir: folder() };
+    const built = pipeline()
+      .source("a", (s) => s.schema(COLUMNS).mergeOn("id").load(reader))
+      .check("small", (c) => c.on("a").accepted("n", [0, 1]));
+    await built.run(place);
+    await database.sql("update a set n = 7 where id = 1");
+    expect((await failureOf(built.run(place))).code).toBe("check_failed");
+    await database.sql("update a set n = 1");
+    await built.run(place);
+    expect((await built.read("a", place)).map(({ n }) => n)).toEqual([1, 1, 1]);
   });
 
   test("an enum's renamed label brings a new copy, at any depth, and an added one does not", async ({ database }) => {
@@ -497,10 +511,6 @@ describe("faults", () => {
       [`${KEYED} (id) deferrable`, "no_replica_identity"],
       [`${KEYED} (id, n)`, "no_replica_identity"],
       [`${KEYED} (n) include (id); create unique index on a (id)`, "no_replica_identity"],
-      [
-        `${TABLE} partition by list (id); alter table a replica identity full; create table b partition of a default`,
-        "no_replica_identity",
-      ],
       [`${KEYED} (id); alter table a set unlogged`, "unsupported"],
       [`${KEYED} (id); create table b () inherits (a)`, "unsupported"],
       ["create table a (id int primary key, n int generated always as (id) stored, big text)", "unsupported"],

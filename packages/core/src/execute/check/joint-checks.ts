@@ -1,5 +1,5 @@
 // The checks that compare the tables of one reader. They run inside its commit, so a failure keeps all its tables as they were.
-import type { Staged } from "@segmentstream/warehouse";
+import type { Change, Staged } from "@segmentstream/warehouse";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import type { CheckDefinition } from "../../define/definitions.js";
 import { checkedVersions } from "../../plan/checks/checked-versions.js";
@@ -41,16 +41,26 @@ export class JointChecks {
     );
   }
 
-  /** Takes each table's new rows in turn, and after the last runs all the checks. */
-  async verify(table: string, { sql, query }: Staged): Promise<void> {
+  /** The same change, whose new rows it is shown. Those of the last have it run all the checks. */
+  guarding(change: Change): Change {
+    const verify = async (staged: Staged) => {
+      const verified = await change.verify?.(staged);
+      await this.#verify(change.asset, staged);
+      return verified;
+    };
+    return { ...change, verify };
+  }
+
+  async #verify(table: string, { sql, query }: Staged): Promise<void> {
     this.#staged.set(table, sql);
     if (table !== this.changed.at(-1)) return;
     const results: CheckResult[] = [];
     for (const check of this.#checks) {
       const context = this.contextOf(check.on);
+      const tables = new Map(tablesOf(check).map((name) => [name, this.contextOf(name).project.graph.table(name)]));
       const staged = new Map(tablesOf(check).map((name) => [name, this.#rowsOf(name)]));
       const rows = { sql: this.#rowsOf(check.on), keys: undefined, staged, query };
-      results.push(report(await judgeCheck(context.project, check, rows), context));
+      results.push(report(await judgeCheck(context.project.with({ tables }), check, rows), context));
     }
     requirePassed(results, () => `${CORRECT_IT} None of the reader's tables was changed.`);
   }

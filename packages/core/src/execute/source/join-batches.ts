@@ -3,17 +3,13 @@ import type { Piece } from "../../define/reader.js";
 import type { Batch } from "../../define/tables-reader.js";
 import { RowSpool } from "./inference/row-spool.js";
 
-/**
- * Holds a reader's batches back until all of the tables `ids` are whole, and gives them as one. A batch for which `canStand`
- * holds ends the wait too.
- */
+/** Holds a reader's batches back until all of the tables `ids` are whole, and gives them as one. */
 export async function* joinBatches(
   batches: AsyncIterable<Batch>,
   ids: Iterable<string>,
-  canStand: (batch: Batch) => boolean,
   signal: AbortSignal,
 ): AsyncGenerator<Batch> {
-  const [unfinished, given] = [new Set(ids), new Set<string>()];
+  const unfinished = new Set(ids);
   const spools: RowSpool[] = [];
   let tables = new Map<string, readonly Piece[]>();
   let held: Batch[] = [];
@@ -34,9 +30,9 @@ export async function* joinBatches(
     return { ...piece, data: spool ? { rows: spool } : data, ...(state !== undefined && { checkpoint: () => state }) };
   }
 
-  function joined(hasMore = false): Batch {
+  function joined(): Batch {
     const parts = held;
-    const batch = { tables, hasMore };
+    const batch = { tables };
     [tables, held] = [new Map(), []];
     async function committed(): Promise<void> {
       for (const part of parts) await part.committed?.();
@@ -47,21 +43,20 @@ export async function* joinBatches(
   try {
     for await (const batch of batches) {
       for (const id of batch.hasMore ? [] : batch.tables.keys()) unfinished.delete(id);
-      const isDue = unfinished.size === 0 || canStand(batch);
+      const isDue = unfinished.size === 0;
       held.push(batch);
       for (const [id, own] of batch.tables) {
-        given.add(id);
         const replaces = own.some((piece) => piece.replacesAll || piece.replacesCommitted);
         const pieces = replaces ? [] : [...(tables.get(id) ?? [])];
         for (const piece of own) pieces.push(isDue ? piece : await untilAborted(copy(piece), signal));
         tables.set(id, pieces);
       }
       if (!isDue) continue;
-      yield joined(batch.hasMore);
+      yield joined();
       for (const spool of spools.splice(0)) spool.close();
     }
     if (held.length === 0) return;
-    for (const id of unfinished) if (!given.has(id)) tables.set(id, []);
+    for (const id of unfinished) tables.set(id, tables.get(id) ?? []);
     yield joined();
   } finally {
     for (const spool of spools) spool.close();

@@ -1,7 +1,7 @@
 // The step of a reader of several tables. Each batch that it gives is one commit.
 import { randomUUID } from "node:crypto";
 import { PipelineError } from "@segmentstream/errors";
-import { type Change, type Receipt, type Staged, untilAborted } from "@segmentstream/warehouse";
+import { type Change, type Receipt, untilAborted } from "@segmentstream/warehouse";
 import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import * as Effect from "effect/Effect";
 import { labelOf, type SourceDefinition, type SourcesDefinition } from "../../define/definitions.js";
@@ -68,9 +68,7 @@ export function loadTables(context: StepContext): Effect.Effect<void, StepError>
     };
     // Neither a table that is half rebuilt nor one that is ahead of those it is compared with may be published.
     const isJoined = step.rebuilds !== undefined || jointChecksOf(context).length > 0;
-    const canStand = ({ agrees }: Batch) => agrees === true && !step.rebuilds;
-    const open = () =>
-      isJoined ? joinBatches(reader.open(given), tables.keys(), canStand, signal) : reader.open(given);
+    const open = () => (isJoined ? joinBatches(reader.open(given), tables.keys(), signal) : reader.open(given));
     const batches = yield* callUserCode(context, () => open()[Symbol.asyncIterator]());
     yield* releaseOnFailure(context, () => batches.return?.());
     yield* fromPromise(() => publishAll(tables, batches, context).finally(() => count(tables, context)));
@@ -123,14 +121,7 @@ async function publish(tables: Map<string, Table>, batch: Batch, context: StepCo
       [...tables.values()].find(({ load }) => load.source.name === name)?.load.context;
     const names = parts.map(({ change }) => change.asset);
     const checks = new JointChecks(context, names, (name) => contextOf(name) ?? context);
-    const changes = parts.map(({ change }) => ({
-      ...change,
-      async verify(staged: Staged) {
-        const verified = await change.verify?.(staged);
-        await checks.verify(change.asset, staged);
-        return verified;
-      },
-    }));
+    const changes = parts.map(({ change }) => checks.guarding(change));
     const committing = context.handle.publishAll(changes, context.leaseToken, context.signal);
     await Promise.all(
       parts.map(({ follow }, index) => follow(committing.then((receipts) => receipts[index] as Receipt))),

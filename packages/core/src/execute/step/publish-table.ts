@@ -7,6 +7,7 @@ import { rangeOf } from "../../plan/partitions.js";
 import { propertiesOf } from "../../plan/properties.js";
 import { mustKeepOf } from "../../plan/steps/full-refresh.js";
 import { describeRetyping, partitioningOf, storedSchemaOf, writeModeOf } from "../../plan/tables.js";
+import { JointChecks } from "../check/joint-checks.js";
 import { runChecks } from "../check/run-checks.js";
 import { guardChangedMode } from "./changed-mode.js";
 import { type ColumnChange, snapshotColumns } from "./column-changes.js";
@@ -37,7 +38,10 @@ export async function publishTable(table: OwnTable, context: StepContext, parts:
   const { change, own, follow } = await prepareChange(table, context, parts);
   const failures = [...(leaders?.values() ?? [])].map(({ failed }) => failed.signal);
   const signal = leaders ? AbortSignal.any([context.signal, ...failures]) : context.signal;
-  return follow(handle.publish(change, context.leaseToken, signal, groupingOf(table, change, own, context)));
+  // The dead letters of one of a reader's tables must agree with the others too.
+  const guarded =
+    context.step.action === "replay" ? new JointChecks(context, [table.name], () => context).guarding(change) : change;
+  return follow(handle.publish(guarded, context.leaseToken, signal, groupingOf(table, change, own, context)));
 }
 
 export async function prepareChange(

@@ -45,7 +45,10 @@ export function violationsSql(project: Project, check: CheckDefinition): string 
       const [theirs, ours] = [`_ss_other.${identifier(rule.key)}`, column(rule.column)].map((value) =>
         compared(value, rule.column),
       );
-      const match = `select 1 from ${identifier(rule.asset)} as _ss_other where ${theirs} = ${ours}`;
+      // A column that has only been null matches nothing, and may not be comparable.
+      const types = [typeOf(rule.column), project.graph.table(rule.asset).schema[rule.key]];
+      const isEqual = types.some((type) => type?.inferred === "unknown") ? "false" : `${theirs} = ${ours}`;
+      const match = `select 1 from ${identifier(rule.asset)} as _ss_other where ${isEqual}`;
       return counted([rule.column], `${column(rule.column)} is not null and not exists (${match})`);
     }
     case "violations": {

@@ -1,5 +1,5 @@
 import type { ColumnType, Schema } from "@segmentstream/schema";
-import { isTable, type ModelDefinition } from "../../define/definitions.js";
+import { isInferringSource, isTable, type ModelDefinition, type TableDefinition } from "../../define/definitions.js";
 import type { Project } from "../project.js";
 import { reachable } from "../sort.js";
 import { namesAndSymbolsOf } from "../sql-text.js";
@@ -9,10 +9,8 @@ import { keyColumnsOf, writeModeOf } from "../tables.js";
 const sortOf = (type: ColumnType): string =>
   type.kind === "decimal" ? `a decimal of ${type.scale} places` : type.kind === "float64" ? "a float" : "an integer";
 
-/** The sorts of the numbers in a model's inputs that its SQL may name, by their paths. Undefined if there are none. */
-export function numbersRead(project: Project, model: ModelDefinition): Record<string, string> | undefined {
-  const sql = project.queryOf(model)?.sql;
-  const names = sql === undefined ? undefined : new Set(namesAndSymbolsOf(project.dialect, sql));
+/** The sorts of a table's numbers, by their paths. With `names`, only those of such fields. */
+function numbersOf({ name, schema }: TableDefinition, names?: ReadonlySet<string>): [string, string][] {
   const numbers: [string, string][] = [];
   function add(path: string, type: ColumnType, isNamed: boolean): void {
     if (type.kind === "array") add(path, type.element, isNamed);
@@ -23,10 +21,21 @@ export function numbersRead(project: Project, model: ModelDefinition): Record<st
     for (const [name, type] of Object.entries(fields))
       add(`${path}.${name}`, type, names?.has(name.toLowerCase()) ?? true);
   }
-  for (const { asset } of project.graph.inputsOf(model)) {
-    const input = project.graph.asset(asset);
-    if (isTable(input)) addFields(asset, input.schema);
-  }
+  addFields(name, schema);
+  return numbers;
+}
+
+const inputsOf = ({ graph }: Project, model: ModelDefinition): TableDefinition[] =>
+  graph
+    .inputsOf(model)
+    .map(({ asset }) => graph.asset(asset))
+    .filter(isTable);
+
+/** The sorts of the numbers in a model's inputs that its SQL may name. Undefined if there are none. */
+export function numbersRead(project: Project, model: ModelDefinition): Record<string, string> | undefined {
+  const sql = project.queryOf(model)?.sql;
+  const names = sql === undefined ? undefined : new Set(namesAndSymbolsOf(project.dialect, sql));
+  const numbers = inputsOf(project, model).flatMap((input) => numbersOf(input, names));
   return numbers.length > 0 ? Object.fromEntries(numbers) : undefined;
 }
 
@@ -36,17 +45,20 @@ export function matchedColumnsOf(model: ModelDefinition): readonly string[] {
   return mode.kind === "history" ? mode.key : keyColumnsOf(mode);
 }
 
-/** `numbersRead` for a model that matches its rows by a key, together with all the models that it is built from. */
+/**
+ * For a model that matches its rows by a key: `numbersRead` of it and of all the models that it is built from. A key may be a hash
+ * of a whole row, so every number counts that a source may widen unasked.
+ */
 export function numbersAboveKey(project: Project, model: ModelDefinition): Record<string, string> | undefined {
   if (matchedColumnsOf(model).length === 0) return undefined;
-  const { graph } = project;
-  const above = reachable([model], (each) =>
-    graph.inputsOf(each).flatMap(({ asset }) => {
-      const input = graph.asset(asset);
-      return input.kind === "model" ? [input] : [];
-    }),
+  const above = reachable<TableDefinition>([model], (each) => (each.kind === "model" ? inputsOf(project, each) : []));
+  const numbers = [...above].flatMap((each) =>
+    each.kind === "model"
+      ? Object.entries(numbersRead(project, each) ?? {})
+      : isInferringSource(each)
+        ? numbersOf(each)
+        : [],
   );
-  const numbers = [...above].flatMap((each) => Object.entries(numbersRead(project, each) ?? {}));
   return numbers.length > 0 ? Object.fromEntries(numbers) : undefined;
 }
 

@@ -49,7 +49,8 @@ function* ruleProblems(project: Project, check: CheckDefinition, table: TableDef
       const other = found && isTable(found) ? found : undefined;
       if (other) yield* unknownColumns(check, other, [rule.key]);
       const [from, to] = [columnOf(table, rule.column), other && columnOf(other, rule.key)];
-      if (from && to && familyOf(from) !== familyOf(to)) {
+      // A column that has only been null has no type yet.
+      if (from && to && from.inferred !== "unknown" && to.inferred !== "unknown" && familyOf(from) !== familyOf(to)) {
         const predicate = `compares "${rule.column}" (${typeName(from)}) with "${rule.key}" (${typeName(to)})`;
         yield invalid(predicate, "Declare both columns with the same type.");
       }

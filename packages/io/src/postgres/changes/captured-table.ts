@@ -46,9 +46,10 @@ export async function inspectTable(
   for (const name of table.names) if (!names.includes(name)) context.undeclared(name);
   const enums = await Enums.of(link, table, names);
   const fault = obstacleIn(table, facts, names, roles.key);
-  // A source of one table asks for its changes by name, so what it lacks today is an error.
-  if (isLone && fault) throw fault;
-  // Its author may vouch for a deferrable key, but no one can for the partitions that are yet to be made.
-  const obstacle = (isLone && !facts.isPartitioned ? undefined : riskIn(table, facts)) ?? fault;
+  // The author of a source of one table may vouch for a deferrable key, but not for the partitions that are yet to be made.
+  const risk = isLone && !facts.isPartitioned ? undefined : riskIn(table, facts);
+  // Such a source asks for its table's changes by name, so anything else that it lacks is an error.
+  if (isLone && fault && !risk) throw fault;
+  const obstacle = risk ?? fault;
   return { id, context, table, names, columns, facts, enums, obstacle };
 }

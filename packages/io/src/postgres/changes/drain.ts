@@ -60,6 +60,8 @@ export async function* drain(
   let hasSpooled = false;
   const isFull = (times: number) => count >= commitRows * times || bytes >= COMMIT_BYTES * times;
   const isDue = () => hasSpooled || isFull(1) || (since !== undefined && performance.now() - since >= commitEveryMs);
+  // A check that refused an earlier commit would refuse it in every run, and never see the change that mends it.
+  const isChecked = capture.tables.some(({ context }) => context.isChecked);
   // A table that a run has copied alone is ahead of the others, and a snapshot is at the goal.
   const wouldAgree = () => !snapshot && tables.every((table) => table.lsn <= position && !table.hasUncopied);
 
@@ -89,10 +91,10 @@ export async function* drain(
   const pgoutput = new Pgoutput(tables.map(({ subscription }) => subscription));
   const stream = new ChangeStream(replication, slot.name, start, capture.position as bigint, pgoutput);
   try {
-    let isChecked = false;
+    let hasBegun = false;
     for await (const messages of stream.pages()) {
-      if (!isChecked) await slot.requireAt(start);
-      isChecked = true;
+      if (!hasBegun) await slot.requireAt(start);
+      hasBegun = true;
       for (const message of messages) {
         if (message.kind === "begin") {
           if (message.lsn < goal) xid = message.xid;
@@ -106,7 +108,7 @@ export async function* drain(
           if (message.kind === "row") bytes += message.bytes;
         }
 
-        if (xid !== undefined || (position < goal && !(isDue() && wouldAgree()))) {
+        if (xid !== undefined || (position < goal && (isChecked || !isDue() || !wouldAgree()))) {
           // A commit of any size passes through bounded memory.
           if (isFull(2)) await seal(spool);
           continue;
@@ -126,7 +128,6 @@ export async function* drain(
             ...(copies?.tables ?? []),
           ]),
           hasMore: !isLast,
-          agrees: true,
           async committed() {
             if (hasAllTables) stream.acknowledge(least(tables.map(({ lsn }) => lsn)));
           },
