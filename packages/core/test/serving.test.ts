@@ -47,6 +47,39 @@ test("a reload neither repeats nor loses the tick under way, also where its sche
   await expect(server.reload(next.job("odd", (j) => j.select("nothing" as never)))).rejects.toThrow("nothing");
 });
 
+test("reloads that come faster than the warehouse is looked at leave no queue of looks", async () => {
+  const [held, looking, real] = [gate(), gate(), duckdb(":memory:")];
+  let looks = 0;
+  const warehouse: Warehouse = {
+    ...real,
+    async open(options) {
+      looks++;
+      looking.open();
+      await held.opened;
+      return real.open(options);
+    },
+  };
+  const shop = pipeline("shop").task("pull", (k) => k.freshWithin("1h").run(() => {}));
+  const server = await serving(shop, { warehouse });
+  await looking.opened;
+  for (let reloads = 0; reloads < 20; reloads++) await server.reload(shop);
+  held.open();
+  await vi.waitUntil(() => looks > 1, SLOWLY);
+  await server.stop();
+  expect(looks).toBe(2);
+});
+
+test("a reload is refused for SQL that does not bind, unless the running code has the same fault", async () => {
+  const base = pipeline("shop")
+    .source("orders", (s) => s.schema({ n: t.int32() }).rows(() => []))
+    .external("absent");
+  const server = await serving(base);
+  await server.reload(base.model("sound", (m) => m.sql("select n from orders")));
+  await expect(server.reload(base.model("typo", (m) => m.sql("select m from orders")))).rejects.toMatchObject({
+    problems: [{ subject: { asset: "typo" } }],
+  });
+});
+
 test("a long run is healthy, and a schedule whose files cannot be read is stuck until they can", async () => {
   const [held, begun, stateDir, skip] = [gate(), gate(), scratchFolder(), skippableClock()];
   const server = await serving(

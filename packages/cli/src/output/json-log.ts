@@ -1,5 +1,6 @@
 import type { RunEvent } from "@segmentstream/core";
 import { redact } from "@segmentstream/errors";
+import { waitingText } from "@segmentstream/errors/internal";
 
 type Level = "info" | "warn" | "error";
 
@@ -26,6 +27,8 @@ export function fieldsOf(event: RunEvent): LogFields {
   switch (event.type) {
     case "log":
       return { ...about, level: event.level, message: event.message };
+    case "run.waiting":
+      return { ...about, message: waitingText(event.holder) };
     case "attempt.finished":
       return { ...about, level: "warn", attempt: event.attempt, code: event.error?.code };
     case "step.finished": {

@@ -1,12 +1,13 @@
 import type { Problem } from "@segmentstream/errors";
 import type { PipelineDefinition } from "../define/definitions.js";
-import { invalidOption, problemOf, unknownName } from "../errors.js";
+import { DefinitionError, invalidOption, problemOf, unknownName } from "../errors.js";
 import { listRuns } from "../execute/record/run-history.js";
 import type { RunEvent } from "../execute/record/run-types.js";
 import type { ServingReport } from "../monitor/report.js";
 import type { ScheduleManifest } from "../plan/manifest-types.js";
 import type { Project } from "../plan/project.js";
 import { describeSchedule } from "../plan/schedules.js";
+import { validate } from "../plan/validate/validate.js";
 import { due, ticksFrom } from "../schedule/due.js";
 import type { Health } from "../schedule/health.js";
 import { holdServing, liveServerOf } from "../schedule/hold-serving.js";
@@ -25,7 +26,7 @@ import {
   waitMsOf,
 } from "./options.js";
 import type { Pipeline } from "./pipeline-types.js";
-import { look, resolvedProjectOf, runnableProjectOf, validProjectOf } from "./place.js";
+import { look, resolvedOf, resolvedProjectOf, runnableProjectOf, validProjectOf } from "./place.js";
 import { activeRunOf, getRun } from "./run-lookup.js";
 import { run } from "./running.js";
 
@@ -117,6 +118,15 @@ function servableProjectOf(definition: PipelineDefinition, options: PlaceOptions
   return (hasTicks ? runnableProjectOf : resolvedProjectOf)(definition, options, "describe");
 }
 
+/** A server starts although some table's SQL is wrong, but takes no code that breaks more. A missing external is not the code's fault. */
+async function requireNoNewProblems(running: PipelineDefinition, next: Project, options: PlaceOptions): Promise<void> {
+  const problems = validate(next);
+  if (problems.length === 0) return;
+  const known = new Set(validate(await resolvedOf(running, options, "describe")).map(({ message }) => message));
+  const added = problems.filter(({ message }) => !known.has(message));
+  if (added.length > 0) throw new DefinitionError(next.name, added);
+}
+
 export async function serve(first: PipelineDefinition, given: ServeOptions): Promise<Serving> {
   const { once, prepare, onTick, onWarning, onEvent, wait = "1h", ...place } = given;
   const options = { ...place, wait };
@@ -148,8 +158,8 @@ export async function serve(first: PipelineDefinition, given: ServeOptions): Pro
     return { definition, project, monitor, watcher, probes: new Probes(project) };
   }
   let { definition, project, monitor, watcher, probes } = versionOf(first, firstProject);
-  /** One watcher at a time: each begins once the one before has stopped. */
-  let handOver: Promise<unknown> = Promise.resolve();
+  /** Starts the newest watcher once the one that was at work has stopped. Those of reloads meanwhile never start. */
+  let handOver: Promise<void> | undefined;
   const server: Server = {
     get project() {
       return project;
@@ -241,12 +251,17 @@ export async function serve(first: PipelineDefinition, given: ServeOptions): Pro
       if (pipeline.name !== project.name)
         throw invalidOption(`A reload cannot rename pipeline "${project.name}".`, "Restart the server.");
       const next = versionOf(definitionOf(pipeline), await servableProjectOf(definitionOf(pipeline), options));
+      await requireNoNewProblems(definition, next.project, options);
       await prepare?.();
       const retired = watcher;
       ({ definition, project, monitor, watcher, probes } = next);
       scheduler.replace(servedBy(project, options));
       watcher.state = retired.state;
-      if (isWatching) handOver = handOver.then(() => retired.stop(cancelling.signal)).then(() => next.watcher.start());
+      if (isWatching)
+        handOver ??= retired.stop(cancelling.signal).then(() => {
+          handOver = undefined;
+          watcher.start();
+        });
     },
     async stop(cancel) {
       if (cancel?.aborted) cancelling.abort();
