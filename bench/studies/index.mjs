@@ -5,6 +5,7 @@ import { components } from "./components.mjs";
 import { database } from "./database.mjs";
 import { merge, scheduling, status, statusOfHours, validateInferred, validateSql } from "./large-pipelines.mjs";
 import { diff, previewLeaf } from "./previews.mjs";
+import { retention } from "./retention.mjs";
 import { studio } from "./studio.mjs";
 import { backfill, overhead, workers } from "./temporal.mjs";
 import { width } from "./width.mjs";
@@ -24,6 +25,7 @@ export const studies = {
   changes,
   database,
   studio,
+  retention,
   "temporal-workers": workers,
   "temporal-overhead": overhead,
   "temporal-backfill": backfill,

@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readdirSync, statSync, utimesSync } from "node:fs";
+import { mkdirSync, readdirSync, statSync } from "node:fs";
+import { lockFile } from "@segmentstream/runtime/internal/state-files";
 import { expect, onTestFinished } from "vitest";
 import { postgresTest } from "../../warehouse/test/postgres/server.js";
 import { COMMAND, Project } from "./support/project.js";
@@ -47,15 +48,12 @@ test("a disk that fills in the first moments of a run leaves nothing in the next
 test("a run that died while it let a reader in keeps nobody out, and a live one does", async () => {
   const project = setUp();
   const note = ".segmentstream/.warehouse.duckdb.reserved";
-  async function codeAfter(text: string) {
-    project.write(note, text);
-    const lately = new Date(Date.now() - 1500);
-    utimesSync(project.path(note), lately, lately);
-    return (await project.run([...visit, "--wait", "0s"])).code;
-  }
-  expect([await codeAfter(`${2 ** 30} a run`), await codeAfter(""), await codeAfter(`${process.pid} a run`)]).toEqual([
-    0, 0, 1,
-  ]);
+  const code = async () => (await project.run([...visit, "--wait", "0s"])).code;
+  // Its process id is another's by now.
+  project.write(note, `${process.pid} a run`);
+  expect(await code()).toBe(0);
+  onTestFinished(lockFile(project.path(note))?.release as () => void);
+  expect(await code()).toBe(1);
 });
 
 test("the next run removes the temporary folders of a killed one, and no others", async () => {

@@ -51,7 +51,7 @@ it("leaves only whole files after kill -9 at any point of a commit, and the next
     expect((await run(0)).code).toBe(0);
     expect(listed()).toEqual(tidy);
   }
-  // One removal, the inventory, three files and the staging folder.
-  expect(kills).toBe(6);
+  // One removal, the inventory, three files, and what is left in the staging folder and its lock.
+  expect(kills).toBe(7);
   expect(listed()).toEqual([".segmentstream-exports", "1.csv", "2.csv", "3.csv", "theirs.txt"]);
 }, 180_000);

@@ -92,6 +92,7 @@ export type * from "./define/ownership.js";
 export type * from "./define/policies.js";
 export type * from "./define/query-types.js";
 export type * from "./define/reader.js";
+export type { RetentionOptions } from "./define/retention.js";
 export type * from "./define/scratch.js";
 export type * from "./define/state.js";
 export type * from "./define/tables-reader.js";

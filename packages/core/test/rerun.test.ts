@@ -93,7 +93,7 @@ test("a rerun adds nothing twice, though no run's file says that its steps commi
   function asCrashed({ runId }: { runId: string }): string {
     const file = join(place.stateDir, "runs", `${runId}.jsonl`);
     const started = JSON.parse(readFileSync(file, "utf8").split("\n")[0] as string);
-    writeFileSync(file, `${JSON.stringify({ ...started, pid: 2 ** 30 })}\n`);
+    writeFileSync(file, `${JSON.stringify(started)}\n`);
     return runId;
   }
   const again = asCrashed(await shop.rerun(asCrashed(await shop.run(place)), place));

@@ -152,7 +152,7 @@ test("a starting worker removes the temporary folders of a killed one", async ({
   vi.stubEnv("TMPDIR", scratchFolder());
   onTestFinished(() => void vi.unstubAllEnvs());
   const own = makeTemporaryFolder();
-  const left = own.replace(`-${process.pid}-`, `-${2 ** 30}-`);
+  const left = own.replace(/\w{16}$/, "0123456789abcdef");
   mkdirSync(left);
   await onTemporal(pipeline("p"), postgres(database.url), server);
   expect([own, left].map(existsSync)).toEqual([true, false]);

@@ -14,6 +14,7 @@ export type {
   HistoryEntry,
   LastCommit,
   LedgerEntry,
+  LedgerPruning,
   Note,
   Partitioning,
   Provenance,

@@ -20,6 +20,7 @@ export {
   describeLayout,
   LEDGER_SCHEMA,
   NO_PROVENANCE,
+  prunedWorkOf,
   scopeKey,
   tableKey,
   tableLabel,
@@ -29,7 +30,6 @@ export {
   workKey,
 } from "./contract/ledger.js";
 export { PRIVILEGES } from "./contract/properties.js";
-export { isRunning } from "./load/processes.js";
 export { makeTemporaryFolder, sweepTemporaryFolders } from "./load/temporary-folders.js";
 export { stillHeld } from "./load/wait-for-holder.js";
 export { conform } from "./local/sql/conform.js";

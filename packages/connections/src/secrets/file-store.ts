@@ -7,12 +7,10 @@ import {
   makeStateFolder,
   OWNER_ONLY,
   secretStoreFiles,
+  waitForLock,
 } from "@segmentstream/runtime/internal/state-files";
 import type { SecretStore } from "./store.js";
 
-/** A holder that has been silent for this long has died. */
-const STALE_MS = 10_000;
-const POLL_MS = 50;
 const WAIT_MS = 120_000;
 
 /** Keeps secrets in a JSON file that only its owner can read. They are not encrypted. */
@@ -33,26 +31,19 @@ export function fileStoreIn(stateDir: string, path: string): SecretStore {
   }
 
   async function locked<Result>(lock: string, work: () => Promise<Result>): Promise<Result> {
-    const { default: lockfile } = await import("proper-lockfile");
-    const retries = { retries: WAIT_MS / POLL_MS, factor: 1, minTimeout: POLL_MS };
-    // By default it throws from a timer. The work has begun by then, and losing its result would be worse.
-    const options = { realpath: false, stale: STALE_MS, onCompromised: () => {} };
-    let release: () => Promise<void>;
+    let release: (() => void) | undefined;
     try {
       makeStateFolder(stateDir, dirname(file), { files: secretStoreFiles(basename(file)) });
-      // It would retry any failure, such as a folder that cannot be written.
-      release = await lockfile
-        .lock(lock, options)
-        .catch((error) =>
-          error.code === "ELOCKED" ? lockfile.lock(lock, { ...options, retries }) : Promise.reject(error),
-        );
+      // Earlier versions may have left a folder named `${lock}.lock`.
+      release = await waitForLock(`${lock}.held.lock`, WAIT_MS);
     } catch (error) {
       throw failure(`cannot be locked: ${messageOf(error)}`);
     }
+    if (!release) throw failure(`has been locked by another holder for ${WAIT_MS / 1000} s`);
     try {
       return await work();
     } finally {
-      await release().catch(() => {});
+      release();
     }
   }
 

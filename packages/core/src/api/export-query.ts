@@ -1,6 +1,6 @@
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { PipelineError, preview } from "@segmentstream/errors";
+import { removeHeldFolder } from "@segmentstream/runtime/internal/state-files";
 import { type ColumnType, type Schema, t } from "@segmentstream/schema";
 import type { ResultColumn } from "@segmentstream/warehouse";
 import { makeTemporaryFolder } from "@segmentstream/warehouse/internal";
@@ -67,7 +67,7 @@ export async function exportQuery(
       return { columns: names, rows: count };
     });
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    removeHeldFolder(folder);
   }
 }
 

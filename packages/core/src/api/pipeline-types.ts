@@ -27,6 +27,7 @@ import type {
 } from "../define/names.js";
 import type { QueryOutput } from "../define/output.js";
 import type { GroupOptions, ResourceOptions, TargetOptions } from "../define/policies.js";
+import type { RetentionOptions } from "../define/retention.js";
 import type { NotATable, ParamInputs, ParamType, SchemaOr, Section } from "../define/state.js";
 import type { TablesReader } from "../define/tables-reader.js";
 import type { Diff } from "../diff/diff-types.js";
@@ -105,6 +106,14 @@ export interface Pipeline<
 
   /** Where the tables live. Default: DuckDB, in the state folder. */
   warehouse(warehouse: Warehouse): Pipeline<Assets, Others>;
+
+  /**
+   * How long the files of runs and the ledger's superseded rows are kept.
+   *
+   * @example
+   * pipeline("shop").retention({ runs: "365d", ledger: "forever" })
+   */
+  retention(options: RetentionOptions): Pipeline<Assets, Others>;
 
   /** Makes a connection known to the command though no asset uses it, as for a script. */
   connection(connection: Connection): Pipeline<Assets, Others>;

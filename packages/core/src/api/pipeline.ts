@@ -21,6 +21,7 @@ import type {
 import type { GeneratedFor } from "../define/inferred-types.js";
 import { callersLoader } from "../define/loader.js";
 import type { QueryOutput } from "../define/output.js";
+import type { RetentionOptions } from "../define/retention.js";
 import { collect } from "../execute/read-table.js";
 import { listRuns, readExcerpt } from "../execute/record/run-history.js";
 import type { LineageOptions } from "../inspect/lineage-types.js";
@@ -110,6 +111,7 @@ export function fromDefinition(definition: PipelineDefinition): Pipeline {
   const methods = {
     name: definition.name,
     warehouse: (warehouse: Warehouse) => fromDefinition({ ...definition, warehouse }),
+    retention: (retention: RetentionOptions) => fromDefinition({ ...definition, retention }),
     connection: (connection: Connection) =>
       fromDefinition({ ...definition, connections: [...definition.connections, connection] }),
     source: declaring(SourceDraft),

@@ -8,6 +8,8 @@ import type { RunRequest } from "../execute/executor.js";
 import { takeOver } from "../execute/ownership/take-over.js";
 import { readRun } from "../execute/record/run-history.js";
 import type { RunEvent, RunResult } from "../execute/record/run-types.js";
+import { pruneLedgerApart, requireUnpruned } from "../execute/retention/prune-ledger.js";
+import { pruneRuns } from "../execute/retention/prune-runs.js";
 import { RunError } from "../execute/run-error.js";
 import { inRunSpan } from "../execute/spans.js";
 import { sourcesAmong } from "../inspect/list-dead-letters.js";
@@ -73,7 +75,8 @@ export async function run(
   job: string | undefined,
   options: RunOptions & PlanOptions,
 ): Promise<RunResult> {
-  return carryOut(...(await planned(definition, job, options)), options);
+  const [project, request] = await planned(definition, job, options);
+  return carryOut(project, request, options).finally(() => pruneRuns(project, options.signal));
 }
 
 export async function submit(
@@ -90,6 +93,7 @@ export async function submit(
   const [project, request] = await planned(definition, job, options);
   const runId = await driver.submit(project, request);
   await driver.follow(project, runId, { stateDir: request.stateDir, once: true });
+  await pruneRuns(project, options.signal);
   return { runId };
 }
 
@@ -130,9 +134,10 @@ async function planned(
   const tidy = tidying(project);
   if (!options.executor) return [project, { ...request, ...planned, takenOver, tidy }];
   // No one process of a run on other machines has the warehouse throughout. If this fails, the next run tries again.
-  await write(project, "a run", { wait: "0s", signal }, ({ handle, waiting }) => tidy(handle, waiting.signal)).catch(
-    () => {},
-  );
+  await write(project, "a run", { wait: "0s", signal }, async ({ handle, waiting }) => {
+    await tidy(handle, waiting.signal);
+    await pruneLedgerApart(project, handle, planned.steps, waiting);
+  }).catch(() => {});
   return [project, { ...request, ...planned, takenOver }];
 }
 
@@ -224,6 +229,8 @@ export async function rerun(definition: PipelineDefinition, runId: string, given
     undone,
     new Freshness(project, published, now),
   );
+  if (rest.steps.some(({ commitsAs }) => commitsAs))
+    await look(project, "read", options, (handle) => requireUnpruned(project, handle, rest.steps));
   const deferral = deferralOf(project, options);
   // What the earlier run has built is this target's, and not to be read from the other.
   const built = planned.flatMap((step) => (step.action === "build" ? namesOf(step) : []));

@@ -10,11 +10,11 @@ import { describeSchedule } from "../plan/schedules.js";
 import { validate } from "../plan/validate/validate.js";
 import { due, ticksFrom } from "../schedule/due.js";
 import type { Health } from "../schedule/health.js";
-import { holdServing, liveServerOf } from "../schedule/hold-serving.js";
+import { holdServing, isServed } from "../schedule/hold-serving.js";
 import type { Backlogs } from "../schedule/probes.js";
 import { recoverTick, type Served, type Server } from "../schedule/run-tick.js";
 import { Scheduler } from "../schedule/scheduler.js";
-import { ScheduleFiles, schedulesFolder, type Tick } from "../schedule/tick-log.js";
+import { ScheduleFiles, type Tick } from "../schedule/tick-log.js";
 import { definitionOf } from "./definition-of.js";
 import { printWarning, withWaits } from "./monitoring.js";
 import {
@@ -89,11 +89,11 @@ function servedBy(project: Project, options: PlaceOptions): Served[] {
 
 export function listSchedules(definition: PipelineDefinition, options: PlaceOptions): ScheduleStatus[] {
   const project = validProjectOf(definition, options);
-  const isServed = liveServerOf(schedulesFolder(stateDirFor(project, options), project.name)) !== undefined;
+  const hasServer = isServed(stateDirFor(project, options), project.name);
   return servedBy(project, options).map(({ schedule, files }) => {
     const [{ paused, at: resumedAt }, log] = [files.pause(), files.log()];
     const ticks = (log?.ticks ?? []).map(
-      (tick): Tick => (tick.status === "running" && !isServed ? { ...tick, status: "crashed" } : tick),
+      (tick): Tick => (tick.status === "running" && !hasServer ? { ...tick, status: "crashed" } : tick),
     );
     const isUnknown = paused || (schedule.cron === null && ticks[0]?.status === "running");
     const nextTicks = isUnknown ? [] : ticksFrom(schedule, due(schedule, log, resumedAt, Date.now()).at, NEXT_TICKS);
@@ -192,7 +192,7 @@ export async function serve(first: PipelineDefinition, given: ServeOptions): Pro
   const scheduler = new Scheduler(server, served, isRunning);
   /** Only its executor knows whether a run that nothing follows has ended. */
   async function refreshDetached(): Promise<void> {
-    for (const { runId, detached } of options.executor ? listRuns(stateDir, project.name, RECENT_RUNS) : [])
+    for (const { runId, detached } of options.executor ? await listRuns(stateDir, project.name, RECENT_RUNS) : [])
       if (detached) await getRun(definition, runId, options).catch((error: unknown) => server.warn(problemOf(error)));
   }
 

@@ -51,6 +51,7 @@ export function merge(pipeline: PipelineDefinition, other: PipelineDefinition, r
     name: pipeline.name,
     loader: pipeline.loader,
     warehouse: pipeline.warehouse ?? other.warehouse,
+    retention: pipeline.retention ?? other.retention,
     definitions: union(pipeline.definitions, other.definitions),
     folders: union(pipeline.folders, other.folders),
     readers: union(pipeline.readers, other.readers),

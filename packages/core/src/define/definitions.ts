@@ -19,6 +19,7 @@ import type {
   TargetOptions,
 } from "./policies.js";
 import type { Reader } from "./reader.js";
+import type { RetentionOptions } from "./retention.js";
 import type { ReaderTable, TablesReader } from "./tables-reader.js";
 
 // What the builders record. JavaScript callers can record anything, so only validation may assume nothing.
@@ -240,6 +241,7 @@ export type Definition = AssetDefinition | CheckDefinition | JobDefinition | Sch
 export interface PipelineDefinition {
   readonly name: string;
   readonly warehouse?: Warehouse;
+  readonly retention?: RetentionOptions | undefined;
   /** What made the text of its functions. */
   readonly loader: string;
   readonly definitions: readonly Definition[];

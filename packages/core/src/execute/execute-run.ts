@@ -20,6 +20,7 @@ import { FileLockHandoff } from "./file-lock-handoff.js";
 import { RunRecorder } from "./record/run-recorder.js";
 import type { RunResult } from "./record/run-types.js";
 import { watchRun } from "./record/watch-run.js";
+import { dueForPruning, pruneLedger } from "./retention/prune-ledger.js";
 import { RunError } from "./run-error.js";
 import { inRunSpan } from "./spans.js";
 import { Notes } from "./step/notes.js";
@@ -94,6 +95,11 @@ function run(project: Project, request: RunRequest, recorder: RunRecorder) {
     const published = yield* Effect.uninterruptible(fromPromise(() => readPublished(project, handle, own, startedAt)));
     const leased = { project, handle, published, runId, token: lease.token };
     yield* Effect.uninterruptible(fromPromise(() => correctLedger(leased, [...written])));
+    const unpruned = tidy && dueForPruning(project, written, published);
+    if (unpruned) {
+      const warn = (error: unknown) => recorder.log().warn(`The ledger was not pruned: ${messageOf(error)}`);
+      yield* Effect.uninterruptible(fromPromise(() => pruneLedger(project, handle, unpruned, leased).catch(warn)));
+    }
     if (defer && theirs.length > 0) {
       const other = { project: defer.project, handle: yield* opened(defer, "read") };
       yield* Effect.uninterruptible(

@@ -16,7 +16,7 @@ export interface RunRequest extends RunDescription {
   readonly yes: boolean;
   readonly allowEmpty: boolean;
   readonly defer?: Deferral | undefined;
-  /** Housekeeping to do while the warehouse is open, before the first step. Its failure is only a warning. */
+  /** Housekeeping to do while the warehouse is open, before the first step. Its failure is only a warning. A run that has some also prunes the ledger. */
   readonly tidy?: ((handle: WarehouseHandle, signal: AbortSignal) => Promise<void>) | undefined;
   readonly signal?: AbortSignal | undefined;
   /** Its span, if something listens. */

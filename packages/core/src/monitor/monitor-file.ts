@@ -1,7 +1,12 @@
 // The monitor's one file for each target: what the runs have come to, what has been announced, and the outbox.
 import { join } from "node:path";
 import { messageOf, PipelineError } from "@segmentstream/errors";
-import { makeStateFolder, readStateFile, writeStateFile } from "@segmentstream/runtime/internal/state-files";
+import {
+  makeStateFolder,
+  readStateFile,
+  waitForLock,
+  writeStateFile,
+} from "@segmentstream/runtime/internal/state-files";
 import { readRun, readSummary } from "../execute/record/run-history.js";
 import type { RunRecord } from "../execute/record/run-types.js";
 import { markSettled, unsettledRuns } from "../execute/record/unsettled.js";
@@ -11,7 +16,7 @@ import type { Pending } from "./outbox.js";
 import { noteRun, type Outcomes } from "./outcomes.js";
 
 const FORMAT = 1;
-const STALE_LOCK_MS = 10_000;
+const LOCK_WAIT_MS = 15_000;
 
 /** One pipeline's part. */
 export interface MonitorState extends Outcomes {
@@ -96,22 +101,15 @@ export class MonitorFile {
 
   /** Keeps other processes out of `work`. Where the lock cannot be made, nor can theirs. */
   async locked<Result>(name: string, work: () => Promise<Result>, isBusy?: () => Result): Promise<Result> {
-    const { default: lockfile } = await import("proper-lockfile");
-    const retries = { retries: (STALE_LOCK_MS * 1.5) / 25, factor: 1, minTimeout: 25 };
-    let release: (() => Promise<void>) | undefined;
+    let release: (() => void) | undefined;
     try {
       makeStateFolder(this.stateDir, this.#folder);
-      const options = { realpath: false, stale: STALE_LOCK_MS, onCompromised() {} };
-      const path = join(this.#folder, name);
-      release = await lockfile
-        .lock(path, options)
-        .catch((error) =>
-          error.code === "ELOCKED" ? lockfile.lock(path, { ...options, retries }) : Promise.reject(error),
-        );
-    } catch (error) {
-      if (Object(error).code === "ELOCKED" && isBusy) return isBusy();
+      release = await waitForLock(join(this.#folder, `${name}.lock`), LOCK_WAIT_MS);
+      if (!release && isBusy) return isBusy();
+    } catch {
+      // The work is done all the same.
     }
-    return work().finally(() => release?.().catch(() => {}));
+    return work().finally(release);
   }
 
   #stored(): Stored {

@@ -1,7 +1,6 @@
 import { rmSync } from "node:fs";
-import { hostname } from "node:os";
 import { join } from "node:path";
-import { isRunning } from "@segmentstream/warehouse/internal";
+import { isLocked, lockFile } from "@segmentstream/runtime/internal/state-files";
 import { readDocument, writeDocument } from "../store/files.js";
 import { eventsFolder } from "../store/stream-store.js";
 
@@ -9,14 +8,14 @@ const noteIn = (stateDir: string): string => join(eventsFolder(stateDir), "colle
 
 /** Says where a collector listens, for `events get`. */
 export function noteAddress(stateDir: string, url: string): () => void {
-  writeDocument(stateDir, noteIn(stateDir), { url, host: hostname(), pid: process.pid });
+  writeDocument(stateDir, noteIn(stateDir), { url });
+  const lock = lockFile(noteIn(stateDir));
   return () => {
-    if (lastAddress(stateDir) === url) rmSync(noteIn(stateDir), { force: true });
+    if (lock?.isInPlace()) rmSync(noteIn(stateDir), { force: true });
+    lock?.release();
   };
 }
 
-/** A collector that was killed leaves its note behind, which only its own host can tell. */
-export function lastAddress(stateDir: string): string | undefined {
-  const note = readDocument<{ url: string; host: string; pid: number }>(noteIn(stateDir));
-  return note?.host === hostname() && !isRunning(note.pid) ? undefined : note?.url;
-}
+/** A collector that was killed leaves its note behind, but not its lock. */
+export const lastAddress = (stateDir: string): string | undefined =>
+  isLocked(noteIn(stateDir)) ? readDocument<{ url: string }>(noteIn(stateDir))?.url : undefined;

@@ -1,6 +1,7 @@
-import { copyFileSync, rmSync, symlinkSync } from "node:fs";
+import { copyFileSync, symlinkSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { removeHeldFolder } from "@segmentstream/runtime/internal/state-files";
 import { makeTemporaryFolder } from "@segmentstream/warehouse/internal";
 import type { LocalFile } from "./local-file.js";
 
@@ -30,7 +31,7 @@ export class Scratch {
   }
 
   clear(): void {
-    if (this.#folder) rmSync(this.#folder, { recursive: true, force: true });
+    if (this.#folder) removeHeldFolder(this.#folder);
     this.#folder = undefined;
   }
 }

@@ -184,7 +184,7 @@ describe("while it is read", () => {
 
   test("the copies that a killed run left are removed", async ({ bucket }) => {
     const temporary = ownTemporaryFolder();
-    const left = join(temporary.path, `.segmentstream-staging-${process.pid}-abcdef`);
+    const left = join(temporary.path, ".segmentstream-staging-0123456789abcdef");
     mkdirSync(left);
     writeFileSync(join(left, "0"), "id");
     await bucket.put({ "a.csv": csv(1) });

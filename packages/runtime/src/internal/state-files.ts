@@ -6,6 +6,8 @@ import { requireKnownFormat } from "@segmentstream/errors/internal";
 import { isRecord } from "@segmentstream/schema/internal";
 import { makeStateFolder, OWNER_ONLY, syncFolder } from "../state-folder/make-state-folder.js";
 
+export { type FileLock, isLocked, lockFile, waitForLock } from "../liveness/file-lock.js";
+export { holdFolder, newFolderPath, removeHeldFolder, sweepFolders } from "../liveness/held-folders.js";
 export {
   CACHED_RESULTS,
   DEFAULT_WAREHOUSE_FILE,

@@ -50,7 +50,7 @@ const TARGET: Layout = {
     ...[PAGE_TOKEN_FILE, RESOLVE_CACHE_FILE].flatMap(replaced),
   ],
   folders: {
-    runs: { files: [`${RUN_ID}.jsonl`, `${RUN_ID}.cancel`] },
+    runs: { files: [`${RUN_ID}.jsonl`, `${RUN_ID}.cancel`, `${DIGEST}.pruned`] },
     unsettled: { files: [RUN_ID] },
     monitor: { files: [...replaced("state.json"), "*.lock"] },
     deliveries: { files: [DIGEST] },

@@ -1,4 +1,4 @@
-import { chmodSync, type Dirent, lstatSync, readdirSync, type Stats, statSync } from "node:fs";
+import { chmodSync, type Dirent, lstatSync, opendirSync, readdirSync, type Stats, statSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { GITIGNORE, ignore, ignoreEverything, isMarked } from "./gitignore.js";
@@ -20,6 +20,16 @@ function attempt<Result>(work: () => Result): Result | undefined {
 export const isOwned = ({ uid }: Stats): boolean => uid === (process.geteuid?.() ?? uid);
 
 const entriesOf = (folder: string): Dirent[] => readdirSync(folder, { withFileTypes: true });
+
+/** Without listing what may be a year of runs. */
+function hasEntries(folder: string): boolean {
+  const entries = opendirSync(folder);
+  try {
+    return entries.readSync() !== null;
+  } finally {
+    entries.closeSync();
+  }
+}
 
 function tighten(path: string): void {
   const stats = lstatSync(path);
@@ -88,7 +98,7 @@ export function protect(folder: string, layout: Layout, written?: readonly strin
     if (!inner) continue;
     if (entry.name === written?.[0]) protect(path, inner, written.slice(1));
     // An empty folder may be the user's, and so may a `key.json` in any folder under their `events`.
-    else if (!attempt(() => entriesOf(path).length)) continue;
+    else if (!attempt(() => hasEntries(path))) continue;
     else if (layout.folders?.["*"]) protectWhole(path, inner);
     else protect(path, inner);
   }

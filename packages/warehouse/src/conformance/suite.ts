@@ -7,6 +7,7 @@ import { metadataCases } from "./metadata.js";
 import { migrationCases } from "./migration.js";
 import { ownershipCases } from "./ownership.js";
 import { partitionCases } from "./partitions.js";
+import { pruningCases } from "./pruning.js";
 import { retypingCases } from "./retyping.js";
 import { withRig } from "./rig.js";
 import { scratchCases } from "./scratch.js";
@@ -40,6 +41,7 @@ export function conformanceCases({ gaps = {} }: ConformanceOptions = {}): Confor
     retyping: retypingCases,
     atomicity: atomicityCases,
     metadata: metadataCases,
+    pruning: pruningCases,
     "several tables": severalTableCases,
     leases: leaseCases,
     ownership: ownershipCases,

@@ -124,9 +124,18 @@ export interface TableRecord extends Shape {
   readonly entries: readonly LedgerEntry[];
 }
 
-/** Work that leaves no table: a task, an export, the sending of a source's dead letters, a take-over, a check, a preview, a promotion or the sight of undeclared fields. */
+/** Work that leaves no table: a task, an export, the sending of a source's dead letters, a take-over, a check, a preview, a promotion, the sight of undeclared fields or a pruning. */
 export interface WorkName {
-  readonly kind: "task" | "export" | "dead_letters" | "take_over" | "check" | "preview" | "promotion" | "drift";
+  readonly kind:
+    | "task"
+    | "export"
+    | "dead_letters"
+    | "take_over"
+    | "check"
+    | "preview"
+    | "promotion"
+    | "drift"
+    | "pruned";
   readonly pipeline: string;
   readonly asset: string;
 }
@@ -150,6 +159,20 @@ export interface Amendment {
   /** Whether a table's source is to start again from its beginning. */
   readonly forgetsState?: boolean | undefined;
 }
+
+/** Which superseded rows to delete. */
+export interface LedgerPruning {
+  /** Its work is pruned, and its rows about `tables`. */
+  readonly pipeline: string;
+  readonly tables: readonly TableName[];
+  /** Only what was committed before this goes. */
+  readonly before: Date;
+  /** About this many go at most, oldest first, and as many of work. */
+  readonly mostRows: number;
+}
+
+/** The note whose `version` is the time of the latest commit to an asset's table that has been pruned, in ISO 8601. */
+export const prunedWorkOf = (pipeline: string, asset: string): WorkName => ({ kind: "pruned", pipeline, asset });
 
 /** What a source stored with its latest commit. */
 export interface SourceState {

@@ -11,6 +11,7 @@ import type {
   DeadLetter,
   HistoryEntry,
   LastCommit,
+  LedgerPruning,
   Note,
   SourceState,
   TableRecord,
@@ -144,7 +145,7 @@ export interface WarehouseHandle {
   work(names: readonly WorkName[], keys?: readonly string[]): Promise<WorkRecord[]>;
   /** The pipelines that have recorded work of these kinds. */
   pipelinesWith(kinds: readonly WorkName["kind"][]): Promise<string[]>;
-  /** Every entry of a table or of some work, also the superseded ones, oldest first. */
+  /** Every entry of a table or of some work, also the superseded ones that have not been pruned, oldest first. */
   history(of: TableName | WorkName): Promise<HistoryEntry[]>;
   /** The latest commit of each scope of these keys. One that only amends an entry does not count. */
   lastCommits(of: TableName | WorkName, keys: readonly string[]): Promise<LastCommit[]>;
@@ -206,6 +207,8 @@ export interface WarehouseHandle {
   note(notes: readonly Note[]): Promise<void>;
   /** Deletes all that is recorded of one key of some work. */
   forget(work: WorkName, key: string): Promise<void>;
+  /** Deletes superseded rows of leased tables and of work, in one commit. Only `history` and a repeat of those commits can tell. */
+  pruneLedger(pruning: LedgerPruning, by: { readonly runId: string; readonly token: string }): Promise<void>;
   /** Present where an open handle keeps other processes out. */
   readonly turns?: Turns;
   /** Present where several machines can write at once. */

@@ -1,12 +1,12 @@
 import { chmodSync, mkdirSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { DuckDBInstance } from "@duckdb/node-api";
-import { OWNER_ONLY } from "@segmentstream/runtime/internal/state-files";
+import { holdFolder, OWNER_ONLY, removeHeldFolder } from "@segmentstream/runtime/internal/state-files";
 
 // DuckDB creates its spill folder and its log with the umask's modes, and has no setting for them. It does use those
 // that exist, so we create them first.
 
-const spillFolders = new WeakMap<DuckDBInstance, string>();
+const spillFolders = new WeakMap<DuckDBInstance, { path: string; isTemporary: boolean }>();
 const logs = new WeakMap<DuckDBInstance, string>();
 
 /** Most work spills nothing, so a folder that is missing or read-only must not stop it. */
@@ -23,7 +23,7 @@ export function keepFilesPrivate(instance: DuckDBInstance, spill: string, writte
   attempt(() => {
     if (written !== undefined && isPrivate(dirname(written))) return;
     if (written !== undefined && isPrivate(written)) logs.set(instance, `${written}.wal`);
-    spillFolders.set(instance, spill);
+    spillFolders.set(instance, { path: spill, isTemporary: written === undefined });
   });
   makeSpillFolder(instance);
 }
@@ -31,15 +31,16 @@ export function keepFilesPrivate(instance: DuckDBInstance, spill: string, writte
 export function makeSpillFolder(instance: DuckDBInstance): void {
   const folder = spillFolders.get(instance);
   if (folder === undefined) return;
-  attempt(() => mkdirSync(folder, { mode: 0o700 }));
+  attempt(() => (folder.isTemporary ? holdFolder(folder.path) : mkdirSync(folder.path, { mode: 0o700 })));
   // A killed run may have left it.
-  attempt(() => chmodSync(folder, 0o700));
+  attempt(() => chmodSync(folder.path, 0o700));
 }
 
 /** Only if it is empty. DuckDB removes none that it did not create. */
 export function removeSpillFolder(instance: DuckDBInstance): void {
   const folder = spillFolders.get(instance);
-  if (folder !== undefined) attempt(() => rmdirSync(folder));
+  if (folder === undefined) return;
+  attempt(() => (folder.isTemporary ? removeHeldFolder(folder.path, { ifEmpty: true }) : rmdirSync(folder.path)));
 }
 
 /** Before each commit to a private file in a folder that others can enter, since a checkpoint deletes the log. */

@@ -1,5 +1,5 @@
 // `ledger` has a row for each partition that a commit wrote, and `work` for each that a task or an export did. Both are only
-// added to. These are their rows, both ways.
+// added to, and pruned. These are their rows, both ways.
 
 import { t } from "@segmentstream/schema";
 import { storedJson } from "@segmentstream/schema/internal";

@@ -16,6 +16,7 @@ import { Engine, type Permit } from "./engine.js";
 import { examine } from "./examine.js";
 import { GroupCommit } from "./group-commit.js";
 import { propertiesFrom } from "./plan/properties.js";
+import { planPruning } from "./prune-ledger.js";
 import { publishAsScript } from "./publish-as-script.js";
 import { publishInTransaction } from "./publish-in-transaction.js";
 import { ScriptCommit } from "./script-commit.js";
@@ -114,6 +115,13 @@ export function createHandle(adapter: Adapter): WarehouseHandle {
       write("", [], async () => [
         `delete from ${metadata.sql("work")} where ${metadata.aboutWork([work])} and partition_key = ${adapter.dialect.literal(key)}`,
       ]),
+
+    // One at a time, since two would delete the same rows of work.
+    pruneLedger: (pruning, { runId, token }) =>
+      engine.exclusively(["pruning"], async () => {
+        const plan = await planPruning(engine, pruning, runId);
+        if (plan) await write(token, pruning.tables, plan);
+      }),
 
     async amend(amendments, { runId, token }) {
       const given = amendments.filter(({ entries }) => entries.length > 0);

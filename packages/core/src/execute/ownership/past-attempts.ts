@@ -1,4 +1,5 @@
 import { listRuns, readRun } from "../record/run-history.js";
+import type { RunSummary } from "../record/run-types.js";
 import type { RunContext } from "../step/step-context.js";
 
 /** An attempt at a step, as its run's file has it. The times are in milliseconds. */
@@ -17,14 +18,21 @@ const RUNS_SEARCHED = 200;
 
 /** The attempts that the state folder remembers. It reads each file once for all the steps of a run. */
 export class PastAttempts {
-  static readonly #ofRuns = new WeakMap<object, PastAttempts>();
+  static readonly #ofRuns = new WeakMap<object, Promise<PastAttempts>>();
   readonly #byRun = new Map<string, Attempt[]>();
   #partial: Attempt[] | undefined;
 
-  private constructor(private readonly run: Pick<RunContext, "project" | "stateDir">) {}
+  private constructor(
+    private readonly run: Pick<RunContext, "project" | "stateDir">,
+    private readonly recent: readonly RunSummary[],
+  ) {}
 
-  static of({ project, stateDir, published }: RunContext): PastAttempts {
-    const found = PastAttempts.#ofRuns.get(published) ?? new PastAttempts({ project, stateDir });
+  static of({ project, stateDir, published }: RunContext): Promise<PastAttempts> {
+    const found =
+      PastAttempts.#ofRuns.get(published) ??
+      listRuns(stateDir, project.name, RUNS_SEARCHED)
+        .catch(() => [])
+        .then((recent) => new PastAttempts({ project, stateDir }, recent));
     PastAttempts.#ofRuns.set(published, found);
     return found;
   }
@@ -38,8 +46,8 @@ export class PastAttempts {
 
   /** These left nothing in the ledger. */
   partial(): readonly Attempt[] {
-    const { project, stateDir } = this.run;
-    this.#partial ??= orNone(() => listRuns(stateDir, project.name, RUNS_SEARCHED))
+    const { project } = this.run;
+    this.#partial ??= this.recent
       .filter(({ status, target }) => status !== "succeeded" && target === project.setting.target)
       .flatMap(({ runId }) => this.inRun(runId).filter(({ isPartial }) => isPartial));
     return this.#partial;

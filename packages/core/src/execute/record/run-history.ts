@@ -1,32 +1,54 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as pause } from "node:timers/promises";
 import { preview } from "@segmentstream/errors";
 import { requireKnownFormat } from "@segmentstream/errors/internal";
+import { isLocked } from "@segmentstream/runtime/internal/state-files";
 import { invalidOption, UsageError } from "../../errors.js";
 import { namesOf } from "../../plan/steps/step.js";
-import { isAlive } from "./liveness.js";
-import { RUN_EXTENSION, RUN_FORMAT, runsFolder } from "./run-file.js";
+import { RUN_EXTENSION, RUN_FORMAT, runFileOf, runsFolder } from "./run-file.js";
+import { runIdsIn } from "./run-ids.js";
 import { linesFrom, outerLines } from "./run-lines.js";
 import type { RunEvent, RunExcerpt, RunRecord, RunSummary } from "./run-types.js";
 
 const EXCERPT_BYTES = 2 ** 20;
 const MOST_REMEMBERED = 2000;
+/** How many are read before other work gets a turn. */
+const FILES_A_TURN = 100;
 
 /** A pipeline's runs, newest first. */
-export function listRuns(stateDir: string, pipeline: string, limit: number): RunSummary[] {
+export async function listRuns(stateDir: string, pipeline: string, limit: number): Promise<RunSummary[]> {
   const runs: RunSummary[] = [];
-  for (const id of runIds(stateDir)) {
-    if (runs.length >= limit) break;
-    const summary = summarize(stateDir, outerEvents(fileOf(stateDir, id)));
-    if (summary?.pipeline === pipeline) runs.push(summary);
+  let read = 0;
+  for (const id of (await runIdsIn(stateDir)).newestFirst()) {
+    const summary = summarize(runFileOf(stateDir, id), rememberedEvents);
+    if (summary?.pipeline === pipeline && runs.push(summary) >= limit) break;
+    if (++read % FILES_A_TURN === 0) await pause();
   }
   return runs;
 }
 
+/** Reads many runs once. `run` is undefined for a file with no first event, and one that cannot be read is left out. */
+export async function* scanRuns(
+  stateDir: string,
+  ids: Iterable<string>,
+): AsyncGenerator<{ id: string; run: RunSummary | undefined }> {
+  let read = 0;
+  for (const id of ids) {
+    if (++read % FILES_A_TURN === 0) await pause();
+    try {
+      yield { id, run: summarize(runFileOf(stateDir, id), (file) => parseEvents(outerLines(file))) };
+    } catch {
+      // A later version may have written it.
+    }
+  }
+}
+
 /** One run, by its id or by a beginning that only it has. */
 export function readRun(stateDir: string, wanted: string): RunRecord {
-  const events = parseEvents(linesFrom(findFile(stateDir, wanted), 0, Number.POSITIVE_INFINITY).lines);
-  const summary = summarize(stateDir, events) ?? unknownRun(wanted);
+  let events: RunEvent[] = [];
+  const readAll = (file: string) => (events = parseEvents(linesFrom(file, 0, Number.POSITIVE_INFINITY).lines));
+  const summary = summarize(findFile(stateDir, wanted), readAll) ?? unknownRun(wanted);
   const results = new Map(
     events.flatMap((event) => (event.type === "step.finished" ? [[event.step, event.result]] : [])),
   );
@@ -35,24 +57,25 @@ export function readRun(stateDir: string, wanted: string): RunRecord {
 }
 
 export const readSummary = (stateDir: string, wanted: string): RunSummary =>
-  summarize(stateDir, outerEvents(findFile(stateDir, wanted))) ?? unknownRun(wanted);
+  summarize(findFile(stateDir, wanted), rememberedEvents) ?? unknownRun(wanted);
 
 export function readExcerpt(stateDir: string, wanted: string, position: number): RunExcerpt {
   if (!Number.isSafeInteger(position) || position < 0)
     throw invalidOption(`position is ${preview(position)}.`, "Give the position of the excerpt before.");
   const file = findFile(stateDir, wanted);
   // First, so that no event is still to come when it says that the run has ended.
-  const summary = summarize(stateDir, outerEvents(file)) ?? unknownRun(wanted);
+  const summary = summarize(file, rememberedEvents) ?? unknownRun(wanted);
   const { lines, end } = linesFrom(file, position, EXCERPT_BYTES);
   return { ...summary, events: parseEvents(lines), position: end };
 }
 
-const fileOf = (stateDir: string, id: string): string => join(runsFolder(stateDir), id + RUN_EXTENSION);
-
 function findFile(stateDir: string, wanted: string): string {
-  if (/^[\w-]+$/.test(wanted) && existsSync(fileOf(stateDir, wanted))) return fileOf(stateDir, wanted);
-  const ids = runIds(stateDir).filter((candidate) => candidate.startsWith(wanted));
-  return ids.length === 1 ? fileOf(stateDir, ids[0] as string) : unknownRun(wanted, ids.length);
+  if (/^[\w-]+$/.test(wanted) && existsSync(runFileOf(stateDir, wanted))) return runFileOf(stateDir, wanted);
+  const folder = runsFolder(stateDir);
+  // A whole id begins no other, and a watcher may go on asking for one that has been pruned.
+  const names = /^\d{8}-\d{6}-\w{7}$/.test(wanted) || !existsSync(folder) ? [] : readdirSync(folder);
+  const found = names.filter((name) => name.endsWith(RUN_EXTENSION) && name.startsWith(wanted));
+  return found.length === 1 ? join(folder, found[0] as string) : unknownRun(wanted, found.length);
 }
 
 function unknownRun(wanted: string, matches = 0): never {
@@ -64,17 +87,11 @@ function unknownRun(wanted: string, matches = 0): never {
   });
 }
 
-function runIds(stateDir: string): string[] {
-  const files = existsSync(runsFolder(stateDir)) ? readdirSync(runsFolder(stateDir)) : [];
-  const ids = files.filter((file) => file.endsWith(RUN_EXTENSION)).map((file) => file.slice(0, -RUN_EXTENSION.length));
-  return ids.sort().reverse();
-}
-
 // A watcher lists the same runs every second, and a backfill's first line has megabytes.
 const remembered = new Map<string, { stamp: string; events: RunEvent[] }>();
 
 /** A file's first and last events, which are all that a summary needs. Of the steps, one of each asset is kept. */
-function outerEvents(file: string): RunEvent[] {
+function rememberedEvents(file: string): RunEvent[] {
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats) return [];
   const [stamp, known] = [`${stats.size} ${stats.mtimeMs}`, remembered.get(file)];
@@ -100,7 +117,14 @@ function parseEvents(lines: readonly string[]): RunEvent[] {
   });
 }
 
-function summarize(stateDir: string, events: readonly RunEvent[]): RunSummary | undefined {
+function summarize(file: string, read: (file: string) => readonly RunEvent[]): RunSummary | undefined {
+  const events = read(file);
+  if (events.length === 0 || events.at(-1)?.type === "run.finished") return summaryOf(events, false);
+  // Read again, since the run may have finished just before it gave up its lock.
+  return isLocked(file) ? summaryOf(events, true) : summaryOf(read(file), false);
+}
+
+function summaryOf(events: readonly RunEvent[], isAlive: boolean): RunSummary | undefined {
   const [first, last] = [events[0], events.at(-1)];
   if (first?.type !== "run.started" || !last) return undefined;
   requireKnownFormat(`The file of run ${first.runId}`, first.format, RUN_FORMAT, { run: first.runId });
@@ -119,9 +143,8 @@ function summarize(stateDir: string, events: readonly RunEvent[]): RunSummary | 
   if (last.type === "run.finished") {
     return { ...run, status: last.status, durationMs: last.durationMs, ...(last.error && { error: last.error }) };
   }
-  const heardAt = statSync(fileOf(stateDir, first.runId), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const durationMs = Date.parse(last.time) - Date.parse(first.time);
-  if (last.type !== "run.left" && isAlive({ ...first, heardAt })) return { ...run, status: "running", durationMs };
+  if (last.type !== "run.left" && isAlive) return { ...run, status: "running", durationMs };
   return first.executor === undefined
     ? { ...run, status: "crashed", durationMs }
     : { ...run, status: "running", detached: true, durationMs };

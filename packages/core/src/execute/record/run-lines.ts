@@ -1,4 +1,5 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { isAbsent } from "@segmentstream/runtime/internal/state-files";
 
 // The whole lines of a run's file, without reading all of it. A run that was killed may have left half of one more.
 
@@ -9,7 +10,14 @@ function withFile<Result>(
   path: string,
   use: (read: (from: number, to: number) => Buffer, size: number) => Result,
 ): Result {
-  const descriptor = openSync(path, "r");
+  let descriptor: number;
+  try {
+    descriptor = openSync(path, "r");
+  } catch (error) {
+    // It may be pruned at any moment.
+    if (isAbsent(error)) return use(() => Buffer.alloc(0), 0);
+    throw error;
+  }
   const read = (from: number, to: number) => {
     const bytes = Buffer.allocUnsafe(Math.max(0, to - from));
     return bytes.subarray(0, readSync(descriptor, bytes, 0, bytes.length, from));

@@ -17,6 +17,7 @@ import { keyTypeProblems } from "./key-types.js";
 import { modelProblems } from "./models.js";
 import { nameProblems } from "./names.js";
 import { type Problems, problem, queryProblem, unknownAssets } from "./problems.js";
+import { retentionProblems } from "./retention.js";
 import { LABEL, valueProblems } from "./rules.js";
 import { scheduleProblems } from "./schedules.js";
 import { borrowedWarehouseProblems, paramProblems, resourceProblems, targetProblems } from "./settings.js";
@@ -52,6 +53,7 @@ export function blockingProblems(project: Project): Problem[] {
     ...definition.definitions.flatMap((each) => [...definitionProblems(project, each)]),
     ...connectionProblems(definition),
     ...definition.notifiers.flatMap((each) => [...notifierProblems(graph, definition.name, each)]),
+    ...retentionProblems(definition),
     ...cycleProblems(graph),
     ...detourProblems(graph),
     ...sharedDestinations(project),

@@ -1,6 +1,7 @@
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
+import { removeHeldFolder } from "@segmentstream/runtime/internal/state-files";
 import { makeTemporaryFolder } from "@segmentstream/warehouse/internal";
 
 /** Keeps values on disk until their commit. The log interleaves tables, but a warehouse takes them one after another. */
@@ -17,7 +18,7 @@ export class Spool {
   }
 
   clear(): void {
-    if (this.#folder !== undefined) rmSync(this.#folder, { recursive: true, force: true });
+    if (this.#folder !== undefined) removeHeldFolder(this.#folder);
     this.#folder = undefined;
   }
 }

@@ -24,7 +24,7 @@ import { viewsNaming } from "../../publish/views-naming.js";
 import { BriefWrites } from "./brief-writes.js";
 import type { Database } from "./database.js";
 import { type Borrowed, isBrief, makeWay } from "./database-file.js";
-import { isFresh } from "./file-notes.js";
+import { isWanted } from "./file-notes.js";
 import type { MetadataStore } from "./metadata-store.js";
 import { SideCatalogs } from "./side-catalogs.js";
 import { siteOf } from "./site.js";
@@ -65,7 +65,7 @@ export class DuckdbAdapter implements Adapter {
     const run = (sql: string) => this.#using((session) => session.run(sql));
     if (opening.brief) this.#brief = new BriefWrites(run, held);
     this.turns = {
-      isWanted: () => this.held.side.isIdle && isFresh(file, "wanted"),
+      isWanted: () => this.held.side.isIdle && isWanted(file),
       makeWay: async (signal) => {
         this.held = await hold(await makeWay(file, () => this.close(), { ...opening, signal }), prefix);
         this.#isClosed = false;

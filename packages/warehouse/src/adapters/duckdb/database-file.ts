@@ -7,7 +7,7 @@ import type { Access, OpenOptions } from "../../contract/warehouse.js";
 import { type Attempt, waitForHolder } from "../../load/wait-for-holder.js";
 import { IN_MEMORY, type InstanceOptions } from "../../local/instance.js";
 import { Database } from "./database.js";
-import { isFresh, leaveNote, notedHolderOf, removeNote, reserverOf } from "./file-notes.js";
+import { isWanted, leaveNote, notedHolderOf, removeNote, reserve, reserverOf } from "./file-notes.js";
 import { createWhole, sweepNewFiles } from "./new-file.js";
 import { leasesOn, lockedOut, openFiles, realPathOf } from "./open-files.js";
 
@@ -110,20 +110,15 @@ const WAY_POLL_MS = 20;
 
 /** Releases a file until those who wanted it have had it, however long they keep it, and borrows it again. */
 export async function makeWay(file: string, release: () => Promise<void>, options: OpenOptions): Promise<Borrowed> {
-  const reserve = () => leaveNote(file, "reserved", options.holder);
+  const endReservation = reserve(file, options.holder);
   try {
-    reserve();
     await release();
-    for (let waited = 0; waited < WAY_MS && isFresh(file, "wanted"); waited += WAY_POLL_MS) {
-      reserve();
-      await sleep(WAY_POLL_MS);
-    }
-    return await waitForHolder(`The warehouse ${file}`, { ...options, waitMs: Infinity, onWait: undefined }, () => {
-      reserve();
-      return tryToBorrow(file, options);
-    });
+    for (let waited = 0; waited < WAY_MS && isWanted(file); waited += WAY_POLL_MS) await sleep(WAY_POLL_MS);
+    return await waitForHolder(`The warehouse ${file}`, { ...options, waitMs: Infinity, onWait: undefined }, () =>
+      tryToBorrow(file, options),
+    );
   } finally {
-    removeNote(file, "reserved");
+    endReservation();
   }
 }
 

@@ -1,6 +1,6 @@
 import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { isRunning } from "../../load/processes.js";
+import { type FileLock, isLocked, lockFile } from "@segmentstream/runtime/internal/state-files";
 
 /**
  * What processes tell each other about a database file, in small files beside it:
@@ -11,10 +11,8 @@ import { isRunning } from "../../load/processes.js";
  */
 type Note = "holder" | "wanted" | "reserved" | "leases";
 
-/** Whoever waits writes its note again at each attempt, so one that a dead process left soon counts for nothing. */
-const FRESH_MS = { wanted: 1000, reserved: 10_000 };
-/** For a reservation whose process is not to be seen: it has died, or is in another container and writes again. */
-const UNSEEN_FRESH_MS = 1000;
+/** Whoever waits writes its note again at each attempt, so one that is older is no longer meant. */
+const WANTED_MS = 1000;
 
 const pathOf = (file: string, note: Note): string => join(dirname(file), `.${basename(file)}.${note}`);
 
@@ -35,9 +33,9 @@ export function removeNote(file: string, note: Note): void {
   attempt(() => rmSync(pathOf(file, note), { force: true }));
 }
 
-export function isFresh(file: string, note: keyof typeof FRESH_MS, freshMs: number = FRESH_MS[note]): boolean {
-  const written = attempt(() => statSync(pathOf(file, note), { throwIfNoEntry: false })?.mtimeMs);
-  return written !== undefined && Math.abs(Date.now() - written) < freshMs;
+export function isWanted(file: string): boolean {
+  const written = attempt(() => statSync(pathOf(file, "wanted"), { throwIfNoEntry: false })?.mtimeMs);
+  return written !== undefined && Math.abs(Date.now() - written) < WANTED_MS;
 }
 
 function read(file: string, note: Note): { pid?: string | undefined; holder?: string | undefined } {
@@ -64,11 +62,27 @@ export function noteLeases(file: string, holders: readonly (readonly [name: stri
 export const notedHolderOf = (file: string, name: string): string | undefined =>
   attempt(() => new Map<string, string>(JSON.parse(read(file, "leases").holder ?? "[]")).get(name));
 
+/** By file. Several runs of this process may have made way together. */
+const reservations = new Map<string, { runs: number; readonly lock: FileLock | undefined }>();
+
+/** Keeps other processes from beginning anything long, until the function that it gives is called or this one dies. */
+export function reserve(file: string, holder: string): () => void {
+  leaveNote(file, "reserved", holder);
+  const reservation = reservations.get(file) ?? { runs: 0, lock: attempt(() => lockFile(pathOf(file, "reserved"))) };
+  reservations.set(file, reservation);
+  reservation.runs++;
+  return () => {
+    if (--reservation.runs > 0) return;
+    reservations.delete(file);
+    removeNote(file, "reserved");
+    reservation.lock?.release();
+  };
+}
+
 /** The run of another process that is coming back to the file. */
 export function reserverOf(file: string): string | undefined {
-  if (!isFresh(file, "reserved")) return undefined;
+  if (reservations.has(file) || !attempt(() => isLocked(pathOf(file, "reserved")))) return undefined;
   const { pid, holder } = read(file, "reserved");
-  if (!(pid && isRunning(Number(pid))) && !isFresh(file, "reserved", UNSEEN_FRESH_MS)) return undefined;
   // A note that is being written again is empty for an instant.
-  return pid === String(process.pid) ? undefined : pid === undefined ? "another run" : `${holder} (process ${pid})`;
+  return pid === undefined ? "another run" : `${holder} (process ${pid})`;
 }

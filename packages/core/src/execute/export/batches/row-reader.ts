@@ -1,6 +1,7 @@
-import { readFile, rm, writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
+import { removeHeldFolder } from "@segmentstream/runtime/internal/state-files";
 import { makeTemporaryFolder } from "@segmentstream/warehouse/internal";
 import type { Pages } from "../../read-table.js";
 import type { Row } from "./numbered-rows.js";
@@ -51,7 +52,7 @@ export class RowReader {
     this.#isClosed = true;
     clearTimeout(this.#timer);
     await Promise.allSettled([this.#query.return?.(), this.#spooled, this.#nextPage]);
-    if (this.#folder) await rm(this.#folder, { recursive: true, force: true });
+    if (this.#folder) removeHeldFolder(this.#folder);
   }
 
   async #read(): Promise<Row[] | undefined> {

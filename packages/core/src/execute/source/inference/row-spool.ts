@@ -1,6 +1,7 @@
-import { appendFileSync, closeSync, openSync, readSync, rmSync } from "node:fs";
+import { appendFileSync, closeSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
+import { removeHeldFolder } from "@segmentstream/runtime/internal/state-files";
 import type { SeenValues } from "@segmentstream/schema/internal";
 import { makeTemporaryFolder } from "@segmentstream/warehouse/internal";
 import { type PackedRows, RowPacker, RowUnpacker } from "./packed-rows.js";
@@ -55,7 +56,7 @@ export class RowSpool implements Iterable<object[]> {
   close(): void {
     this.#open.take();
     heldBytes -= this.#heldBytes;
-    if (this.#folder !== undefined) rmSync(this.#folder, { recursive: true, force: true });
+    if (this.#folder !== undefined) removeHeldFolder(this.#folder);
     [this.#pages.length, this.#heldBytes, this.#fileBytes, this.#folder] = [0, 0, 0, undefined];
   }
 

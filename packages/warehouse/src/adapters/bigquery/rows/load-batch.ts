@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
+import { removeHeldFolder } from "@segmentstream/runtime/internal/state-files";
 import { type ColumnType, type Schema, t } from "@segmentstream/schema";
 import { DELETED } from "../../../contract/adapter.js";
 import type { Data, WriteOptions } from "../../../contract/change.js";
@@ -82,6 +82,6 @@ export class LoadBatch {
   }
 
   async discard(): Promise<void> {
-    if (this.#folder) await rm(this.#folder, { recursive: true, force: true });
+    if (this.#folder) removeHeldFolder(this.#folder);
   }
 }

@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { removeHeldFolder } from "@segmentstream/runtime/internal/state-files";
 import { deletedKey, deletion } from "@segmentstream/schema/internal";
 import { DELETED, type WriterOptions } from "../../../contract/adapter.js";
 import type { Data, RowStream, WriteOptions } from "../../../contract/change.js";
@@ -76,7 +76,7 @@ export function copyThroughLocal(
         },
       );
     } finally {
-      await rm(folder, { recursive: true, force: true });
+      removeHeldFolder(folder);
     }
   });
 }
