@@ -6,7 +6,7 @@ import type { RunEvent } from "../execute/record/run-types.js";
 import { unsettledRuns } from "../execute/record/unsettled.js";
 import { RunError } from "../execute/run-error.js";
 import type { Monitor } from "../monitor/monitor.js";
-import type { RunOptions } from "./options.js";
+import { type AccessOptions, type RunOptions, waitMsOf } from "./options.js";
 import { historyDirOf, offlineProjectOf, projectOf } from "./place.js";
 
 type Options = Omit<RunOptions, "select" | "partitions">;
@@ -16,6 +16,29 @@ const MOST_UNSETTLED = 50;
 
 export const printWarning = ({ message, remedy }: Problem): void => console.error(`${message} ${remedy}`);
 
+const monitorOf = async (definition: PipelineDefinition, options: AccessOptions): Promise<Monitor> =>
+  new (await import("../monitor/monitor.js")).Monitor(projectOf(definition, options), printWarning);
+
+/** Publishes the warehouse's snapshot, if it has one, after something that writes. A run that fails has committed some tables too. */
+export async function thenSnapshot<Result>(
+  definition: PipelineDefinition,
+  options: AccessOptions,
+  work: Promise<Result>,
+): Promise<Result> {
+  const targets = definition.definitions.flatMap((each) => (each.kind === "target" ? each.options : []));
+  if (![options, definition, ...targets].some(({ warehouse }) => warehouse?.publishSnapshot)) return work;
+  const { signal, onWait } = options;
+  const publish = async () =>
+    (await monitorOf(definition, options)).publishSnapshot({ waitMs: waitMsOf(options), signal, onWait });
+  const result = await work.catch(async (error: unknown) => {
+    const hasWritten = error instanceof RunError && error.result.steps.some(({ attempts }) => attempts > 0);
+    if (hasWritten && !signal?.aborted) await publish().catch((other: unknown) => printWarning(problemOf(other)));
+    throw error;
+  });
+  await publish();
+  return result;
+}
+
 /** Does a run that was started by hand, and then tells the channels what has changed. */
 export async function monitored<Given extends Options, Result>(
   definition: PipelineDefinition,
@@ -24,18 +47,22 @@ export async function monitored<Given extends Options, Result>(
   run: (options: Given) => Promise<Result>,
 ): Promise<Result> {
   const { notifiers } = definition;
-  const create = async () =>
-    new (await import("../monitor/monitor.js")).Monitor(projectOf(definition, options), printWarning);
+  const create = () => monitorOf(definition, options);
   let monitor = notifiers.length > 0 ? await create() : undefined;
   let unrecorded: Problem | undefined;
   try {
     // What a crash has left unsaid must not be overtaken.
     await monitor?.update();
-    return await (monitor ? withWaits(monitor, job ?? null, options, run) : run(options));
+    return await thenSnapshot(
+      definition,
+      options,
+      monitor ? withWaits(monitor, job ?? null, options, run) : run(options),
+    );
   } catch (error) {
     // Whoever has typed a wrong command knows of it.
     const isSlip = error instanceof UsageError || error instanceof DefinitionError || options.signal?.aborted;
-    if (!(error instanceof RunError) && !isSlip) unrecorded = problemOf(error);
+    const isRecorded = error instanceof RunError || Object(error).code === "snapshot_failed";
+    if (!isRecorded && !isSlip) unrecorded = problemOf(error);
     throw error;
   } finally {
     const settle = async () => {

@@ -29,7 +29,7 @@ import { describeProject } from "../plan/manifest.js";
 import { validate } from "../plan/validate/validate.js";
 import { DEFINITION, definitionOf } from "./definition-of.js";
 import type { ExportQueryOptions } from "./export-query.js";
-import { monitored } from "./monitoring.js";
+import { monitored, thenSnapshot } from "./monitoring.js";
 import {
   type AcceptOptions,
   type AccessOptions,
@@ -177,16 +177,18 @@ export function fromDefinition(definition: PipelineDefinition): Pipeline {
         : diff(definition, undefined, first ?? options);
     },
     promote: async (name: string, options: PromoteOptions = {}) =>
-      (await import("./promoting.js")).promote(definition, name, options),
-    rollback: async (options: RollbackOptions = {}) => (await import("./promoting.js")).rollback(definition, options),
+      thenSnapshot(definition, options, (await import("./promoting.js")).promote(definition, name, options)),
+    rollback: async (options: RollbackOptions = {}) =>
+      thenSnapshot(definition, options, (await import("./promoting.js")).rollback(definition, options)),
     status: (options: AccessOptions = {}) => reading.status(definition, options),
-    prune: (options: PruneOptions = {}) => prune(definition, options),
+    prune: (options: PruneOptions = {}) => thenSnapshot(definition, options, prune(definition, options)),
     locate: (options: PlaceOptions = {}) => locate(definition, options),
     listConnections: (options: PlaceOptions = {}) => connectionsAt(definition, options),
     listDeadLetters: (options: ListDeadLettersOptions = {}) => reading.deadLetters(definition, options),
     replayDeadLetters: (options: ReplayOptions = {}) =>
       monitored(definition, undefined, options, (given) => running.replay(definition, given)),
-    accept: (asset: string, options: AcceptOptions = {}) => running.accept(definition, asset, options),
+    accept: (asset: string, options: AcceptOptions = {}) =>
+      thenSnapshot(definition, options, running.accept(definition, asset, options)),
     listRuns: async (options: ListRunsOptions = {}) =>
       listRuns(historyDirOf(definition, options), definition.name, positiveCount("limit", options.limit ?? 20)),
     getRun: (runId: string, options: RunLookupOptions = {}) => getRun(definition, runId, options),

@@ -178,7 +178,7 @@ export async function serve(first: PipelineDefinition, given: ServeOptions): Pro
       const own = { ...options, partitions, signal: cancelling.signal, onEvent: both, onWait };
       return withWaits(monitor, job, own, (given) => run(definition, job, given)).finally(() => {
         stalls.end(job);
-        watcher.wake();
+        watcher.afterRun();
       });
     },
     onTick: (schedule, tick) => onTick?.(schedule, tick),

@@ -3,7 +3,7 @@ import type { Problem } from "@segmentstream/errors";
 import { describeKeys } from "@segmentstream/partitions/internal";
 import type { AlertEvent } from "../define/alerts.js";
 import type { MonitorState } from "./monitor-file.js";
-import { type AssetOutcome, DEAD_LETTERS } from "./outcomes.js";
+import { type AssetOutcome, DEAD_LETTERS, SNAPSHOT } from "./outcomes.js";
 import { failedBy } from "./report.js";
 
 export interface Condition {
@@ -28,9 +28,26 @@ const lineOf = ({ message, remedy }: Problem): string => `${message}\n${remedy}`
 export function conditionsOf({ assets, jobs, blocked, late }: MonitorState): Condition[] {
   const conditions = [...assets].flatMap(([asset, outcome]) => ofAsset(asset, outcome));
   for (const [job, { since, runId, error }] of jobs) {
+    const common = {
+      key: `job ${job}`,
+      event: "failed",
+      version: `${since} ${error.code}`,
+      since,
+      runId,
+      error,
+    } as const;
+    if (job === SNAPSHOT) {
+      conditions.push({
+        ...common,
+        line: lineOf(error),
+        command: "status",
+        ending: "The snapshot is up to date again.",
+      });
+      continue;
+    }
     const name = job === "" ? "A run" : `Job "${job}"`;
     conditions.push({
-      ...{ key: `job ${job}`, event: "failed", version: `${since} ${error.code}`, since, runId, error },
+      ...common,
       line: `${name} did not run to its end. ${lineOf(error)}`,
       command: runId === null && job !== "" ? `run ${job}` : showing(runId),
       ending: `${name} has run to its end again.`,

@@ -1,11 +1,13 @@
 // Keeps a target's state up with its runs, and tells the channels of each change. It never fails a run.
 import { messageOf, type Problem } from "@segmentstream/errors";
+import type { WaitOptions } from "@segmentstream/warehouse";
 import type { ScheduleFailure } from "../define/builders/schedule.js";
+import { problemOf } from "../errors.js";
 import type { Project } from "../plan/project.js";
 import { announce, type Place } from "./announce.js";
 import { MonitorFile, type MonitorState } from "./monitor-file.js";
 import { type Delivery, deliver, type Recipient, sweep } from "./outbox.js";
-import { DEAD_LETTERS, gaveWay, isRunHolder, noteBlocked, noteJobError } from "./outcomes.js";
+import { DEAD_LETTERS, gaveWay, isRunHolder, noteBlocked, noteJobError, SNAPSHOT } from "./outcomes.js";
 import { channelsOf, hooksOf } from "./recipients.js";
 
 /** How long a run may wait before it is blocked: for a program that has the warehouse open, and for another run. */
@@ -81,6 +83,22 @@ export class Monitor implements Delivery {
       await this.update((state) => noteJobError(state, job, { since, runId, error }));
   }
 
+  /** Brings the warehouse's snapshot up to date, and keeps track of whether that fails. */
+  async publishSnapshot(waiting: Pick<WaitOptions, "waitMs" | "signal" | "onWait">): Promise<void> {
+    const { project, stateDir } = this;
+    try {
+      await project.warehouse.publishSnapshot?.({
+        ...waiting,
+        holder: `the snapshot of pipeline "${project.name}"`,
+        stateDir,
+      });
+    } catch (error) {
+      if (Object(error).code === "snapshot_failed") await this.jobFailed(SNAPSHOT, problemOf(error));
+      throw error;
+    }
+    await this.update(({ jobs }) => void jobs.delete(SNAPSHOT));
+  }
+
   /** Queues a tick's failure for its schedule's hook. The function gives it to that. */
   async queueFailure(failure: ScheduleFailure): Promise<() => Promise<unknown>> {
     // A server that dies before it has logged the tick's end queues it again.
@@ -127,9 +145,10 @@ export class Monitor implements Delivery {
 }
 
 /** Forgets what a pipeline no longer declares, which nothing could ever mend. */
-export function forgetUndeclared(state: MonitorState, { graph, resolution }: Project): void {
+export function forgetUndeclared(state: MonitorState, { graph, resolution, warehouse }: Project): void {
+  const isDeclared = (job: string) => (job === SNAPSHOT ? warehouse.publishSnapshot : graph.jobs.has(job));
   for (const part of [state.jobs, state.blocked])
-    for (const job of part.keys()) if (job !== "" && !graph.jobs.has(job)) part.delete(job);
+    for (const job of part.keys()) if (job !== "" && !isDeclared(job)) part.delete(job);
   // A reader whose tables could not be listed may still have them.
   if (resolution.unlisted?.length || resolution.problems.length > 0) return;
   for (const [asset, outcome] of state.assets) {

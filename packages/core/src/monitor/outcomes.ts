@@ -12,6 +12,9 @@ const MOST_FAILURES = 50;
 /** The place of dead letters among an asset's warnings, whose other keys are the names of checks. */
 export const DEAD_LETTERS = "";
 
+/** The place of a snapshot's failure among those of jobs. No job can have that name. */
+export const SNAPSHOT = "the snapshot";
+
 /** Something that a run said. `since` is ISO 8601, in UTC, as all times here are. */
 export interface Finding {
   readonly since: string;
@@ -70,7 +73,7 @@ export function noteBlocked({ blocked }: Outcomes, job: string | null, since: st
 
 /** Those that have given up waiting, or still wait, count too. */
 export const failedJobsIn = ({ jobs, blocked }: Outcomes): (JobFailure & { job: string | null })[] => [
-  ...[...jobs].map(([job, failure]) => ({ job: job || null, ...failure })),
+  ...[...jobs].map(([job, failure]) => ({ job: (job !== SNAPSHOT && job) || null, ...failure })),
   ...[...blocked].map(([job, { since, holder }]) => ({
     ...{ job: job || null, since, runId: null },
     error: {

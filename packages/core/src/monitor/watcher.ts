@@ -1,4 +1,4 @@
-// What `serve` does between runs: it looks for lateness, empties the outbox and calls the heartbeats.
+// What `serve` does between runs: it looks for lateness, empties the outbox, keeps the snapshot up and calls the heartbeats.
 import { backoffDelay, toMilliseconds } from "@segmentstream/runtime";
 import type { WarehouseHandle } from "@segmentstream/warehouse";
 import type { Notifier } from "../define/alerts.js";
@@ -14,6 +14,7 @@ import type { MonitorState } from "./monitor-file.js";
 import { attempt, type Recipient } from "./outbox.js";
 import { gaveWay } from "./outcomes.js";
 import { notifiersOf, senderOf } from "./recipients.js";
+import { SnapshotKeeper } from "./snapshot-keeper.js";
 
 const PASS_MS = 5000;
 /** Between two looks at the warehouse, each of which is billed on BigQuery: while something is wrong, and otherwise. */
@@ -38,6 +39,7 @@ export class Watcher {
   project: Project;
   /** As of the last pass. */
   state: MonitorState | undefined;
+  readonly #snapshot: SnapshotKeeper;
   readonly #stopping = new AbortController();
   readonly #heartbeats: Map<Extract<Notifier, { kind: "heartbeat" }>, number>;
   /** By `performance.now()`, as the next two are. */
@@ -60,6 +62,7 @@ export class Watcher {
     private readonly watched: Watched,
   ) {
     this.project = monitor.project;
+    this.#snapshot = new SnapshotKeeper(monitor);
     this.#heartbeats = new Map(
       notifiersOf(monitor.project).flatMap((each) => (each.kind === "heartbeat" ? [[each, 0]] : [])),
     );
@@ -69,15 +72,19 @@ export class Watcher {
     this.monitor.onChange = () => this.#deliver();
     this.#isOn = true;
     const everies = [...this.#heartbeats.keys()].map(({ options }) => toMilliseconds(options.every ?? EVERY));
-    this.#timer = setInterval(() => this.wake(), Math.min(PASS_MS, ...everies)).unref();
-    this.wake();
+    this.#timer = setInterval(() => this.#wake(), Math.min(PASS_MS, ...everies)).unref();
+    this.#wake();
   }
 
-  /** Makes a pass at once, as after a run. */
-  wake(): void {
+  afterRun(): void {
+    this.#snapshot.wake();
+    this.#wake();
+  }
+
+  #wake(): void {
     const earlier = this.#busy.get("pass");
     if (!this.#isOn) return;
-    if (earlier) this.#once("next pass", () => earlier.then(() => this.wake()));
+    if (earlier) this.#once("next pass", () => earlier.then(() => this.#wake()));
     else this.#once("pass", () => this.#pass());
   }
 
@@ -100,6 +107,7 @@ export class Watcher {
     if (cancel.aborted) abort();
     cancel.addEventListener("abort", abort, { once: true });
     await this.#settled();
+    await this.#snapshot.keepUp(this.#stopping.signal, { isLast: true });
     await this.monitor.update();
     this.#deliver();
     await this.#settled();
@@ -124,6 +132,7 @@ export class Watcher {
     const state = await this.monitor.update();
     if (!state) return;
     this.state = state;
+    this.#once("snapshot", () => this.#snapshot.keepUp(this.#stopping.signal));
     const runs = JSON.stringify([...state.assets.values()].map(({ lastSuccess }) => lastSuccess?.at));
     const hasNews = Date.now() >= this.#nextDeadline || runs !== this.#runs;
     const isDue = performance.now() >= (hasNews ? Math.min(this.#lookAt, this.#restsUntil) : this.#lookAt);

@@ -73,6 +73,8 @@ export interface Warehouse {
   /** Why it cannot store a table, such as a name that is too long. Validation calls it with a valid schema. */
   problems?(asset: PlannedTable): readonly Problem[];
   open(options: OpenOptions): Promise<WarehouseHandle>;
+  /** Present if it keeps a copy for readers. Brings that up to date, and says whether it had to. */
+  publishSnapshot?(options: Omit<OpenOptions, "access">): Promise<boolean>;
   /** Who has the lease on a name now, if anyone. It neither waits for a holder nor disturbs one. */
   holderOf(name: string, options: Pick<OpenOptions, "stateDir" | "signal">): Promise<string | undefined>;
 }

@@ -14,6 +14,9 @@ export const IN_MEMORY = ":memory:";
 /** A checkpoint holds in memory all the row groups that it merges. DuckDB's 100 take gigabytes after `BriefWrites`. */
 export const VACUUM_TASKS = 4;
 
+/** No DuckDB 1.x opens a file of 2.0's own version, and most BI drivers and notebooks have one. */
+const STORAGE_VERSION = "v1.4.0";
+
 export interface InstanceOptions {
   readonly readOnly?: boolean;
   /** Nothing can reach a network or another file, and SQL cannot change that. */
@@ -27,7 +30,8 @@ const SEAL =
 
 async function instantiate(path: string, settings: Record<string, string>): Promise<Api.DuckDBInstance> {
   driver ??= await import("./driver.js");
-  return api().DuckDBInstance.create(path, settings);
+  // For each file that it creates or attaches anew. One that exists keeps its version.
+  return api().DuckDBInstance.create(path, { ...settings, storage_compatibility_version: STORAGE_VERSION });
 }
 
 export async function createEmptyFile(path: string): Promise<void> {

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join, normalize, resolve } from "node:path";
 import { PipelineError, preview } from "@segmentstream/errors";
 import { DEFAULT_WAREHOUSE_FILE } from "@segmentstream/runtime/internal/state-files";
@@ -13,6 +14,12 @@ import { DuckdbAdapter } from "./adapter.js";
 import { Database } from "./database.js";
 import { borrowFile, leaseHolderIn } from "./database-file.js";
 import { databaseNameOf, problemsOf } from "./names.js";
+import { type SnapshotOptions, snapshotOptionsOf } from "./snapshot/options.js";
+
+export interface DuckdbOptions extends WarehouseOptions {
+  /** A file that gets a consistent copy of the tables after each run, for readers that must not hold the warehouse. */
+  readonly snapshot?: string | SnapshotOptions | undefined;
+}
 
 /**
  * An embedded DuckDB warehouse. The file is held only while there is work.
@@ -20,8 +27,14 @@ import { databaseNameOf, problemsOf } from "./names.js";
  * @param path A file, relative to the working directory, or `":memory:"` for a database that lives as long as the
  * returned object. Default: `warehouse.duckdb` in the state folder.
  */
-export function duckdb(path?: string, options: WarehouseOptions = {}): Warehouse {
+export function duckdb(path?: string, options: DuckdbOptions = {}): Warehouse {
   const prefix = prefixOf(options);
+  const snapshot = options.snapshot === undefined ? undefined : snapshotOptionsOf(options.snapshot);
+  if (snapshot && path === IN_MEMORY) {
+    const remedy = "Give the warehouse a file, or drop the snapshot.";
+    throw new PipelineError({ code: "invalid_warehouse", message: "A warehouse in memory has no snapshot.", remedy });
+  }
+  if (snapshot) usableFile(snapshot.path, prefix);
   let memory: Promise<Database> | undefined;
   const fileIn = (stateDir: string) =>
     resolve(path === undefined ? join(stateDir, DEFAULT_WAREHOUSE_FILE) : usableFile(path, prefix));
@@ -48,6 +61,15 @@ export function duckdb(path?: string, options: WarehouseOptions = {}): Warehouse
       const borrowed = await borrowFile(fileIn(options.stateDir), options);
       return createHandle(await DuckdbAdapter.open(borrowed, prefix, options));
     },
+    ...(snapshot && {
+      async publishSnapshot(waiting) {
+        const file = fileIn(waiting.stateDir);
+        if (!existsSync(file)) return false;
+        const { publishSnapshot } = await import("./snapshot/publish-snapshot.js");
+        const { database, release } = await borrowFile(file, { ...waiting, access: "read" });
+        return publishSnapshot({ database, file, prefix }, snapshot, waiting).finally(release);
+      },
+    }),
     holderOf: async (name, options) =>
       path === IN_MEMORY
         ? (await memory)?.leases.holderOf(name)
@@ -64,7 +86,7 @@ function usableFile(path: string, prefix: string): string {
     return path;
   throw new PipelineError({
     code: "invalid_warehouse",
-    message: `A DuckDB warehouse cannot be called ${preview(path)}.`,
+    message: `A DuckDB file cannot be called ${preview(path)}.`,
     remedy: 'Give a file that is not named after a tier, such as "shop.duckdb".',
   });
 }
