@@ -67,7 +67,7 @@ it("opens a new warehouse and an exported file, with every type", async () => {
         .index("a")
         .rows(() => Array(5000).fill(row)),
     )
-    .export("copy", (e) => e.from("all_types").to(toDuckdb(at("out.duckdb"), { table: "all_types" })))
+    .export("copy", (e) => e.from("all_types").write(toDuckdb(at("out.duckdb"), { table: "all_types" })))
     .run(place());
   const values = (table: string) =>
     `select distinct a, b, epoch_us(c), e->>'y', h[1].x, coalesce(d::text, f::text, g::text, i::text, j::text, k::text, l::text) from ${table}`;
