@@ -130,6 +130,20 @@ test.each([
   await expect.poll(server.health, SLOWLY).toMatchObject({ status: "ok" });
 });
 
+test("a DuckDB file is opened for a health check only when it has changed", async () => {
+  const [real, stateDir, skip] = [duckdb(), scratchFolder(), skippableClock()];
+  const open = vi.fn(real.open);
+  const server = await serving(pipeline("shop"), { warehouse: { ...real, open }, stateDir });
+  async function status(): Promise<string> {
+    skip(6000);
+    return (await server.health()).status;
+  }
+  for (let checks = 0; checks < 5; checks++) expect(await status()).toBe("ok");
+  expect(open).toHaveBeenCalledTimes(1);
+  writeFileSync(join(stateDir, "warehouse.duckdb"), "not a database".repeat(1000));
+  await expect.poll(status, SLOWLY).toBe("unavailable");
+});
+
 test("dead letters are counted again only after a run, however often a server is asked", async () => {
   const [real, stateDir, skip] = [duckdb(":memory:"), scratchFolder(), skippableClock()];
   let counts = 0;

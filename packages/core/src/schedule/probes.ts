@@ -36,19 +36,28 @@ export class Probes {
   readonly reachesWarehouse: () => Promise<boolean>;
   readonly #keptDeadLetters = cached([], PATIENCE_MS, () => this.#deadLetters());
   readonly #keptSlots = cached([], PATIENCE_MS, () => this.#slots());
+  #openedStamp: string | undefined;
   #counted: { runs: string; at: number; counts: Backlogs["deadLetters"] } | undefined;
 
   constructor(private readonly project: Project) {
-    const open = (signal?: AbortSignal) => this.#look(async () => true, signal);
     // An embedded engine shares its threads with the runs, so it is slow to answer while they are hard at work.
-    this.reachesWarehouse = project.warehouse.isEmbedded
-      ? cached(true, PATIENCE_MS, () => open().catch(isBusy))
-      : cached(false, 2 * REACH_MS, () => within(REACH_MS, open).catch(isBusy));
+    this.reachesWarehouse = project.warehouse.stamp
+      ? cached(true, PATIENCE_MS, () => this.#opensFile().catch(isBusy))
+      : cached(false, 2 * REACH_MS, () =>
+          within(REACH_MS, (signal) => this.#look(async () => true, signal)).catch(isBusy),
+        );
   }
 
   async backlogs(): Promise<Backlogs> {
     const [deadLetters, slots] = await Promise.all([this.#keptDeadLetters(), this.#keptSlots()]);
     return { deadLetters, slots };
+  }
+
+  /** An open file keeps writers out, so one that has opened before and has not changed since is left alone. */
+  async #opensFile(): Promise<boolean> {
+    const stamp = this.project.warehouse.stamp?.(this.project.setting.stateDir);
+    if (stamp !== this.#openedStamp) this.#openedStamp = await this.#look(async () => stamp);
+    return true;
   }
 
   /** It neither waits for a holder nor asks a run to make way. */

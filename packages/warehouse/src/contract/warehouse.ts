@@ -64,8 +64,8 @@ export interface Warehouse {
   readonly identity: unknown;
   /** True if its tables end with the process. Nobody is alerted about those. */
   readonly isInMemory?: boolean;
-  /** True if its engine runs in this process. */
-  readonly isEmbedded?: boolean;
+  /** Present if its engine runs in this process. It gives a text that changes whenever its file does, without opening it. */
+  stamp?(stateDir: string): string;
   /** Goes before the name of each SQL schema, such as `dev_`. May be empty. */
   readonly prefix: string;
   readonly dialect: Dialect;

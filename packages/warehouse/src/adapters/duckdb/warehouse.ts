@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join, normalize, resolve } from "node:path";
 import { PipelineError, preview } from "@segmentstream/errors";
 import { DEFAULT_WAREHOUSE_FILE } from "@segmentstream/runtime/internal/state-files";
@@ -44,7 +44,10 @@ export function duckdb(path?: string, options: DuckdbOptions = {}): Warehouse {
     location: path ?? DEFAULT_WAREHOUSE_FILE,
     identity: path === IN_MEMORY ? Symbol(IN_MEMORY) : path && `duckdb ${normalize(String(path))} ${prefix}`,
     isInMemory: path === IN_MEMORY,
-    isEmbedded: true,
+    stamp(stateDir) {
+      const stats = path === IN_MEMORY ? undefined : statSync(fileIn(stateDir), { throwIfNoEntry: false });
+      return stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : "";
+    },
     prefix,
     dialect: duckdbDialect,
     capabilities: ["json", "arrays", "nestedArrays", "structs", "comments", "indexes"],
