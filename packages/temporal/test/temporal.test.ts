@@ -227,3 +227,16 @@ test("a worker's steps continue the trace of the process that submitted the run"
   expect([step?.name, run?.name]).toEqual(["step one", "run traced"]);
   expect(run?.spanContext()).toMatchObject({ ...step?.parentSpanContext, spanId: step?.parentSpanContext?.spanId });
 });
+
+test("the ledger is pruned before the first run of a day is submitted", async ({ database, server }) => {
+  const built = one("pruned").retention({ ledger: "1d" });
+  const place = await onTemporal(built, postgres(database.url), server);
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() - 3 * 86_400_000 });
+  onTestFinished(() => void vi.useRealTimers());
+  for (let count = 0; count < 4; count++) await built.run({ ...place, executor: undefined });
+  vi.useRealTimers();
+  await built.run(place);
+  const ledger = await database.sql("select sequence::int from _segmentstream.ledger order by sequence");
+  // The fifth is the note of what was pruned.
+  expect(ledger.map(({ sequence }) => sequence)).toEqual([4, 6]);
+});
