@@ -1,6 +1,6 @@
 // biome-ignore-all lint/correctness: the examples use these names.
 // What the `@example` of a doc comment may take for granted. docs.test.ts compiles each in place of the last comment.
-import { apiKey, bearer, type EvaluationClient, oauth2, secret, toApi } from "@segmentstream/connections";
+import { apiKey, bearer, type EvaluationClient, oauth2, secret, toApi, webhook } from "@segmentstream/connections";
 import { deletion, folderCache, pipeline, splitBy, sql, type TablesReader, t } from "@segmentstream/core";
 import { runModel } from "@segmentstream/core/testing";
 import {
