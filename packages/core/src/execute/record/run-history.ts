@@ -83,7 +83,8 @@ function unknownRun(wanted: string, matches = 0): never {
     code: "unknown_run",
     subject: { run: String(wanted) },
     message: matches > 1 ? `${matches} runs begin with ${preview(wanted)}.` : `There is no run ${preview(wanted)}.`,
-    remedy: "Take an id from the list of runs. For one that another machine submitted to Temporal, add --temporal.",
+    remedy:
+      "Take an id from the list of runs, from which old ones are pruned. For one that another machine submitted to Temporal, add --temporal.",
   });
 }
 

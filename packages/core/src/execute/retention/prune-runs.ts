@@ -13,6 +13,7 @@ import { isUnsettled } from "../record/unsettled.js";
 const ALWAYS_KEPT = 1000;
 /** How many old files one run looks at. The next goes on from there. */
 const MOST_FILES = 10_000;
+const DELETED_AT_ONCE = 200;
 const EVERY_MS = 3_600_000;
 
 /** The last pass over a pipeline's runs, and the last id that it looked at if it left some. */
@@ -72,11 +73,14 @@ async function oldestKept({ name, setting }: Project, ids: RunIds): Promise<stri
 
 async function deleteEnded(project: Project, ids: readonly string[], signal: AbortSignal | undefined): Promise<void> {
   const { stateDir } = project.setting;
+  const deleting: Promise<void>[] = [];
   for await (const { id, run } of scanRuns(stateDir, ids)) {
-    if (signal?.aborted) return;
+    if (signal?.aborted) break;
     const file = runFileOf(stateDir, id);
     // Other pipelines have their own limits. A file with no first event is nobody's, unless its run is about to write that.
     const hasEnded = run ? run.pipeline === project.name && run.status !== "running" : !isLocked(file);
-    if (hasEnded && !isUnsettled(stateDir, id)) await unlink(file).catch(() => {});
+    if (hasEnded && !isUnsettled(stateDir, id)) deleting.push(unlink(file).catch(() => {}));
+    if (deleting.length >= DELETED_AT_ONCE) await Promise.all(deleting.splice(0));
   }
+  await Promise.all(deleting);
 }
