@@ -17,6 +17,7 @@ const A_URL = "an https:// address, or an http:// one on this machine, with no u
 export interface Webhook {
   readonly name: string;
   problems(): readonly Problem[];
+  prepare(context: { readonly stateDir: string }): Promise<void>;
   send(
     alert: { readonly text: string },
     context: { readonly stateDir: string; readonly signal: AbortSignal },
@@ -64,6 +65,7 @@ export function webhook(url: string | Secret): Webhook {
     name,
     problems: () =>
       variable || parsed(url) ? [] : [unusable("invalid_option", "The address of webhook() cannot be used.").toJSON()],
+    prepare: async ({ stateDir }) => void (await addressIn(stateDir)),
     async send(alert, { stateDir, signal }) {
       const body = JSON.stringify({ ...alert, text: forSlack(alert.text), mrkdwn: false });
       const request = {

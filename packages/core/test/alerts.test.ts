@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { daily } from "@segmentstream/partitions";
 import { t } from "@segmentstream/schema";
@@ -217,13 +217,18 @@ describe("the outbox", () => {
   });
 
   it.each([
-    ["is damaged", (path: string) => writeFileSync(path, "{")],
-    ["cannot be written", (path: string) => mkdirSync(path)],
+    [
+      "is damaged",
+      (folder: string) => {
+        mkdirSync(folder);
+        writeFileSync(join(folder, "state.json"), "{");
+      },
+    ],
+    ["cannot be written", (folder: string) => symlinkSync(join(folder, "..", "gone", "away"), folder)],
   ])("still delivers if its file %s", async (_, spoil) => {
     const printed = vi.spyOn(console, "error").mockImplementation(() => {});
     onTestFinished(() => printed.mockRestore());
-    mkdirSync(join(place.stateDir, "monitor"));
-    spoil(join(place.stateDir, "monitor", "state.json"));
+    spoil(join(place.stateDir, "monitor"));
     rows = fail;
     await attempt(shop());
     expect([events(), printed.mock.calls.length > 0]).toEqual([["failed"], true]);

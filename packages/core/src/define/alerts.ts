@@ -39,6 +39,8 @@ export interface AlertSender {
   readonly name: string;
   /** What is wrong with its options, for `validate`. It does no I/O. */
   problems?(): readonly Problem[];
+  /** Throws if it could not send, as for want of a secret. `serve` asks when it starts, so that no failure is the first to find out. */
+  prepare?(context: ChannelContext): unknown;
   send(alert: Alert, context: ChannelContext): unknown;
 }
 

@@ -116,9 +116,9 @@ export class MonitorFile {
     try {
       return this.#unsaved ?? readStateFile<Stored>(this.#path, FORMAT) ?? EMPTY;
     } catch (error) {
-      // That of a later version must stay as it is. A damaged one would otherwise stop every later alert.
-      if (PipelineError.is(error)) throw error;
-      this.warn(new Error(`${this.#path} cannot be read, so it begins anew: ${messageOf(error)}`));
+      // That of a later version must stay as it is, and a system's error may pass. A damaged one would stop every later alert.
+      if (Object(error).code !== undefined) throw error;
+      this.warn(new Error(`${this.#path} is damaged, so it begins anew: ${messageOf(error)}`));
       this.#unsaved = EMPTY;
       return EMPTY;
     }

@@ -71,6 +71,7 @@ export class Watcher {
   start(): void {
     this.monitor.onChange = () => this.#deliver();
     this.#isOn = true;
+    this.#prepare();
     const everies = [...this.#heartbeats.keys()].map(({ options }) => toMilliseconds(options.every ?? EVERY));
     this.#timer = setInterval(() => this.#wake(), Math.min(PASS_MS, ...everies)).unref();
     this.#wake();
@@ -90,6 +91,7 @@ export class Watcher {
 
   /** One whole pass, for `serve --once`. */
   async once(): Promise<void> {
+    this.#prepare();
     await this.#pass();
     await this.#settled();
     this.#deliver();
@@ -113,6 +115,15 @@ export class Watcher {
     await this.#settled();
     this.monitor.onChange = () => {};
     cancel.removeEventListener("abort", abort);
+  }
+
+  #prepare(): void {
+    const { project, stateDir, warn } = this.monitor;
+    for (const sender of notifiersOf(project).map(({ channel }) => senderOf(channel)))
+      this.#once(sender, async () => {
+        const failure = await attempt(sender, (context) => sender.prepare?.(context), stateDir, this.#stopping.signal);
+        if (failure) warn(failure.problem);
+      });
   }
 
   async #settled(): Promise<void> {

@@ -4,7 +4,7 @@ import { constants, readdirSync, readFileSync, renameSync, rmSync, statSync, wri
 import { copyFile } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import { messageOf, PipelineError } from "@segmentstream/errors";
-import { lockFile } from "@segmentstream/runtime/internal/state-files";
+import { type FileLock, lockFile } from "@segmentstream/runtime/internal/state-files";
 import { tableKey } from "../../../contract/ledger.js";
 import type { WaitOptions } from "../../../contract/warehouse.js";
 import { waitForHolder } from "../../../load/wait-for-holder.js";
@@ -45,7 +45,7 @@ export async function publishSnapshot(
 ): Promise<boolean> {
   try {
     const path = realPathOf(given);
-    const lock = await waitForHolder(`The snapshot ${given}`, options, () => {
+    const lock = await waitForHolder<FileLock>(`The snapshot ${given}`, options, () => {
       const taken = lockFile(besideOf(path, "lock"));
       return taken ? { taken } : { heldBy: "another run, which is publishing it" };
     });
