@@ -7,6 +7,7 @@ import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import {
   type Alert,
   type NotifyOptions,
+  PipelineError,
   pipeline,
   type ServeOptions,
   type Serving,
@@ -145,18 +146,28 @@ describe("an alert", () => {
     expect(events()).toEqual(["recovered failed"]);
   });
 
-  it("tells of a run whose process has died, before the next one mends it", async () => {
-    const { runId } = await quiet().run(place);
+  it("tells of a run whose process has died, which only a run of the same assets mends", async () => {
+    const { runId } = await quiet().run({ ...place, select: ["orders"] });
     const file = join(place.stateDir, "runs", `${runId}.jsonl`);
-    const started = { ...JSON.parse(readFileSync(file, "utf8").split("\n")[0] as string), host: "elsewhere" };
-    writeFileSync(file, `${JSON.stringify(started)}\n`);
-    vi.setSystemTime(Date.now() + 3_600_000);
-    onTestFinished(() => void vi.useRealTimers());
-    await attempt(shop());
-    expect(alerts).toMatchObject([
-      { event: "failed", runId, error: { code: "run_cut_short" } },
-      { event: "recovered" },
+    writeFileSync(file, readFileSync(file, "utf8").replace(/(step\.started.*\n)[\s\S]*/, "$1"));
+    await attempt(shop(), { select: ["counted"] });
+    expect(alerts.splice(0)).toMatchObject([
+      { event: "failed", runId, assets: ["orders"], error: { code: "run_cut_short" } },
     ]);
+    await attempt(shop());
+    expect(events()).toEqual(["recovered failed"]);
+  });
+
+  it("tells of a run that the command has cancelled for a fault, but not of an interruption", async () => {
+    for (const code of ["interrupted", "uncaught_error"]) {
+      const cancelling = new AbortController();
+      rows = () => {
+        cancelling.abort(new PipelineError({ code, message: "Stopped.", remedy: "None." }));
+        return [];
+      };
+      await attempt(shop(), { signal: cancelling.signal });
+    }
+    expect(alerts).toMatchObject([{ event: "failed", error: { code: "uncaught_error" } }]);
   });
 });
 
@@ -300,6 +311,22 @@ describe("a server", () => {
     rows = () => (meanwhile.length > 6 ? [{ id: 1 }] : meanwhile.push(beats) && fail()) as object[];
     await until(() => beats > before);
     expect([meanwhile.length, new Set(meanwhile)]).toEqual([7, new Set([before])]);
+  });
+
+  it("calls no heartbeat while its warehouse cannot be reached, and forgets a failed job that is gone", async () => {
+    let beats = 0;
+    const down: Warehouse = { ...duckdb(), open: async () => fail() };
+    const built = pipeline("shop")
+      .task("pull", (k) => k.run(() => {}))
+      .heartbeat(() => beats++);
+    await (await serving(built, { once: true, warehouse: down })).ended;
+    await built
+      .job("old", (j) => j.select("pull"))
+      .run("old", { ...place, warehouse: down })
+      .catch(() => {});
+    expect(beats).toBe(0);
+    await (await serving(built, { once: true })).ended;
+    expect(beats).toBe(1);
   });
 
   it("tells of lateness, gives a new asset its time first, and sees a run by hand end it", async () => {

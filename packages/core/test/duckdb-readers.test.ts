@@ -127,6 +127,20 @@ describe("a snapshot", () => {
     );
   });
 
+  it("follows a promotion and a rollback, and refuses a misspelt tier", async () => {
+    const built = shop(at("bi.duckdb"));
+    await built.run(place());
+    ids = [1, 2];
+    await built.createPreview("next", { ...place(), select: ["orders"], withDownstream: true });
+    await built.promote("next", { ...place(), refresh: false });
+    expect(await read(at("bi.duckdb"), "from gold.counted")).toEqual([[[2]]]);
+    await built.rollback({ ...place(), yes: true });
+    await expect(
+      shop({ path: at("bi.duckdb"), tiers: ["glod"] }).run({ ...place(), select: ["shown"] }),
+    ).rejects.toThrow('"glod"');
+    expect(await read(at("bi.duckdb"), "from gold.counted")).toEqual([[[1]]]);
+  });
+
   it("replaces no other file, alerts once, and is made again once that is gone", async () => {
     const alerts: Alert[] = [];
     const built = shop(at("bi.duckdb")).notify((alert) => alerts.push(alert));

@@ -140,6 +140,37 @@ it("judges an external by its rows, and counts a date until its end", async () =
   expect(await lateOf(built, place)).toEqual(["visits", "sales"]);
 });
 
+it("takes a model that is up to date for as recent as its input, and one that is behind for late", async () => {
+  const [{ place }, rows] = [onDisk(), [{ id: 1 }]];
+  const built = pipeline("shop")
+    .source("orders", (s) => s.schema({ id: t.int64() }).rows(() => rows))
+    .model("counted", (m) => m.freshWithin("2h").sql("select count(*) as n from orders"));
+  await built.run(place);
+  later(3);
+  expect(await lateOf(built, place)).toEqual(["counted"]);
+  await built.run({ ...place, select: ["orders"] });
+  expect(await lateOf(built, place)).toEqual([]);
+  rows.push({ id: 2 });
+  await built.run({ ...place, select: ["orders"] });
+  expect(await lateOf(built, place)).toEqual(["counted"]);
+});
+
+it("needs a recent value of its column for each value of each", async () => {
+  const [place, ages] = [inMemory(), { a: 1, b: 5 }];
+  const built = pipeline("shop").source("clicks", (s) =>
+    s
+      .schema({ at: t.timestamp(), account: t.string() })
+      .each("account", ["a", "b"])
+      .freshWithin("2h", { column: "at" })
+      .rows(({ each }) => [{ account: each, at: new Date(Date.now() - ages[each as "a"] * HOUR) }]),
+  );
+  await built.run(place);
+  expect(await lateOf(built, place)).toEqual(["clicks"]);
+  ages.b = 1;
+  await built.run(place);
+  expect(await lateOf(built, place)).toEqual([]);
+});
+
 it("counts a step that found nothing to do as a success", async () => {
   const { place } = onDisk();
   const built = (version: number) =>

@@ -15,6 +15,8 @@ export interface StreamsPlace {
   readonly warehouse: Warehouse;
   /** The folder of local state. It holds the log, so it must be on a disk that lasts. */
   readonly stateDir: string;
+  /** How long the ledger keeps the rows of deliveries that later ones have superseded. Default: `"30d"`. */
+  readonly retention?: { readonly ledger?: Duration | "forever" | undefined } | undefined;
 }
 
 export interface WaitingOptions {

@@ -189,10 +189,29 @@ test("one event that the warehouse refuses is set aside, and blocks nothing", as
   await rig.collector.flush();
   expect(await rig.ids()).toEqual(["e0", "e1", "e2", "e5", "e6"]);
   expect(rig.warnings).toMatchObject([{ code: "event_set_aside", message: expect.stringMatching(/"e3".*picky/) }, {}]);
+  expect(rig.collector.health()).toMatchObject({
+    status: "degraded",
+    streams: { website: { problem: "event_set_aside" } },
+  });
   expect(await rig.manager.flush()).toEqual([{ key: "website", delivered: 0, setAside: 2 }]);
   await database.sql("alter table bronze.events_website drop constraint picky");
   expect(await rig.manager.flush()).toEqual([{ key: "website", delivered: 2, setAside: 0 }]);
-  expect(await rig.ids()).toHaveLength(7);
+  expect([(await rig.ids()).length, rig.collector.health().status]).toEqual([7, "ok"]);
+});
+
+test("the ledger's old rows about deliveries are pruned, and no event is delivered again", async () => {
+  const rig = await new Rig().start();
+  const { warehouse, stateDir } = rig.place;
+  async function commitsAfter(id: string): Promise<number> {
+    await rig.post(purchaseOf(id));
+    await rig.collector.flush();
+    const handle = await warehouse.open({ access: "read", holder: "the test", waitMs: 5000, stateDir });
+    return (await handle.history({ schema: "bronze", name: "events_website" }).finally(() => handle.close())).length;
+  }
+  for (const id of ["a", "b", "c"]) await commitsAfter(id);
+  expect(await commitsAfter("d")).toBeGreaterThan(3);
+  setClock(new Date(Date.now() + 31 * 86_400_000).toISOString());
+  expect([await commitsAfter("e"), await rig.ids()]).toEqual([2, ["a", "b", "c", "d", "e"]]);
 });
 
 test("a log that was not trimmed is not delivered twice, and damage costs only its own event", async () => {

@@ -18,6 +18,7 @@ export { COPYING } from "./contract/lease.js";
 export {
   CLOCK_SKEW_MS,
   describeLayout,
+  LEDGER_PRUNING,
   LEDGER_SCHEMA,
   NO_PROVENANCE,
   prunedWorkOf,
@@ -32,6 +33,7 @@ export {
 export { PRIVILEGES } from "./contract/properties.js";
 export { makeTemporaryFolder, sweepTemporaryFolders } from "./load/temporary-folders.js";
 export { stillHeld } from "./load/wait-for-holder.js";
+export { attaching } from "./local/instance.js";
 export { conform } from "./local/sql/conform.js";
 export { convertScalar } from "./local/sql/convert-scalar.js";
 export { functions as duckdbFunctions } from "./local/sql/functions.js";

@@ -121,7 +121,8 @@ async function serve(flags: Flags, context: Context): Promise<Outcome> {
     }
   }
 
-  const starting = serveSchedules(pipeline, flags, context, { prepare });
+  const isWell = () => (collector?.health().status ?? "ok") === "ok";
+  const starting = serveSchedules(pipeline, flags, context, { prepare, isWell });
   const monitoring = new ServerMonitoring(starting, () => collector);
   try {
     const serving = await starting;

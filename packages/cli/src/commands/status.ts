@@ -50,6 +50,9 @@ async function status(flags: WarehouseFlags & { check?: boolean }, context: Cont
       "",
       ...(await table(["asset", "state", ...states, "why"], assets.map(rowOf))),
       ...(troubles.length > 0 ? ["", ...troubles] : []),
+      ...found.detachedRuns.map(
+        (id) => `Run ${id} is detached, and may have failed. "segmentstream runs show ${id} --temporal" finds out.`,
+      ),
       ...(remedies.length > 0 ? ["", ...remedies] : []),
       ...(drifting.length > 0 ? ["", "Fields that are ignored, since a schema does not declare them:"] : []),
       ...drifting.map(({ asset, undeclaredFields: fields }) => `  ${asset}: ${listNames(fields, fields.length)}`),

@@ -66,9 +66,12 @@ export class ServerMonitoring implements Monitoring {
     });
     new Gauge(about("healthy", "0 while /health fails.")).set(Number(status !== "unavailable"));
     new Gauge(about("reload_failed", "1 if the last reload left the old code running.")).set(Number(this.isOutdated));
-    const { assets, failedJobs, blocked } = serving.report();
+    const { assets, failedJobs, blocked, undeliveredAlerts } = serving.report();
     new Gauge(about("blocked", "1 while a run has long been kept out of the warehouse.")).set(Number(blocked !== null));
     new Gauge(about("failed_jobs", "The jobs whose last run failed with no step to blame.")).set(failedJobs.length);
+    new Gauge(about("undelivered_alerts", "The alerts that a channel has not taken within a minute.")).set(
+      undeliveredAlerts,
+    );
     for (const [name, help, read] of ASSET_METRICS) {
       const metric = new (name.endsWith("_total") ? Counter : Gauge)(about(`asset_${name}`, help, "asset"));
       for (const report of assets) {

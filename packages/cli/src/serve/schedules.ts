@@ -34,7 +34,7 @@ const tickFields = ({ schedule, job, at, status, runId, error }: EndedTick): Log
   level: error ? "error" : status === "missed" ? "warn" : "info",
 });
 
-export interface Listeners extends Pick<ServeOptions, "prepare"> {
+export interface Listeners extends Pick<ServeOptions, "prepare" | "isWell"> {
   /** Of each tick that has ended or was missed. */
   onEnded?(tick: EndedTick): void;
   onWarning?(): void;
@@ -44,7 +44,7 @@ export async function serveSchedules(
   pipeline: Pipeline,
   flags: ScheduleFlags,
   { terminal }: Context,
-  { prepare, onEnded, onWarning }: Listeners = {},
+  { prepare, isWell, onEnded, onWarning }: Listeners = {},
 ): Promise<Serving> {
   const { once, concurrency, wait } = flags;
   return pipeline.serve({
@@ -52,6 +52,7 @@ export async function serveSchedules(
     executor: await executorOf(flags),
     once,
     prepare,
+    isWell,
     concurrency,
     wait,
     onEvent(event) {

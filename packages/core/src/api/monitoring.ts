@@ -1,12 +1,12 @@
 // Puts a run under the monitor, whose code most runs do not need to load.
-import type { Problem } from "@segmentstream/errors";
+import { PipelineError, type Problem } from "@segmentstream/errors";
 import type { PipelineDefinition } from "../define/definitions.js";
 import { DefinitionError, problemOf, UsageError } from "../errors.js";
 import type { RunEvent } from "../execute/record/run-types.js";
 import { unsettledRuns } from "../execute/record/unsettled.js";
 import { RunError } from "../execute/run-error.js";
 import type { Monitor } from "../monitor/monitor.js";
-import { type AccessOptions, type RunOptions, waitMsOf } from "./options.js";
+import { type AccessOptions, type PlaceOptions, type RunOptions, waitMsOf } from "./options.js";
 import { historyDirOf, offlineProjectOf, projectOf } from "./place.js";
 
 type Options = Omit<RunOptions, "select" | "partitions">;
@@ -16,8 +16,17 @@ const MOST_UNSETTLED = 50;
 
 export const printWarning = ({ message, remedy }: Problem): void => console.error(`${message} ${remedy}`);
 
-const monitorOf = async (definition: PipelineDefinition, options: AccessOptions): Promise<Monitor> =>
-  new (await import("../monitor/monitor.js")).Monitor(projectOf(definition, options), printWarning);
+async function monitorOf(
+  definition: PipelineDefinition,
+  { target, params, warehouse, stateDir }: PlaceOptions,
+): Promise<Monitor> {
+  const { Monitor } = await import("../monitor/monitor.js");
+  return new Monitor(projectOf(definition, { target, params, warehouse, stateDir }), printWarning);
+}
+
+/** The command also cancels a run for a fault of its code, such as an error that nothing caught. */
+const faultOf = (signal: AbortSignal | undefined): PipelineError | undefined =>
+  PipelineError.is(signal?.reason) && signal.reason.code !== "interrupted" ? signal.reason : undefined;
 
 /** Publishes the warehouse's snapshot, if it has one, after something that writes. A run that fails has committed some tables too. */
 export async function thenSnapshot<Result>(
@@ -53,6 +62,7 @@ export async function monitored<Given extends Options, Result>(
   try {
     // What a crash has left unsaid must not be overtaken.
     await monitor?.update();
+    await monitor?.learnSecrets();
     return await thenSnapshot(
       definition,
       options,
@@ -62,14 +72,16 @@ export async function monitored<Given extends Options, Result>(
     // Whoever has typed a wrong command knows of it.
     const isSlip = error instanceof UsageError || error instanceof DefinitionError || options.signal?.aborted;
     const isRecorded = error instanceof RunError || Object(error).code === "snapshot_failed";
-    if (!isRecorded && !isSlip) unrecorded = problemOf(error);
+    const cause = faultOf(options.signal) ?? (isRecorded || isSlip ? undefined : error);
+    if (cause !== undefined) unrecorded = problemOf(cause);
     throw error;
   } finally {
     const settle = async () => {
       if (unrecorded || unsettledRuns(historyDirOf(definition, options)).length > MOST_UNSETTLED)
         monitor ??= await create();
-      await monitor?.afterRun({ job: job ?? null, unrecorded, signal: options.signal }, () =>
-        offlineProjectOf(definition, options),
+      await monitor?.afterRun(
+        { job: job ?? null, unrecorded, signal: faultOf(options.signal) ? undefined : options.signal },
+        () => offlineProjectOf(definition, options),
       );
     };
     // Only options that the run has refused too can fail it.

@@ -369,8 +369,12 @@ export interface Pipeline<
   /** Lists the tables that the pipeline owns and no longer declares. With `yes`, drops them. */
   prune(options?: PruneOptions): Promise<PruneResult>;
 
-  /** The warehouse and the folder of local state that calls with these options use. Nothing is opened. */
-  locate(options?: PlaceOptions): { readonly warehouse: Warehouse; readonly stateDir: string };
+  /** The warehouse and the folder of local state that calls with these options use, and its retention. Nothing is opened. */
+  locate(options?: PlaceOptions): {
+    readonly warehouse: Warehouse;
+    readonly stateDir: string;
+    readonly retention?: RetentionOptions;
+  };
 
   /** Its connections. No secret is read. */
   listConnections(options?: PlaceOptions): ListedConnection[];

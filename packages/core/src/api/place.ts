@@ -4,6 +4,7 @@ import type { Access, Warehouse, WarehouseHandle } from "@segmentstream/warehous
 import { duckdb } from "@segmentstream/warehouse/duckdb";
 import type { ListedConnection } from "../define/connection.js";
 import type { PipelineDefinition, TargetDefinition } from "../define/definitions.js";
+import type { RetentionOptions } from "../define/retention.js";
 import { DefinitionError, invalidOption, unknownName } from "../errors.js";
 import { callbackColumns } from "../execute/model/callback-columns.js";
 import { connectionsOf } from "../plan/connections.js";
@@ -137,12 +138,13 @@ export function historyDirOf(definition: PipelineDefinition, options: PlaceOptio
 export function locate(
   definition: PipelineDefinition,
   options: PlaceOptions,
-): { warehouse: Warehouse; stateDir: string } {
+): { warehouse: Warehouse; stateDir: string; retention?: RetentionOptions } {
   const project = projectOf(definition, options);
   // Whoever asks may write there, as a collector does.
   requireNone(definition, chosenTargetProblems(project, options));
   const { warehouse, stateDir } = project.setting;
-  return { warehouse, stateDir };
+  const { retention } = definition;
+  return { warehouse, stateDir, ...(retention && { retention }) };
 }
 
 export function connectionsAt(definition: PipelineDefinition, options: PlaceOptions): ListedConnection[] {

@@ -47,6 +47,8 @@ export interface ServeOptions<Params = Readonly<Record<string, unknown>>>
   readonly wait?: RunOptions["wait"];
   /** Called once this process holds the pipeline, and before any tick. If it throws, so does `serve`. */
   readonly prepare?: () => unknown;
+  /** Whether all else is well that the process serves, such as a collector. A heartbeat is called only then. */
+  readonly isWell?: () => boolean;
   /** Called when a tick's run begins, when it ends, and for ticks that were missed. */
   readonly onTick?: (schedule: ScheduleManifest, tick: Tick) => void;
   /** Called when a hook, a channel or a schedule's files fail. Default: prints to stderr. */
@@ -128,7 +130,7 @@ async function requireNoNewProblems(running: PipelineDefinition, next: Project, 
 }
 
 export async function serve(first: PipelineDefinition, given: ServeOptions): Promise<Serving> {
-  const { once, prepare, onTick, onWarning, onEvent, wait = "1h", ...place } = given;
+  const { once, prepare, isWell, onTick, onWarning, onEvent, wait = "1h", ...place } = given;
   const options = { ...place, wait };
   const firstProject = await servableProjectOf(first, options);
   concurrencyOf(options);
@@ -153,7 +155,7 @@ export async function serve(first: PipelineDefinition, given: ServeOptions): Pro
         const present = await resolvedProjectOf(definition, access, "describe");
         return look(present, "read", access, (handle) => use(present, handle));
       },
-      isWell: (): boolean => !scheduler.isStuck,
+      isWell: async (): Promise<boolean> => (await health()).status !== "unavailable" && (isWell?.() ?? true),
     });
     return { definition, project, monitor, watcher, probes: new Probes(project) };
   }
@@ -206,6 +208,17 @@ export async function serve(first: PipelineDefinition, given: ServeOptions): Pro
     throw error;
   }
 
+  const report = () => reportOf(watcher.project, watcher.state);
+  async function health(): Promise<Health> {
+    const isReached = await probes.reachesWarehouse();
+    const obstacles = {
+      warehouse_unreachable: !isReached,
+      warehouse_held: stalls.hasLongOne,
+      scheduler_stuck: scheduler.isStuck,
+    };
+    return healthOf(obstacles, report());
+  }
+
   let isWatching = false;
   async function work(): Promise<void> {
     const refreshing = setInterval(() => refreshDetached().catch(() => {}), REFRESH_MS).unref();
@@ -232,19 +245,10 @@ export async function serve(first: PipelineDefinition, given: ServeOptions): Pro
   // It is for those who ask.
   ended.catch(() => {});
 
-  const report = () => reportOf(watcher.project, watcher.state);
   return {
     ended,
     report,
-    async health() {
-      const isReached = await probes.reachesWarehouse();
-      const obstacles = {
-        warehouse_unreachable: !isReached,
-        warehouse_held: stalls.hasLongOne,
-        scheduler_stuck: scheduler.isStuck,
-      };
-      return healthOf(obstacles, report());
-    },
+    health,
     backlogs: () => probes.backlogs(),
     async reload(pipeline, { prepare } = {}) {
       // The lock, the ticks and the tables all go by the name.

@@ -3,7 +3,7 @@ import { tableKey, tableLabel } from "@segmentstream/warehouse/internal";
 import { type AssetDefinition, isOwnTable } from "../define/definitions.js";
 import { deadlineOf, hasDeadline, lateBy } from "../monitor/lateness.js";
 import { standingFailures } from "../monitor/mended.js";
-import { MonitorFile } from "../monitor/monitor-file.js";
+import { detachedRunsIn, MonitorFile } from "../monitor/monitor-file.js";
 import { failedJobsIn, type JobFailure } from "../monitor/outcomes.js";
 import { failedBy } from "../monitor/report.js";
 import { readUndeclaredFields } from "../plan/freshness/drift.js";
@@ -23,6 +23,8 @@ export interface PipelineStatus {
   readonly assets: readonly AssetStatus[];
   /** The jobs whose last run failed with no step to blame. `job` is null for a run of selected assets. */
   readonly failedJobs: readonly (JobFailure & { readonly job: string | null })[];
+  /** The runs on other machines that nothing here follows, so that it is not known whether they have failed. */
+  readonly detachedRuns: readonly string[];
   /** Tables that the pipeline once wrote and no longer declares. `prune` drops them. */
   readonly undeclared: readonly { readonly table: string; readonly asset: string }[];
 }
@@ -44,7 +46,7 @@ export async function statusOf(
   const declaring = order.filter((asset) => asset.kind === "source").filter(({ infersSchema }) => !infersSchema);
   const drift = await readUndeclaredFields(project, handle, declaring);
   const outcomes = new MonitorFile(project.setting.stateDir, project.name, () => {}).read();
-  const look = { project, handle, published, outcomes, now: +now, signal };
+  const look = { project, handle, published, needs, outcomes, now: +now, signal };
   for (const asset of order)
     statuses.set(asset.name, {
       ...assetStatus(asset, needs, statuses),
@@ -73,6 +75,7 @@ export async function statusOf(
     target: project.setting.target,
     assets: order.map((asset) => withObstacle(withProperties(statuses.get(asset.name) as AssetStatus, asset), asset)),
     failedJobs: failedJobsIn(outcomes).filter(({ job }) => job === null || project.graph.jobs.has(job)),
+    detachedRuns: detachedRunsIn(project.setting.stateDir, project.name),
     undeclared: undeclaredAmong(project, records).map(({ table, asset }) => ({ table: tableLabel(table), asset })),
   };
 }

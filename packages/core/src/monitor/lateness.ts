@@ -10,6 +10,7 @@ import { type AssetDefinition, isView, type TableDefinition } from "../define/de
 import { collect } from "../execute/read-table.js";
 import { typedLiteral } from "../plan/bound-values.js";
 import { ledgerNameOf } from "../plan/freshness/corrections.js";
+import type { Needs } from "../plan/freshness/needs.js";
 import type { Published } from "../plan/freshness/published.js";
 import type { Project } from "../plan/project.js";
 import { TIME_OF_DAY } from "../plan/validate/alerts.js";
@@ -25,8 +26,9 @@ export interface Late {
 export interface Look {
   readonly project: Project;
   readonly handle: WarehouseHandle;
-  /** Has those assets, and the tables that the views among them show. */
+  /** Has those assets, and all that they are built from. */
   readonly published: Published;
+  readonly needs: Needs;
   readonly outcomes: Outcomes;
   readonly now: number;
   readonly signal?: AbortSignal | undefined;
@@ -66,20 +68,34 @@ async function ofFreshness(asset: AssetDefinition, look: Look, watchedSince: num
     : newestValue(asset as TableDefinition, column, look));
   const what = column === undefined ? "success" : `value of "${column}"`;
   const limit = `it must be fresh within ${duration}`;
-  if (newest !== undefined) return { at: newest + ms, reason: `its latest ${what} is of ${iso(newest)}, and ${limit}` };
+  if (newest !== undefined) return { at: newest + ms, reason: `it is as of ${iso(newest)}, and ${limit}` };
   return { at: watchedSince === undefined ? look.now : watchedSince + ms, reason: `it has no ${what}, and ${limit}` };
 }
 
-/** Every value of `each` and every key of a set needs one. Of a calendar, the partitions that were old `ms` ago do not count. */
-async function lastSuccess(asset: AssetDefinition, look: Look, ms: number): Promise<number | undefined> {
+/** What is up to date with its inputs is as recent as the newest of them, since a stale run has no step for it. */
+async function lastSuccess(
+  asset: AssetDefinition,
+  look: Look,
+  ms: number,
+  seen = new Set<string>(),
+): Promise<number | undefined> {
+  const { project, published, needs } = look;
+  const { graph } = project;
+  if (seen.has(asset.name) || !published.schemaOf(asset.name)) return undefined;
+  seen.add(asset.name);
+  const own = isView(asset) ? undefined : await lastBuilt(asset, look, ms);
+  const isDerived = asset.kind !== "source" && asset.kind !== "external" && !graph.partitioningOf(asset);
+  if ((own ?? 0) + ms > look.now || !isDerived || (!isView(asset) && needs.of(asset, WHOLE_TABLE))) return own;
+  const times = [own ?? 0];
+  for (const edge of graph.inputsOf(asset))
+    times.push((await lastSuccess(graph.asset(edge.asset), look, ms, seen)) ?? 0);
+  return Math.max(...times) || undefined;
+}
+
+/** Every value of `each` and every key of a set counts. Of a calendar, the partitions that were old `ms` ago do not. */
+async function lastBuilt(asset: AssetDefinition, look: Look, ms: number): Promise<number | undefined> {
   const { project, handle, published, outcomes, now } = look;
   const { graph } = project;
-  if (isView(asset)) {
-    const shown = graph.throughViews([asset.name]).map((name) => graph.asset(name));
-    const times: number[] = [];
-    for (const table of shown.filter((each) => !isView(each))) times.push((await lastSuccess(table, look, ms)) ?? 0);
-    return published.schemaOf(asset.name) && Math.max(0, ...times) > 0 ? Math.max(...times) : undefined;
-  }
   const calendar = graph.calendarOf(asset);
   const built = published.keysOf(asset.name);
   if (built.length === 0) return undefined;
@@ -103,7 +119,7 @@ async function lastSuccess(asset: AssetDefinition, look: Look, ms: number): Prom
   return time > 0 ? time : undefined;
 }
 
-/** A date counts until its end. A value in the future would hide any lateness, and so does not count. */
+/** A date counts until its end. A value in the future would hide any lateness, and so does not count. Of the values of `each`, the oldest does. */
 async function newestValue(table: TableDefinition, column: string, look: Look): Promise<number | undefined> {
   const { project, now } = look;
   const { dialect } = project;
@@ -111,11 +127,17 @@ async function newestValue(table: TableDefinition, column: string, look: Look): 
   if (!type || (type.kind !== "date" && type.kind !== "timestamp")) return undefined;
   const present = type.kind === "date" ? iso(now + DAY_MS).slice(0, 10) : iso(now + CLOCK_SKEW_MS);
   const value = dialect.identifier(column);
-  const [found] = await rowsOf(
-    `select max(${value}) as _ss_newest from ${dialect.table(project.tableOf(table))} where ${value} <= ${typedLiteral(dialect, present, type)}`,
+  const scopes = project.scopesOf(table) ?? [];
+  const each = scopes[0] && dialect.identifier(scopes[0].column);
+  const byScope = each
+    ? `and ${each} in (${scopes.map((scope) => dialect.literal(scope.value))}) group by ${each}`
+    : "";
+  const found = await rowsOf(
+    `select max(${value}) as _ss_newest from ${dialect.table(project.tableOf(table))}
+     where ${value} <= ${typedLiteral(dialect, present, type)} ${byScope} order by 1`,
     look,
   );
-  const newest = found?._ss_newest as string | null | undefined;
+  const newest = found.length < scopes.length ? undefined : (found[0]?._ss_newest as string | null | undefined);
   if (!newest) return undefined;
   if (type.kind === "timestamp") return Date.parse(newest);
   return +daily(newest)

@@ -5,7 +5,7 @@ import { ledgerNameOf } from "../plan/freshness/corrections.js";
 import type { Look } from "./lateness.js";
 
 /** An asset's failures, but for those that a run on another machine, a promotion or an edit of the pipeline has mended. */
-export async function standingFailures(asset: AssetDefinition, look: Omit<Look, "published">): Promise<StepFailure[]> {
+export async function standingFailures(asset: AssetDefinition, look: Look): Promise<StepFailure[]> {
   const { project, handle, outcomes } = look;
   const { graph } = project;
   const isPartitioned = graph.partitioningOf(asset) !== undefined;

@@ -8,7 +8,7 @@ import {
   writeStateFile,
 } from "@segmentstream/runtime/internal/state-files";
 import { readRun, readSummary } from "../execute/record/run-history.js";
-import type { RunRecord } from "../execute/record/run-types.js";
+import type { RunRecord, RunSummary } from "../execute/record/run-types.js";
 import { markSettled, unsettledRuns } from "../execute/record/unsettled.js";
 import type { Announced } from "./announce.js";
 import type { Late } from "./lateness.js";
@@ -139,12 +139,24 @@ export class MonitorFile {
   }
 }
 
-function endedRun(stateDir: string, runId: string): RunRecord | "running" | "gone" {
+/** Undefined if its file is gone. */
+function summaryOf(stateDir: string, runId: string): RunSummary | undefined {
   try {
-    // The file of a backfill under way has megabytes.
-    return readSummary(stateDir, runId).status === "running" ? "running" : readRun(stateDir, runId);
+    return readSummary(stateDir, runId);
   } catch (error) {
-    if (PipelineError.is(error) && error.code === "unknown_run") return "gone";
+    if (PipelineError.is(error) && error.code === "unknown_run") return undefined;
     throw error;
   }
 }
+
+function endedRun(stateDir: string, runId: string): RunRecord | "running" | "gone" {
+  // The file of a backfill under way has megabytes.
+  const { status = "gone" } = summaryOf(stateDir, runId) ?? {};
+  return status === "running" || status === "gone" ? status : readRun(stateDir, runId);
+}
+
+export const detachedRunsIn = (stateDir: string, pipeline: string): string[] =>
+  unsettledRuns(stateDir).filter((runId) => {
+    const run = summaryOf(stateDir, runId);
+    return run?.detached && run.pipeline === pipeline;
+  });

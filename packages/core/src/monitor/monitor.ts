@@ -6,9 +6,9 @@ import { problemOf } from "../errors.js";
 import type { Project } from "../plan/project.js";
 import { announce, type Place } from "./announce.js";
 import { MonitorFile, type MonitorState } from "./monitor-file.js";
-import { type Delivery, deliver, type Recipient, sweep } from "./outbox.js";
+import { attempt, type Delivery, deliver, type Recipient, sweep } from "./outbox.js";
 import { DEAD_LETTERS, gaveWay, isRunHolder, noteBlocked, noteJobError, SNAPSHOT } from "./outcomes.js";
-import { channelsOf, hooksOf } from "./recipients.js";
+import { channelsOf, hooksOf, notifiersOf, senderOf } from "./recipients.js";
 
 /** How long a run may wait before it is blocked: for a program that has the warehouse open, and for another run. */
 const [PATIENCE_MS, PATIENCE_WITH_RUN_MS] = [30_000, 30 * 60_000];
@@ -46,6 +46,12 @@ export class Monitor implements Delivery {
       .catch(this.#fault);
     if (state?.outbox.size) this.onChange();
     return state;
+  }
+
+  /** So that an error which quotes a channel's secret is redacted. One that is missing matters only once there is an alert. */
+  async learnSecrets(): Promise<void> {
+    for (const sender of notifiersOf(this.project).map(({ channel }) => senderOf(channel)))
+      await attempt(sender, (context) => sender.prepare?.(context), this.stateDir);
   }
 
   /** Resolves to false if something is left for later. */

@@ -51,6 +51,7 @@ export interface Outcomes {
   readonly blocked: Map<string, { readonly since: string; readonly holder: string }>;
 }
 
+type Started = Extract<RunEvent, { type: "run.started" }>;
 type Ended = StepEnd & { readonly result: StepResult };
 
 const NOTHING_YET: AssetOutcome = { failures: [], isFailing: false, warnings: {}, totals: { rows: 0, failures: 0 } };
@@ -92,13 +93,21 @@ export const gaveWay = ({ code, subject }: Problem): boolean =>
 /** Takes in a run that has ended. */
 export function noteRun(outcomes: Outcomes, run: RunRecord): void {
   const { runId, job, status } = run;
-  const error = status === "crashed" ? crashOf(run) : run.error;
+  const all = endsByAsset(run);
+  // The steps that were under way take the blame, so that only they can mend it.
+  const isBlamed = [...all.values()].flat().some(({ result }) => result.error?.code === "run_cut_short");
+  const error = status === "crashed" && !isBlamed ? crashOf(run) : run.error;
   const since = (run.events.at(-1) as RunEvent).time;
   if (error && !gaveWay(error)) noteJobError(outcomes, job, { since, runId, error });
-  else if (!error && status !== "cancelled")
-    for (const name of [job ?? "", ""]) for (const each of [outcomes.jobs, outcomes.blocked]) each.delete(name);
+  else if (!error && status !== "cancelled") {
+    for (const name of [job ?? "", ""]) outcomes.jobs.delete(name);
+    // A program that held the warehouse kept every job out, so any that has run shows that it has let go.
+    for (const [name, { holder, since: from }] of outcomes.blocked)
+      if ([job ?? "", ""].includes(name) || (!isRunHolder(holder) && from < since && run.steps.length > 0))
+        outcomes.blocked.delete(name);
+  }
 
-  for (const [asset, ends] of endsByAsset(run)) {
+  for (const [asset, ends] of all) {
     const earlier = outcomes.assets.get(asset) ?? NOTHING_YET;
     // A run on other machines may be fetched long after later ones.
     const isOld = run.executor !== undefined && (earlier.lastSuccess?.at ?? "") > since;
@@ -113,8 +122,30 @@ const crashOf = ({ runId }: RunRecord): Problem => ({
   remedy: "Run it again. Each table holds its old rows or its new ones.",
 });
 
-function endsByAsset({ runId, events }: RunRecord): Map<string, Ended[]> {
-  const { steps } = events[0] as Extract<RunEvent, { type: "run.started" }>;
+/** The events of a run, with an end for each step that its crash has cut short. */
+function withCutSteps(run: RunRecord): readonly RunEvent[] {
+  const { events, status } = run;
+  const finished = new Set(run.steps.map(({ id }) => id));
+  const cut = events.flatMap((event): RunEvent | [] => {
+    if (status !== "crashed" || event.type !== "step.started" || finished.has(event.step)) return [];
+    const { keys } = (events[0] as Started).steps.find(({ id }) => id === event.step) ?? {};
+    const counts = { rows: 0, durationMs: 0, attempts: 1, checks: [] };
+    const result = {
+      id: event.step,
+      asset: event.asset,
+      keys,
+      status: "failed",
+      error: crashOf(run),
+      ...counts,
+    } as const;
+    return { ...event, type: "step.finished", time: (events.at(-1) as RunEvent).time, result };
+  });
+  return [...events, ...cut];
+}
+
+function endsByAsset(run: RunRecord): Map<string, Ended[]> {
+  const [{ runId }, events] = [run, withCutSteps(run)];
+  const { steps } = events[0] as Started;
   const byId = new Map(steps.map((step) => [step.id, step]));
   const ends = new Map<string, Ended[]>();
   for (const event of events) {

@@ -34,6 +34,8 @@ export interface ServingReport {
   readonly assets: readonly AssetReport[];
   /** The jobs whose last run failed with no step to blame. */
   readonly failedJobs: readonly string[];
+  /** How many alerts some channel has not taken within a minute. */
+  readonly undeliveredAlerts: number;
   readonly blocked: { readonly since: string; readonly holder: string } | null;
 }
 
@@ -66,6 +68,8 @@ export function reportOf(project: Project, state: MonitorState | undefined): Ser
       };
     }),
     failedJobs: [...(state?.jobs.keys() ?? [])].filter(Boolean),
+    undeliveredAlerts: [...(state?.outbox.values() ?? [])].filter(({ queuedAt }) => Date.now() - queuedAt > 60_000)
+      .length,
     blocked: [...(state?.blocked.values() ?? [])][0] ?? null,
   };
 }

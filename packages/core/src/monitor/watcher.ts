@@ -4,9 +4,12 @@ import type { WarehouseHandle } from "@segmentstream/warehouse";
 import type { Notifier } from "../define/alerts.js";
 import { problemOf } from "../errors.js";
 import type { StepFailure } from "../execute/record/failures.js";
+import { judging } from "../plan/freshness/needs.js";
 import { readPublished } from "../plan/freshness/read-published.js";
 import type { Project } from "../plan/project.js";
+import { reachable } from "../plan/sort.js";
 import { alertOf } from "./announce.js";
+import { conditionsOf } from "./conditions.js";
 import { type Deadline, deadlineOf, hasDeadline, type Late, lateBy } from "./lateness.js";
 import { standingFailures } from "./mended.js";
 import { forgetUndeclared, type Monitor } from "./monitor.js";
@@ -21,6 +24,7 @@ const PASS_MS = 5000;
 const [LOOK_MS, QUIET_LOOK_MS] = [60_000, 15 * 60_000];
 /** After a run in another process has kept it out of a DuckDB file. */
 const BUSY_LOOK_MS = 5000;
+const LAST_TRY_MS = 10_000;
 const EVERY = "1m";
 const RETRY = { initialMs: 1000, maxMs: 5 * 60_000 };
 
@@ -31,7 +35,7 @@ export interface Watched {
     signal: AbortSignal,
   ): Promise<Result>;
   /** Whether the schedules are being served as they should. */
-  isWell(): boolean;
+  isWell(): Promise<boolean>;
 }
 
 export class Watcher {
@@ -101,7 +105,7 @@ export class Watcher {
     await this.#settled();
   }
 
-  /** Makes a last try at the outbox, unless `cancel` aborts. */
+  /** Lets its work end unless `cancel` aborts. Then it makes a last try at the outbox, which may tell of that very cancellation. */
   async stop(cancel: AbortSignal): Promise<void> {
     clearInterval(this.#timer);
     this.#isOn = false;
@@ -110,10 +114,12 @@ export class Watcher {
     cancel.addEventListener("abort", abort, { once: true });
     await this.#settled();
     await this.#snapshot.keepUp(this.#stopping.signal, { isLast: true });
-    await this.monitor.update();
-    this.#deliver();
-    await this.#settled();
     this.monitor.onChange = () => {};
+    await this.monitor.update();
+    const last = AbortSignal.timeout(LAST_TRY_MS);
+    await Promise.all(
+      this.monitor.recipients.map((each) => !this.#retries.has(each) && this.monitor.deliver(each, last)),
+    );
     cancel.removeEventListener("abort", abort);
   }
 
@@ -157,28 +163,27 @@ export class Watcher {
 
   async #look(outcomes: MonitorState): Promise<void> {
     const { signal } = this.#stopping;
-    const failed = [...outcomes.assets].filter(([, { failures }]) => failures.length > 0);
     const hasDeadlines = [...this.project.graph.assets.values()].some((asset) => hasDeadline(this.project, asset));
     this.#lookAt = performance.now() + LOOK_MS;
-    if (!hasDeadlines && failed.length + outcomes.late.size === 0) return;
+    if (!hasDeadlines && conditionsOf(outcomes).every(({ event }) => event === "drift")) return;
     const began = performance.now();
     try {
       await this.watched.look((project, handle) => this.#judge(project, handle, outcomes), signal);
       this.#lookFault = undefined;
-      this.#restsUntil = began + (performance.now() - began) * 10;
     } catch (error) {
-      this.#restsUntil = Number.POSITIVE_INFINITY;
       if (!signal.aborted) await this.#withoutWarehouse(error);
     }
+    this.#restsUntil = began + (performance.now() - began) * 10;
   }
 
   async #judge(project: Project, handle: WarehouseHandle, outcomes: MonitorState): Promise<void> {
     const { graph } = project;
     const now = Date.now();
     const assets = [...graph.assets.values()].filter((asset) => hasDeadline(project, asset));
-    const shown = graph.throughViews(assets.map(({ name }) => name)).map((name) => graph.asset(name));
-    const published = await readPublished(project, handle, shown, new Date(now));
-    const look = { project, handle, published, outcomes, now, signal: this.#stopping.signal };
+    const involved = reachable(assets, (asset) => graph.inputsOf(asset).map((edge) => graph.asset(edge.asset)));
+    const published = await readPublished(project, handle, graph.withInputs(involved), new Date(now));
+    const { needs } = judging(project, published, new Date(now));
+    const look = { project, handle, published, needs, outcomes, now, signal: this.#stopping.signal };
     const deadlines = new Map<string, Deadline>();
     for (const asset of assets)
       deadlines.set(asset.name, await deadlineOf(asset, look, outcomes.watched.get(asset.name) ?? now));
@@ -247,7 +252,7 @@ export class Watcher {
   /** An alert that cannot be delivered stops them too, since no one would hear of the next failure. */
   #beat(): void {
     const { state, monitor } = this;
-    if (!state || !this.#isOn || this.#busy.has("look") || !this.watched.isWell()) return;
+    if (!state || !this.#isOn || this.#busy.has("look")) return;
     const isFailing = [...state.assets.values()].some((each) => each.isFailing);
     if (isFailing || this.#lookFault || state.jobs.size + state.blocked.size + state.late.size + this.#retries.size > 0)
       return;
@@ -257,6 +262,7 @@ export class Watcher {
       const [sender, since] = [senderOf(heartbeat.channel), new Date().toISOString()];
       const alert = alertOf(monitor.place, "heartbeat", [{ since, runId: null, line: "", command: "status" }]);
       this.#once(heartbeat, async () => {
+        if (!(await this.watched.isWell())) return;
         const failure = await attempt(
           sender,
           (context) => sender.send(alert, context),

@@ -39,11 +39,13 @@ const holding = (conditions: Readonly<Record<string, boolean>>): string[] =>
   Object.keys(conditions).filter((code) => conditions[code]);
 
 /** A restart mends no failed run, so those do not make a server unavailable. */
-export function healthOf(obstacles: Readonly<Record<string, boolean>>, { assets, failedJobs }: ServingReport): Health {
+export function healthOf(obstacles: Readonly<Record<string, boolean>>, report: ServingReport): Health {
+  const { assets, failedJobs, undeliveredAlerts } = report;
   const grave = holding(obstacles);
   const lesser = holding({
     failed: failedJobs.length > 0 || assets.some(({ failed }) => failed),
     late: assets.some(({ late }) => late),
+    alerts_undelivered: undeliveredAlerts > 0,
   });
   return {
     status: grave.length > 0 ? "unavailable" : lesser.length > 0 ? "degraded" : "ok",

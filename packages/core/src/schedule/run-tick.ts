@@ -76,7 +76,9 @@ export async function recoverTick(server: Server, served: Served): Promise<void>
   const [last, ...earlier] = log?.ticks ?? [];
   if (!log || last?.status !== "running") return;
   const tick: Tick = { ...last, status: "crashed", error: cutShort(served.schedule, last) };
-  await report(server, served, tick, false, () => served.files.saveLog({ ...log, ticks: [tick, ...earlier] }));
+  await report(server, served, tick, tick.runId !== null, () =>
+    served.files.saveLog({ ...log, ticks: [tick, ...earlier] }),
+  );
 }
 
 const cutShort = ({ name, job }: ScheduleManifest, { at }: Tick): Problem => ({

@@ -118,6 +118,23 @@ it("validates offline once the tables are known, and an origin that is down fail
   });
 });
 
+it("fails its step while it cannot list its tables, though it can read those that it knows", async () => {
+  const [{ place }, tables] = [onDisk(), origin()];
+  const reader = wholeTables(tables);
+  await shopOf(reader).run(place);
+  const failing = (times: number) => {
+    let left = times;
+    return shopOf({
+      ...reader,
+      tables: (context) => (left-- > 0 ? Promise.reject(new Error("No list.")) : reader.tables(context)),
+    });
+  };
+  expect((await stepError(failing(99).run(place))).message).toContain("No list.");
+  await failing(1).run(place);
+  tables["public.notes"] = [{ id: 3 }];
+  expect((await stepError(failing(1).run(place))).message).toContain("public.notes");
+});
+
 it("commits each batch with its states, and goes on from there after a failure", async () => {
   const [place, acknowledged] = [inMemory(), [] as number[]];
   let failsAt = 3;

@@ -1,7 +1,7 @@
 import { messageOf, PipelineError } from "@segmentstream/errors";
 import { backoffDelay } from "@segmentstream/runtime";
 import { flushStream } from "../deliver/flush-stream.js";
-import { backlogOf } from "../log/segments.js";
+import { backlogOf, listSegments } from "../log/segments.js";
 import type { KnownStream } from "../place.js";
 import type { StreamStore } from "../store/stream-store.js";
 import type { Settings } from "./options.js";
@@ -44,6 +44,11 @@ export class Flusher {
 
   get isDue(): boolean {
     return performance.now() >= this.#dueAt;
+  }
+
+  /** Whether it has events that the warehouse refused, until `events flush` delivers them. */
+  get hasSetAside(): boolean {
+    return listSegments(this.store.setAside).length > 0;
   }
 
   get hasWork(): boolean {

@@ -18,12 +18,15 @@ export function healthOf(watched: readonly Watched[]): CollectorHealth {
   const obstacleOf = ({ receiver }: Watched) =>
     receiver?.failure?.code ?? (receiver?.isFull ? "backlog_full" : undefined);
   const streams = watched.map((stream) => {
-    const { store, backlogBytes, failure } = stream.flusher;
-    return [store.key, { backlogBytes, problem: obstacleOf(stream) ?? failure?.code ?? null }];
+    const { store, backlogBytes, failure, hasSetAside } = stream.flusher;
+    return [
+      store.key,
+      { backlogBytes, problem: obstacleOf(stream) ?? failure?.code ?? (hasSetAside ? "event_set_aside" : null) },
+    ];
   });
   const status = watched.some(obstacleOf)
     ? "unavailable"
-    : watched.some(({ flusher }) => flusher.failure)
+    : watched.some(({ flusher }) => flusher.failure || flusher.hasSetAside)
       ? "degraded"
       : "ok";
   return { status, streams: Object.fromEntries(streams) };

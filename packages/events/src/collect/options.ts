@@ -23,7 +23,7 @@ export interface CollectorOptions extends StreamsPlace {
   readonly isDegraded?: () => Promise<boolean>;
 }
 
-export interface Settings {
+export interface Settings extends Pick<StreamsPlace, "retention"> {
   readonly warehouse: Warehouse;
   readonly stateDir: string;
   readonly flushBytes: number;
@@ -39,6 +39,7 @@ const MIB = 1024 * 1024;
 
 const OPTIONS: Record<keyof CollectorOptions, true> = {
   streams: true,
+  retention: true,
   warehouse: true,
   stateDir: true,
   flushBytes: true,
@@ -79,6 +80,7 @@ export function settingsOf(options: CollectorOptions): Settings {
   return {
     warehouse,
     stateDir,
+    retention: options.retention,
     // A log that is full must be due.
     flushBytes: Math.min(flushBytes, maxBacklogBytes / 2),
     flushAgeMs: toMilliseconds(flushAge),

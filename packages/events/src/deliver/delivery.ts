@@ -19,7 +19,7 @@ export interface Delivery {
 }
 
 /** The ledger's name for the writer of a stream's tables. */
-const writerOf = (stream: string): string => `stream ${stream}`;
+export const writerOf = (stream: string): string => `stream ${stream}`;
 
 type Particulars = Pick<Change, "table" | "schema" | "mode" | "stage"> & Partial<Change>;
 

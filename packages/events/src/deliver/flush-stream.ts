@@ -3,15 +3,17 @@ import type { WaitOptions, Warehouse } from "@segmentstream/warehouse";
 import { newestOf } from "../contract/additive.js";
 import { inBronze } from "../contract/declared.js";
 import { rawTableName, viewName } from "../contract/names.js";
+import type { StreamsPlace } from "../place.js";
 import { storeFailed } from "../store/files.js";
 import type { StreamStore } from "../store/stream-store.js";
 import { type Delivery, fingerprintsOf } from "./delivery.js";
 import { type Drained, drainLog, retrySetAside } from "./drain-log.js";
+import { pruneLedger } from "./prune-ledger.js";
 import { RawTable } from "./raw-table.js";
 import { historyTable } from "./shared-history.js";
 import { publishViews } from "./views.js";
 
-export interface Flush extends Omit<WaitOptions, "holder"> {
+export interface Flush extends Omit<WaitOptions, "holder">, Pick<StreamsPlace, "retention"> {
   readonly warehouse: Warehouse;
   readonly stateDir: string;
   readonly retentionDays: number | null;
@@ -42,6 +44,7 @@ export async function flushStream(store: StreamStore, flush: Flush): Promise<Dra
       if (published === undefined && delivered + retried === 0) await table.append([], new Map());
       if (flush.retentionDays !== null) await table.expire(flush.retentionDays, Date.now());
       await publishViews(delivery, history);
+      if (published !== undefined) await pruneLedger(delivery, flush.retention?.ledger);
       return { delivered: delivered + retried, setAside };
     } finally {
       await release();

@@ -2,7 +2,7 @@ import { rmSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { DestinationContext } from "@segmentstream/core";
 import { PipelineError } from "@segmentstream/errors";
-import { holdFile, isOpenWarehouse } from "@segmentstream/warehouse/internal";
+import { attaching, holdFile, isOpenWarehouse } from "@segmentstream/warehouse/internal";
 import { type LocalEngine, literal, openLocalEngine } from "@segmentstream/warehouse/local";
 import pLimit, { type LimitFunction } from "p-limit";
 import { isOnServer, type Place } from "./options.js";
@@ -45,7 +45,7 @@ async function attachFile(engine: LocalEngine, path: string): Promise<void> {
   const sizeOf = () => statSync(path, { throwIfNoEntry: false })?.size;
   const isNew = sizeOf() === undefined;
   try {
-    await engine.run(`attach ${literal(path)} as ${ATTACHED} (type duckdb)`);
+    await engine.run(attaching(path, ATTACHED));
   } catch (error) {
     // A full disk leaves a stump, which no later run could open.
     if (isNew && !/Could not set lock/.test(String(error)) && (sizeOf() ?? HEADER_BYTES) < HEADER_BYTES) rmSync(path);

@@ -171,6 +171,9 @@ export interface LedgerPruning {
   readonly mostRows: number;
 }
 
+/** How long superseded rows are kept by default, and how many of `ledger` or of `work` are deleted at a time. */
+export const LEDGER_PRUNING = { kept: "30d", mostRows: 500_000 } as const;
+
 /** The note whose `version` is the time of the latest commit to an asset's table that has been pruned, in ISO 8601. */
 export const prunedWorkOf = (pipeline: string, asset: string): WorkName => ({ kind: "pruned", pipeline, asset });
 

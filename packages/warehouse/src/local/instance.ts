@@ -1,6 +1,8 @@
+import { existsSync } from "node:fs";
 import type * as Api from "@duckdb/node-api";
 import { temporaryPath } from "../load/temporary-folders.js";
 import { keepFilesPrivate } from "./private-files.js";
+import { literal } from "./sql/spelling.js";
 
 // DuckDB is loaded on first use, so that defining and inspecting a pipeline never pays for it.
 let driver: typeof import("./driver.js");
@@ -16,6 +18,12 @@ export const VACUUM_TASKS = 4;
 
 /** No DuckDB 1.x opens a file of 2.0's own version, and most BI drivers and notebooks have one. */
 const STORAGE_VERSION = "v1.4.0";
+/** Only for an instance that makes its file, since it also changes the JSON of parsed SQL. A file that exists keeps its version. */
+const NEW_FILE = { storage_compatibility_version: STORAGE_VERSION };
+
+/** Attaches a DuckDB file for writing, and makes it if it is missing. */
+export const attaching = (path: string, name: string): string =>
+  `attach ${literal(path)} as ${name} (type duckdb, read_write${existsSync(path) ? "" : `, storage_version '${STORAGE_VERSION}'`})`;
 
 export interface InstanceOptions {
   readonly readOnly?: boolean;
@@ -30,12 +38,11 @@ const SEAL =
 
 async function instantiate(path: string, settings: Record<string, string>): Promise<Api.DuckDBInstance> {
   driver ??= await import("./driver.js");
-  // For each file that it creates or attaches anew. One that exists keeps its version.
-  return api().DuckDBInstance.create(path, { ...settings, storage_compatibility_version: STORAGE_VERSION });
+  return api().DuckDBInstance.create(path, settings);
 }
 
 export async function createEmptyFile(path: string): Promise<void> {
-  (await instantiate(path, { threads: "1" })).closeSync();
+  (await instantiate(path, { threads: "1", ...NEW_FILE })).closeSync();
 }
 
 export async function createInstance(
@@ -51,6 +58,7 @@ export async function createInstance(
     autoinstall_known_extensions: "false",
     max_vacuum_tasks: String(VACUUM_TASKS),
     ...(readOnly && { access_mode: "READ_ONLY" }),
+    ...(written !== undefined && !existsSync(written) && NEW_FILE),
     temp_directory: spill,
   });
   keepFilesPrivate(instance, spill, written);

@@ -1,5 +1,5 @@
 import type { TableName, WaitOptions, WarehouseHandle } from "@segmentstream/warehouse";
-import { CLOCK_SKEW_MS, prunedWorkOf } from "@segmentstream/warehouse/internal";
+import { CLOCK_SKEW_MS, LEDGER_PRUNING, prunedWorkOf } from "@segmentstream/warehouse/internal";
 import type { AssetDefinition } from "../../define/definitions.js";
 import { retentionOf } from "../../define/retention.js";
 import { invalidOption } from "../../errors.js";
@@ -13,8 +13,6 @@ import { scanRuns } from "../record/run-history.js";
 import { runIdsIn } from "../record/run-ids.js";
 
 const DAY_MS = 86_400_000;
-/** Of `ledger`, and as many of `work`. */
-const MOST_ROWS = 500_000;
 const MOST_RUNS_READ = 10_000;
 
 /**
@@ -49,7 +47,7 @@ export async function pruneLedger(
   const old = Math.max(0, Date.now() - retentionOf(project.definition.retention, "ledger"));
   const before = Math.min(old, (await earliestToRerun(project, old)) - CLOCK_SKEW_MS);
   // By whole days, so that a run that keeps failing finds nothing more to delete.
-  const pruning = { tables, before: new Date(before - (before % DAY_MS)), mostRows: MOST_ROWS };
+  const pruning = { tables, before: new Date(before - (before % DAY_MS)), mostRows: LEDGER_PRUNING.mostRows };
   await handle.pruneLedger({ pipeline: project.name, ...pruning }, by);
 }
 

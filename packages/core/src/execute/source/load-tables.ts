@@ -6,7 +6,7 @@ import { WHOLE_TABLE } from "@segmentstream/warehouse/internal";
 import * as Effect from "effect/Effect";
 import { labelOf, type SourceDefinition, type SourcesDefinition } from "../../define/definitions.js";
 import type { Piece } from "../../define/reader.js";
-import type { Batch, TablesContext } from "../../define/tables-reader.js";
+import type { Batch, TablesContext, TablesReader } from "../../define/tables-reader.js";
 import { inContext } from "../../errors.js";
 import { unlistedAmong } from "../../plan/ownership/undeclared.js";
 import { readerOf } from "../../plan/steps/joint-steps.js";
@@ -51,6 +51,7 @@ export function loadTables(context: StepContext): Effect.Effect<void, StepError>
   const [first] = sources as [SourceDefinition];
   const { reader } = readerOf(project.graph, first.name) as SourcesDefinition;
   return Effect.gen(function* () {
+    yield* requireListed(reader, first, context);
     const tables = yield* fromPromise(() => begin(sources, context));
     const given: TablesContext = {
       ...{ stateDir, params, log, signal },
@@ -73,6 +74,26 @@ export function loadTables(context: StepContext): Effect.Effect<void, StepError>
     yield* releaseOnFailure(context, () => batches.return?.());
     yield* fromPromise(() => publishAll(tables, batches, context).finally(() => count(tables, context)));
   });
+}
+
+/** The run was planned from remembered tables if they could not be listed. A new one must not then be left out in silence. */
+function requireListed(
+  reader: TablesReader,
+  { name }: SourceDefinition,
+  context: StepContext,
+): Effect.Effect<void, StepError> {
+  const { project, params, stateDir, signal } = context;
+  if (!project.resolution.unlisted?.some(({ message }) => message.startsWith(`${reader.name}: `))) return Effect.void;
+  const known = project.graph
+    .loadedWith(name)
+    .map((each) => (project.graph.asset(each) as SourceDefinition).member?.table.id);
+  const listing = callUserCode(context, async () => {
+    const added = (await reader.tables({ params, stateDir, signal })).find(({ id }) => !known.includes(id));
+    if (!added) return;
+    const message = `It has a new table, ${added.id}, which could not be listed when the run was planned.`;
+    throw new PipelineError({ code: "source_failed", message, remedy: "Run it again.", transient: false });
+  });
+  return Effect.asVoid(listing);
 }
 
 async function begin(sources: readonly SourceDefinition[], context: StepContext): Promise<Map<string, Table>> {

@@ -8,8 +8,9 @@ import { type FileLock, lockFile } from "@segmentstream/runtime/internal/state-f
 import { tableKey } from "../../../contract/ledger.js";
 import type { WaitOptions } from "../../../contract/warehouse.js";
 import { waitForHolder } from "../../../load/wait-for-holder.js";
+import { attaching } from "../../../local/instance.js";
 import { type Session, withSession } from "../../../local/session.js";
-import { identifier, literal } from "../../../local/sql/spelling.js";
+import { identifier } from "../../../local/sql/spelling.js";
 import type { Database } from "../database.js";
 import { realPathOf } from "../open-files.js";
 import { type Copied, contentsOf, copying, isReadable } from "./contents.js";
@@ -29,6 +30,8 @@ export interface Origin {
   readonly file: string;
   readonly prefix: string;
 }
+
+const TIERS = ["bronze", "silver", "gold"];
 
 const besideOf = (path: string, suffix: string): string => join(dirname(path), `.${basename(path)}.${suffix}`);
 
@@ -75,6 +78,17 @@ async function publish(
   const [note, metadata] = [noteOf(path, of), await database.metadata(prefix)];
   const schemas = tiers?.map((tier) => (prefix + tier).toLowerCase());
   const isWanted = (schema: string) => schemas?.includes(schema.toLowerCase()) ?? schema.startsWith(prefix);
+  const all = await session.all(
+    "select lower(schema_name) as name from duckdb_schemas() where database_name = current_database()",
+  );
+  const known = [...TIERS.map((tier) => prefix + tier), ...all.map(({ name }) => name)];
+  const stranger = schemas?.find((schema) => !known.includes(schema));
+  if (stranger)
+    throw new PipelineError({
+      code: "snapshot_failed",
+      message: `The tiers of the snapshot have "${stranger}", which is neither a tier nor a SQL schema of the warehouse.`,
+      remedy: "Correct it. The snapshot was not changed.",
+    });
   const stamp = `${stampOf(file)} ${stampOf(`${file}.wal`)}`;
   const list = async () => {
     const readable: Copied[] = [];
@@ -106,7 +120,7 @@ async function publish(
     const isKept = isWithin(listed);
     if (isKept) await copyFile(path, draft, constants.COPYFILE_FICLONE);
     const catalog = `_ss_${randomBytes(6).toString("hex")}`;
-    await session.run(`attach ${literal(draft)} as ${catalog} (type duckdb, read_write)`);
+    await session.run(attaching(draft, catalog));
     let tables: Copied[];
     try {
       // A run of this process may have committed since. One transaction sees the ledger and the tables as of one moment.
