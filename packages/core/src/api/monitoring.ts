@@ -20,7 +20,7 @@ async function monitorOf(
   definition: PipelineDefinition,
   { target, params, warehouse, stateDir }: PlaceOptions,
 ): Promise<Monitor> {
-  const { Monitor } = await import("../monitor/monitor.js");
+  const { Monitor } = await import("./observing.js");
   return new Monitor(projectOf(definition, { target, params, warehouse, stateDir }), printWarning);
 }
 

@@ -44,7 +44,7 @@ export async function* readPages(definition: PipelineDefinition, name: string, o
 
 export async function status(definition: PipelineDefinition, options: AccessOptions): Promise<PipelineStatus> {
   const project = await runnableProjectOf(definition, options, "look");
-  const { statusOf } = await import("../inspect/status.js");
+  const { statusOf } = await import("./observing.js");
   return look(project, "read", options, (handle) => statusOf(project, handle, new Date(), options.signal));
 }
 

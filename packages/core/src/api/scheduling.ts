@@ -137,13 +137,7 @@ export async function serve(first: PipelineDefinition, given: ServeOptions): Pro
   waitMsOf(options);
 
   const cancelling = new AbortController();
-  const [{ Monitor }, { Watcher }, { reportOf }, { healthOf, Stalls }, { Probes }] = await Promise.all([
-    import("../monitor/monitor.js"),
-    import("../monitor/watcher.js"),
-    import("../monitor/report.js"),
-    import("../schedule/health.js"),
-    import("../schedule/probes.js"),
-  ]);
+  const { Monitor, Watcher, reportOf, healthOf, Stalls, Probes } = await import("./observing.js");
   const warn = onWarning ?? printWarning;
   const stalls = new Stalls();
   /** All that a reload replaces. */
