@@ -16,6 +16,8 @@ export class Lifetime {
   /** `lastWords` must be synchronous. It is called if the process exits before the command has an outcome. */
   constructor(lastWords: (error: PipelineError) => void) {
     for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => this.#interrupt());
+    // A file over the size limit must stay an error to report. Node ignores this signal only until a library's listener for it is removed.
+    process.on("SIGXFSZ", () => {});
     process.on("uncaughtException", (cause) => this.onUncaught(uncaught(cause)));
     process.on("unhandledRejection", (cause) => this.onUncaught(uncaught(cause)));
     process.on("exit", (code) => {

@@ -42,7 +42,13 @@ test("a disk that fills in the first moments of a run leaves nothing in the next
   expect(codes).toEqual(["state_unwritable", "warehouse_failed", "warehouse_failed", "warehouse_failed"]);
   project.write(".segmentstream/.warehouse.duckdb.new-of-a-killed-run", "");
   await project.json(visit);
-  expect(readdirSync(project.path(".segmentstream")).sort()).toEqual([".gitignore", "runs", "warehouse.duckdb"]);
+  expect(readdirSync(project.path(".segmentstream")).sort()).toEqual([
+    ".gitignore",
+    "monitor",
+    "runs",
+    "unsettled",
+    "warehouse.duckdb",
+  ]);
 });
 
 test("a run that died while it let a reader in keeps nobody out, and a live one does", async () => {

@@ -1,6 +1,7 @@
-import { existsSync, renameSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { daily } from "@segmentstream/partitions";
-import { makeTemporaryFolder } from "@segmentstream/warehouse/internal";
+import { newFolderPath } from "@segmentstream/runtime/internal/state-files";
 import { describe, expect, it } from "vitest";
 import { type Database, type ModelContext, pipeline, sql, t } from "../src/index.js";
 import { runModel } from "../src/testing.js";
@@ -153,9 +154,9 @@ describe("runModel", () => {
 it("removes the temporary folder of a process that died during the run", async () => {
   const built = pipeline().task("orphan", (k) =>
     k.run(() => {
-      const own = makeTemporaryFolder();
-      const orphaned = own.replace(/-\d+(-\w+)$/, `-${2 ** 30}$1`);
-      renameSync(own, orphaned);
+      // Nobody holds its lock.
+      const orphaned = newFolderPath(tmpdir(), "segmentstream-");
+      mkdirSync(orphaned);
       return orphaned;
     }),
   );
