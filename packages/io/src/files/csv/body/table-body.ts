@@ -95,9 +95,12 @@ export class TableBody {
   #goOn(): SortedRow[] {
     if (this.kinds.rows === 0) return this.#release();
     this.#hasLooseRows ||= this.#gap !== undefined;
+    const { names, delimiter } = this.header;
+    // A row with a stray quote has no cells to count.
+    const widthOf = ({ isBroken, text, cells }: Row) => (isBroken ? text.split(delimiter) : cells).length;
     this.#held = this.#held.map((held) => ({
       ...held,
-      isTitle: held.kind === "data" && held.row.cells.length < Math.min(2, usedCells(this.header.names)),
+      isTitle: held.kind === "data" && widthOf(held.row) < Math.min(2, usedCells(names)),
     }));
     return this.#release();
   }
