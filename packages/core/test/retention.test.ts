@@ -137,7 +137,7 @@ async function seenWith(ledger: RetentionOptions["ledger"], actions: readonly (t
   vi.useFakeTimers({ toFake: ["Date"], now: new Date("2024-03-10T12:00Z") });
   const place = inMemory();
   const all = { ...place, partitions: { from: "2024-03-01", to: "2024-03-02" } };
-  let [edits, loads, crashed] = [0, 0, "none"];
+  let [edits, today, crashed] = [0, 0, "none"];
   const shop = () =>
     visits
       .retention({ ledger })
@@ -152,7 +152,7 @@ async function seenWith(ledger: RetentionOptions["ledger"], actions: readonly (t
         s
           .schema({ day: t.date(), ...n })
           .partitionBy("day", daily("2024-03-01").until("2024-03-02"))
-          .rows(({ partition }) => [{ day: partition.first, n: ++loads }]),
+          .rows(({ partition }) => [{ day: partition.first, n: today }]),
       )
       .model("total", (m) => m.schema(n).sql(`select (sum(n) + ${edits})::int as n from orders`))
       .task("tell", (k) => k.after("total").run(() => {}));
@@ -170,6 +170,7 @@ async function seenWith(ledger: RetentionOptions["ledger"], actions: readonly (t
   const seen: unknown[] = [];
   for (const action of ["run", "run", "run", ...actions] as const) {
     passDays(1);
+    today++;
     const outcome = await act[action]().then(
       () => action,
       (error) => (["rerun", "promote", "rollback"].includes(action) ? error.code : Promise.reject(error)),
